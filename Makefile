@@ -1,0 +1,59 @@
+# Entry points. Every path is relative, so the checkout may sit in a folder with spaces.
+PYTHON  ?= python3
+PROFILE ?= quick
+BIN     := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: experiments setup dev native test test-slow lint bench report lock clean
+MAKEFLAGS += --no-print-directory
+
+experiments: setup
+	@$(BIN)/aeslab run --profile "$(PROFILE)" --report
+
+setup: .venv/aeslab.stamp native
+	@ln -sf ../../experiments/aeslab/_native/aestool $(BIN)/aestool
+	@[ ! -f scripts/get-dieharder ] || sh scripts/get-dieharder
+
+dev: setup .venv/dev.stamp
+
+native:
+	@$(MAKE) -s -C experiments/native
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/%.stamp: requirements/%.txt | $(BIN)/python
+	@echo "Installing $<" >&2
+	@$(INSTALL) --require-hashes -r $<
+	@touch $@
+
+.venv/aeslab.stamp: .venv/report.stamp pyproject.toml
+	@$(INSTALL) --no-deps --no-build-isolation --editable .
+	@touch $@
+
+test: dev
+	$(MAKE) -C ciphers test
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-slow: dev
+	$(MAKE) -C ciphers test-slow
+	$(MAKE) -C experiments/native test-slow
+	$(BIN)/pytest -m slow
+
+lint: dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(MAKE) -C ciphers lint
+	$(MAKE) -C experiments/native lint
+
+# The smaller sets are pinned to the versions that the tests run on.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+lock:
+	$(LOCK) requirements/dev.in -o requirements/dev.txt
+	for set in host report cluster; do \
+	    $(LOCK) requirements/$$set.in -c requirements/dev.txt -o requirements/$$set.txt; done
+
+clean:
+	rm -rf .venv build dist ciphers/build experiments/native/build experiments/aeslab/_native

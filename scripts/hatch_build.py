@@ -1,0 +1,26 @@
+"""Build hook: compiles the C parts and puts them in the wheel."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.config import BuilderConfig
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class NativeBuildHook(BuildHookInterface[BuilderConfig]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            return  # `make setup` builds in place, and rebuilds what has changed.
+        native = Path(self.root, "experiments", "native")
+        products = Path("build", "wheel")
+        command = ["make", "-s", f"-j{os.cpu_count() or 1}", f"OUT={products}"]
+        subprocess.run(command, cwd=native, check=True)
+        build_data["force_include"][str(native / products)] = "aeslab/_native"
+        build_data["shared_scripts"][str(native / products / "aestool")] = "aestool"
+        # The C parts are loaded with ctypes, so one wheel serves every Python 3 of a platform.
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data["tag"] = f"py3-none-{platform}"
+        build_data["pure_python"] = False
