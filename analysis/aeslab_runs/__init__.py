@@ -1,0 +1,34 @@
+"""The run folder: its schema, reader and writer. Standard library only."""
+
+from aeslab_runs.reader import Run, read_manifest, read_run
+from aeslab_runs.schema import (
+    FORMAT_VERSION,
+    Failure,
+    Manifest,
+    Notice,
+    RunFolderError,
+    Skip,
+    Table,
+    Task,
+    TaskOutput,
+    TaskRecord,
+)
+from aeslab_runs.writer import RunWriter, write_atomically
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Failure",
+    "Manifest",
+    "Notice",
+    "Run",
+    "RunFolderError",
+    "RunWriter",
+    "Skip",
+    "Table",
+    "Task",
+    "TaskOutput",
+    "TaskRecord",
+    "read_manifest",
+    "read_run",
+    "write_atomically",
+]

@@ -1,0 +1,147 @@
+"""Writes a run folder. A task's files appear together, or not at all."""
+
+import csv
+import dataclasses
+import fcntl
+import hashlib
+import io
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from aeslab_runs.schema import (
+    MANIFEST_FILE,
+    RAW_FOLDER,
+    RECORD_FILE,
+    TASKS_FOLDER,
+    Manifest,
+    RunFolderError,
+    StoredTable,
+    Task,
+    TaskOutput,
+    TaskRecord,
+)
+
+# Locks and half-written files; nothing in here is part of the run.
+WORK_FOLDER = ".work"
+
+
+class RunWriter:
+    """Holds the right to write a folder until it is closed, or its process dies."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._work = path / WORK_FOLDER
+        self._locks = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._locks.close()
+
+    def check_unused(self) -> None:
+        try:
+            entries = {entry.name for entry in self.path.iterdir()} - {WORK_FOLDER}
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise RunFolderError(f"cannot use {self.path}: {error.strerror}") from error
+        if MANIFEST_FILE in entries:
+            raise RunFolderError(
+                f"{self.path} already holds a run: add --resume, or choose another folder"
+            )
+        if entries:
+            raise RunFolderError(f"{self.path} is not empty: choose another folder")
+
+    def create(self, manifest: Manifest) -> None:
+        self.check_unused()
+        self.claim([MANIFEST_FILE])
+        self.check_unused()
+        try:
+            _write_synced(self._work / MANIFEST_FILE, _to_json(manifest))
+            (self._work / MANIFEST_FILE).rename(self.path / MANIFEST_FILE)
+        except OSError as error:
+            raise self._cannot_write(error) from error
+
+    def claim(self, suites: Iterable[str]) -> None:
+        """Several processes may share a folder, as long as each takes other suites."""
+        try:
+            self._work.mkdir(parents=True, exist_ok=True)
+            for suite in suites:
+                lock = self._locks.enter_context((self._work / f"{suite}.lock").open("a"))
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise RunFolderError(f"another aeslab is writing {self.path}") from error
+        except OSError as error:
+            raise self._cannot_write(error) from error
+
+    def store(self, task: Task, output: TaskOutput, started: str, seconds: float) -> None:
+        """Replace whatever an earlier attempt at this task left."""
+        staged = self._work / task.folder
+        replaced = self._work / f"{task.folder}.old"
+        final = self.path / TASKS_FOLDER / task.folder
+        try:
+            _remove(staged, replaced)
+            staged.mkdir()
+            tables = {name: _write_table(staged, name, output) for name in output.tables}
+            for name, content in output.raw.items():
+                (staged / RAW_FOLDER).mkdir(exist_ok=True)
+                _write_synced(staged / RAW_FOLDER / Path(name).name, content)
+            record = TaskRecord(task.id, started, seconds, tables, output.warnings, output.failures)
+            _write_synced(staged / RECORD_FILE, _to_json(record))
+            final.parent.mkdir(exist_ok=True)
+            if final.exists():
+                final.rename(replaced)
+            staged.rename(final)
+        except OSError as error:
+            raise self._cannot_write(error) from error
+        finally:
+            _remove(staged, replaced)
+
+    def _cannot_write(self, error: OSError) -> RunFolderError:
+        return RunFolderError(f"cannot write to {self.path}: {error.strerror}")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave `path` either as it was or complete. Raises OSError naming `path`."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        _write_synced(partial, content)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def _write_table(folder: Path, name: str, output: TaskOutput) -> StoredTable:
+    columns = output.tables[name].columns
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([list(columns), *output.rows[name]])
+    content = text.getvalue().replace("\r\n", "\n").encode(errors="replace")
+    _write_synced(folder / f"{name}.csv", content)
+    kinds = {column: kind.__name__ for column, kind in columns.items()}
+    return StoredTable(kinds, len(output.rows[name]), hashlib.sha256(content).hexdigest())
+
+
+def _to_json(value: Any) -> bytes:
+    text = json.dumps(dataclasses.asdict(value), indent=1, ensure_ascii=False)
+    return f"{text}\n".encode(errors="replace")
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _remove(*folders: Path) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
