@@ -1,0 +1,5 @@
+import sys
+
+from aeslab.cli import main
+
+sys.exit(main())

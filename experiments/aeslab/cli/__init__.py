@@ -1,0 +1,99 @@
+"""The `aeslab` command. Each subcommand's module has EXAMPLE, configure(parser) and run(args)."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from aeslab import __version__
+from aeslab.errors import AeslabError, ExitStatus, InputError
+
+COMMANDS = {
+    "doctor": "say which suites can run on this host, and what would fix the others",
+    "run": "run the experiments and store what they observe in a run folder",
+    "report": "turn run folders into a PDF, a web page, tables and figures",
+    "compare": "show what changed beyond noise between two runs",
+    "nist": "test any source of bits with NIST SP 800-22",
+    "dieharder": "test any source of bits with Dieharder",
+    "energy": "measure the energy that any command uses",
+    "meter-log": "read an external meter's log, or attach it to a run",
+}
+EXAMPLE = "aeslab run --profile quick --out my-run\naeslab report my-run --out my-report"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM and SIGHUP unwind as Ctrl-C does."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Idle BLAS threads spin, which would show in timings and energy; we run our own in parallel.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _raise_terminated)
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except AeslabError as error:
+        return _fail(str(error), error.status)
+    except KeyboardInterrupt as stop:
+        number = stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT
+        return _fail("; ".join(["interrupted", *getattr(stop, "__notes__", [])]), 128 + number)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}", ExitStatus.BAD_INPUT)
+    return status
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = _Parser(
+        prog="aeslab",
+        description="Evaluate the security, speed and energy cost of AES and other ciphers.",
+        epilog=_epilog(EXAMPLE),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"aeslab {__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, formatter_class=parser.formatter_class, allow_abbrev=False
+        )
+        # Only the chosen command is imported, which keeps `aeslab --help` quick.
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            subparser.description = f"{summary[0].upper()}{summary[1:]}."
+            subparser.epilog = _epilog(module.EXAMPLE)
+            subparser.set_defaults(handler=module.run)
+            module.configure(subparser)
+    arguments = parser.parse_args(words)
+
+    from aeslab_runs import RunFolderError
+
+    try:
+        return int(arguments.handler(arguments))
+    except RunFolderError as error:
+        raise InputError(str(error)) from error
+
+
+def _epilog(example: str) -> str:
+    return "example:\n" + "\n".join(f"  {line}" for line in example.splitlines())
+
+
+def _raise_terminated(number: int, _frame: object) -> NoReturn:
+    raise _Terminated(number)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"aeslab: {' '.join(message.splitlines())}", file=sys.stderr)
+    return int(status)

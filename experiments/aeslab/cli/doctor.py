@@ -1,0 +1,72 @@
+"""`aeslab doctor`."""
+
+import argparse
+import json
+from typing import Any
+
+from aeslab.aestool import aestool_info
+from aeslab.cli.profile_options import add_profile_options, profile_from
+from aeslab.errors import AeslabError, ExitStatus
+from aeslab.host import describe_host
+from aeslab.lab import Lab
+from aeslab.suites import all_suites
+
+EXAMPLE = "aeslab doctor\naeslab doctor --profile paper --json"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    add_profile_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    lab = Lab(profile_from(arguments), seed=0)
+    findings = {
+        "host": describe_host(),
+        "backends": aestool_info()["backends"],
+        "subjects": _examine_subjects(lab),
+        "suites": [
+            {"name": name, **vars(suite.probe(lab, lab.profile.suites[name]))}
+            for name, suite in all_suites().items()
+        ],
+    }
+    print(json.dumps(findings, indent=2) if arguments.json else _as_text(findings))
+    return ExitStatus.DONE
+
+
+def _examine_subjects(lab: Lab) -> list[dict[str, Any]]:
+    subjects, skips = lab.available_subjects("", lab.profile.subjects)
+    findings = []
+    for subject in subjects:
+        try:
+            lab.verified_subject(subject.name)
+            ready, detail = True, "passed its self-test"
+        except AeslabError as error:
+            ready, detail = False, str(error)
+        findings.append({"name": subject.name, "ready": ready, "detail": detail, "remedy": ""})
+    return findings + [
+        {"name": skip.subject, "ready": False, "detail": skip.reason, "remedy": skip.remedy}
+        for skip in skips
+    ]
+
+
+def _as_text(findings: dict[str, Any]) -> str:
+    host = findings["host"]
+    emulated = ", emulated" if host["emulated"] else ""
+    backends = [
+        {"name": each["name"], "ready": each["available"], "detail": each.get("reason") or ""}
+        for each in findings["backends"]
+    ]
+    groups = {"Back ends": backends, "Subjects": findings["subjects"], "Suites": findings["suites"]}
+    width = max(len(row["name"]) for rows in groups.values() for row in rows)
+    lines = [
+        f"{host['name']}: {host['cpu']}, {host['architecture']}, {host['cpus']} CPUs{emulated}"
+    ]
+    for title, rows in groups.items():
+        lines += ["", title]
+        for row in rows:
+            state = "yes" if row["ready"] else "no"
+            lines.append(f"  {row['name']:{width}}  {state:3}  {row['detail']}".rstrip())
+            if row.get("remedy"):
+                lines.append(f"  {'':{width}}       fix: {row['remedy']}")
+    return "\n".join(lines)

@@ -1,0 +1,48 @@
+"""Options and argument types that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from aeslab.cpus import usable_cpus
+from aeslab.seeds import MAX_SEED
+
+MAX_JOBS = 1024
+
+
+def say(line: str) -> None:
+    """Messages go to stderr; stdout is for results."""
+    print(line, file=sys.stderr, flush=True)
+
+
+def integer_between(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        try:
+            if low <= (value := int(text)) <= high:
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(
+            f"{text[:40]!r} is not a whole number from {low:,} to {high:,}"
+        )
+
+    return parse
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        type=integer_between(1, MAX_JOBS),
+        default=usable_cpus(),
+        metavar="N",
+        help="how many CPUs to use at once (default: all that are allowed)",
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        type=integer_between(0, MAX_SEED),
+        metavar="N",
+        help="reproduces every result that is not a timing (default: a fresh one, which is shown)",
+    )

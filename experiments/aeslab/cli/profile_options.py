@@ -1,0 +1,59 @@
+"""The options that choose and adjust a profile, for `run` and `doctor`."""
+
+import argparse
+from typing import Any
+
+from aeslab.profile import load_profile, merge_overrides, parse_assignment
+from aeslab.settings import Profile
+
+# Options that are short for one profile setting: flag, key, placeholder and help.
+_SHORTHANDS = (
+    ("--meter", "energy.meter", "NAME", "the energy meter (default: the best one found)"),
+    ("--sysfs-root", "energy.sysfs_root", "DIR", "where to look for sensors, in place of /sys"),
+    ("--openssl", "openssl", "PATH", "the openssl program behind the @openssl subjects"),
+    ("--assess", "nist.assess", "DIR", "run NIST's tests with your own build of sts-2.1.2"),
+)
+
+
+def add_profile_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--profile", metavar="NAME|FILE", help="smoke, quick (the default), paper or a TOML file"
+    )
+    parser.add_argument(
+        "--subject",
+        action="append",
+        metavar="S",
+        help="evaluate this in place of the profile's subjects; may be repeated",
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change one profile setting, such as nist.sequences=200; may be repeated",
+    )
+    for flag, key, placeholder, text in _SHORTHANDS:
+        parser.add_argument(flag, dest=key, metavar=placeholder, help=text)
+
+
+def overrides_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    layers = [parse_assignment(text) for text in arguments.set]
+    for _, key, _, _ in _SHORTHANDS:
+        if (value := getattr(arguments, key)) is not None:
+            table, _, name = key.rpartition(".")
+            layers.append({table: {name: value}} if table else {name: value})
+    if arguments.subject:
+        layers.append({"subjects": arguments.subject})
+    return merge_overrides(*layers)
+
+
+def override_words(arguments: argparse.Namespace) -> list[str]:
+    """The options that adjust the profile, as they would be typed."""
+    pairs = [("--subject", name) for name in arguments.subject or ()]
+    pairs += [("--set", text) for text in arguments.set]
+    pairs += [(flag, getattr(arguments, key)) for flag, key, _, _ in _SHORTHANDS]
+    return [word for pair in pairs if pair[1] is not None for word in pair]
+
+
+def profile_from(arguments: argparse.Namespace) -> Profile:
+    return load_profile(arguments.profile or "quick", overrides_from(arguments))

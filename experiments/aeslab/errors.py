@@ -1,0 +1,43 @@
+"""Errors that reach the user as one line, and the exit statuses that go with them."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+
+
+class AeslabError(Exception):
+    """Work that was rightly asked for went wrong. The message is one line naming the cause."""
+
+    status = ExitStatus.FAILED
+
+
+class InputError(AeslabError):
+    """The user's arguments or files are at fault."""
+
+    status = ExitStatus.BAD_INPUT
+
+
+class UnavailableError(InputError):
+    """The request is sound, but this host cannot meet it."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(f"{reason}; {remedy}" if remedy else reason)
+        self.reason = reason
+        self.remedy = remedy
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """An error that offers the nearest names, or all of them if there are few."""
+    names = sorted(set(known))
+    message = f"unknown {kind} {name[:80]!r}"
+    if nearest := difflib.get_close_matches(name[:80].lower(), names, n=3):
+        return InputError(f"{message}; did you mean {' or '.join(nearest)}?")
+    more = ", ..." if len(names) > 16 else ""
+    return InputError(f"{message}; choose from {', '.join(names[:16])}{more}")

@@ -1,0 +1,132 @@
+"""Shows a run's progress on stderr: bars on a terminal, plain lines elsewhere."""
+
+import sys
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from aeslab.errors import AeslabError
+from aeslab_runs import Notice, Task, TaskOutput
+
+_WHOLE_RUN = "all"
+
+
+def expected_seconds(
+    tasks: Iterable[Task], jobs: int, fractions: Mapping[str, float] | None = None
+) -> float:
+    """How long the tasks take, less the `fractions` of them that are done."""
+    exclusive, others = 0.0, [0.0]
+    for task in tasks:
+        seconds = task.expected_seconds * (1 - (fractions or {}).get(task.id, 0))
+        if task.exclusive:
+            exclusive += seconds
+        else:
+            others.append(seconds)
+    return exclusive + max(sum(others) / jobs, *others)
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def format_warning(notice: Notice) -> str:
+    return f"warning [{notice.code}]: {notice.message} {notice.remedy}".rstrip()
+
+
+class Display:
+    """Safe to call from any thread."""
+
+    def __init__(self, tasks: Sequence[Task], jobs: int) -> None:
+        self._tasks, self._jobs = tasks, jobs
+        self._fractions: dict[str, float] = {}
+        self._finished = 0
+        self._warned: set[Notice] = set()
+        # Seconds expected and taken by the finished parallel tasks, whose guesses depend most on
+        # the CPU. The head start keeps one short task from swinging the estimate.
+        self._expected = self._taken = 10.0
+        self._lock = threading.RLock()
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        # Drawn only when a task moves: a refresh thread would run inside timing windows.
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.percentage:3.0f}%  {task.fields[note]}", markup=False),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        suites = [*dict.fromkeys(task.suite for task in tasks), _WHOLE_RUN]
+        self._rows = {suite: self._bars.add_task(suite, total=1, note="") for suite in suites}
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def say(self, line: str) -> None:
+        self._console.print(line, soft_wrap=True)
+
+    def ask(self, question: str) -> str:
+        with self._lock:
+            self.__exit__()
+            print(question, end=" ", file=sys.stderr, flush=True)
+            answer = sys.stdin.readline()
+            self.__enter__()
+        if not answer:
+            raise AeslabError("this task needs answers on standard input, which has ended")
+        return answer.strip()
+
+    def started(self, task: Task) -> None:
+        self.advanced(task, 0)
+
+    def advanced(self, task: Task, fraction: float) -> None:
+        with self._lock:
+            self._fractions[task.id] = min(1, max(0, fraction))
+            if not self._bars.disable:
+                self._draw(task.suite, "" if fraction >= 1 else task.name[:48])
+
+    def finished(self, task: Task, output: TaskOutput, seconds: float) -> None:
+        with self._lock:
+            self._finished += 1
+            if not task.exclusive and not output.failures:
+                self._expected += task.expected_seconds
+                self._taken += seconds
+            self.advanced(task, 1)
+            if self._bars.disable:
+                count = f"[{self._finished}/{len(self._tasks)}]"
+                self.say(f"{count} {task.id} took {seconds:.1f} s; {self._time_left()}")
+            for failure in output.failures:
+                about = "" if failure.subject in task.id else f" {failure.subject}:"
+                self.say(f"failed: {task.id}:{about} {failure.cause}")
+            for notice in output.warnings:
+                if notice not in self._warned:
+                    self._warned.add(notice)
+                    self.say(format_warning(notice))
+
+    def _time_left(self) -> str:
+        if self._finished == len(self._tasks):
+            return "done"
+        alone = [task for task in self._tasks if task.exclusive]
+        together = [task for task in self._tasks if not task.exclusive]
+        seconds = expected_seconds(alone, 1, self._fractions)
+        pace = self._taken / self._expected
+        seconds += pace * expected_seconds(together, self._jobs, self._fractions)
+        return f"about {format_duration(seconds)} left"
+
+    def _draw(self, suite: str, note: str) -> None:
+        own = [task for task in self._tasks if task.suite == suite]
+        for row, tasks, text in ((suite, own, note), (_WHOLE_RUN, self._tasks, self._time_left())):
+            total = expected_seconds(tasks, self._jobs) or 1
+            left = expected_seconds(tasks, self._jobs, self._fractions)
+            self._bars.update(self._rows[row], completed=1 - left / total, note=text)
+        self._bars.refresh()

@@ -1,0 +1,100 @@
+"""Runs tasks, and stores each one's result as soon as it is there."""
+
+import time
+import traceback
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from aeslab.errors import AeslabError
+from aeslab.lab import Lab
+from aeslab.processes import stopping_all
+from aeslab.progress import Display
+from aeslab.suites import all_suites
+from aeslab.suites.base import Running
+from aeslab.turns import machine_turn
+from aeslab_runs import Failure, RunWriter, Task, TaskOutput
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Task
+    output: TaskOutput
+    started: str
+    seconds: float
+
+
+Pool = Callable[[Sequence[Task]], Generator[Outcome]]
+
+
+def run_tasks(
+    lab: Lab,
+    tasks: Sequence[Task],
+    writer: RunWriter,
+    display: Display,
+    jobs: int,
+    pool: Pool | None = None,
+) -> None:
+    """Exclusive tasks go first, while the machine is still cool; then the rest, longest first.
+
+    `pool` runs those others somewhere else than on `jobs` threads here.
+    """
+
+    def store(outcome: Outcome) -> None:
+        writer.store(outcome.task, outcome.output, outcome.started, outcome.seconds)
+        display.finished(outcome.task, outcome.output, outcome.seconds)
+
+    def announce_wait() -> None:
+        display.say("Waiting for another aeslab on this machine, so that no timing is disturbed.")
+
+    for task in (task for task in tasks if task.exclusive):
+        with machine_turn(exclusive=True, on_wait=announce_wait):
+            store(run_task(lab, task, display))
+    others = sorted((t for t in tasks if not t.exclusive), key=lambda t: -t.expected_seconds)
+    if others:
+        outcomes = pool(others) if pool else run_on_threads(lab, others, display, jobs)
+        with machine_turn(exclusive=False, on_wait=announce_wait), closing(outcomes):
+            for outcome in outcomes:
+                store(outcome)
+
+
+def run_on_threads(
+    lab: Lab, tasks: Sequence[Task], display: Display, jobs: int
+) -> Generator[Outcome]:
+    """Threads are enough: the work is in child processes and in C, which releases the GIL."""
+    executor = ThreadPoolExecutor(jobs)
+    try:
+        futures = as_completed([executor.submit(run_task, lab, task, display) for task in tasks])
+        for future in futures:
+            yield future.result()
+    finally:
+        with stopping_all():
+            executor.shutdown(cancel_futures=True)
+
+
+def run_task(lab: Lab, task: Task, display: Display | None = None) -> Outcome:
+    """A task that fails still has an outcome, so that the others go on and the report shows it."""
+    running = Running(lab, lab.profile.suites[task.suite], task)
+    if display:
+        display.started(task)
+        running.on_progress = lambda fraction: display.advanced(task, fraction)
+        running.ask = display.ask
+    started, start = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
+    try:
+        all_suites()[task.suite].run(running)
+    except Exception as error:
+        _record_failure(running.output, task, error)
+    return Outcome(task, running.output, started, round(time.monotonic() - start, 3))
+
+
+def _record_failure(output: TaskOutput, task: Task, error: Exception) -> None:
+    # Rows from before the error are a part of unknown size, which would bias any statistic.
+    output.tables.clear()
+    output.rows.clear()
+    cause = str(error)
+    if not isinstance(error, AeslabError):
+        cause = f"{type(error).__name__}: {cause}".splitlines()[0]
+        output.raw["traceback.txt"] = "".join(traceback.format_exception(error)).encode()
+    output.failures.append(Failure(cause, task.params.get("subject", "")))

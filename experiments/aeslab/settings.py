@@ -1,0 +1,36 @@
+"""The types that a profile is checked against."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+SubjectNames = Annotated[tuple[str, ...], msgspec.Meta(max_length=256)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of a profile. Give every size a limit with `msgspec.Meta`.
+
+    A field of type Path is taken relative to the profile that sets it.
+    """
+
+
+class SuiteSettings(Settings, frozen=True, kw_only=True):
+    """The keys that every suite has. A suite's own defaults are what `quick` uses."""
+
+    enabled: bool = True
+    subjects: SubjectNames | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str = "default"
+    subjects: tuple[str, ...] = ()
+    subjects_chosen: bool = False
+    """The user named the subjects, so suites add none of their own."""
+    seed: int | None = None
+    openssl: Path | None = None
+    ciphers: dict[str, Any] = field(default_factory=dict)
+    """The user's own ciphers by name, as `subjects.custom.CustomCipher`."""
+    suites: dict[str, SuiteSettings] = field(default_factory=dict)

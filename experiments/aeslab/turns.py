@@ -1,0 +1,28 @@
+"""Keeps timing and energy tasks from overlapping with any other aeslab work on this machine."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# A folder can be locked by every user without being writable, and leaves no file behind.
+_DEFAULT_LOCK_FOLDER = "/run/lock"
+
+
+@contextmanager
+def machine_turn(exclusive: bool, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Wait until the machine is ours alone, or until nobody else has it alone."""
+    candidates = (os.environ.get("AESLAB_LOCK_FOLDER"), _DEFAULT_LOCK_FOLDER, "/")
+    folder = next(path for path in candidates if path and Path(path).is_dir())
+    descriptor = os.open(folder, os.O_RDONLY)
+    kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+    try:
+        try:
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(descriptor, kind)
+        yield
+    finally:
+        os.close(descriptor)
