@@ -1,0 +1,74 @@
+"""Numbers and lists as text, with digits no finer than the interval supports."""
+
+import math
+from collections.abc import Iterable
+
+UNKNOWN = "–"
+
+
+def significant(value: float, digits: int = 3) -> str:
+    if not math.isfinite(value):
+        return UNKNOWN
+    return fixed(value, _decimals(value, digits))
+
+
+def fixed(value: float, decimals: int) -> str:
+    """Negative `decimals` round to tens, hundreds and so on."""
+    if not math.isfinite(value):
+        return UNKNOWN
+    return f"{round(value, decimals):z,.{max(decimals, 0)}f}".replace("-", "−")
+
+
+def supported(value: float, low: float, high: float) -> str:
+    """The value alone, rounded to the first digit or two of its uncertainty."""
+    return fixed(value, _supported_decimals(value, low, high))
+
+
+def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
+    """Such as "4.12× (4.05 to 4.20)"; a unit that needs a space starts with one."""
+    if not math.isfinite(value):
+        return UNKNOWN
+    decimals = _supported_decimals(value, low, high)
+    if not math.isfinite(high - low):
+        return f"{fixed(value, decimals)}{unit} (no interval)"
+    return f"{fixed(value, decimals)}{unit} ({fixed(low, decimals)} to {fixed(high, decimals)})"
+
+
+def p_value(value: float) -> str:
+    if math.isnan(value):
+        return UNKNOWN
+    return f"{value:.1e}".replace("-", "−") if 0 < value < 1e-4 else f"{value:.4f}"
+
+
+def byte_size(count: float) -> str:
+    """Whole multiples of 1024 below a megabyte are buffer sizes, in KiB; the rest are decimal."""
+    if 1024 <= count < 1e6 and count % 1024 == 0:
+        return f"{count / 1024:g} KiB"
+    for unit, size in (("GB", 1e9), ("MB", 1e6)):
+        if count >= size:
+            return f"{float(f'{count / size:.3g}'):g} {unit}"
+    return f"{count:,.0f} B"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    """Such as "a, b and c", or "a, b, c and 5 more". Repeats are dropped."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def _decimals(value: float, digits: int) -> int:
+    return digits - 1 - math.floor(math.log10(abs(value))) if value else 0
+
+
+def _supported_decimals(value: float, low: float, high: float) -> int:
+    half_width = (high - low) / 2
+    if not math.isfinite(value) or not math.isfinite(half_width) or half_width <= 0:
+        return _decimals(value, 3) if math.isfinite(value) else 0
+    # An uncertainty that starts with 1 or 2 keeps a second digit, as is usual.
+    return _decimals(half_width / 3, 1)

@@ -1,0 +1,29 @@
+"""The registry of sections, in the report's order. Each module named here defines SECTION."""
+
+import functools
+import importlib
+import importlib.util
+
+from aeslab_report.sections.base import Section
+
+SECTION_MODULES = (
+    "identity",
+    "avalanche",
+    "distribution",
+    "dieharder",
+    "nist",
+    "margin",
+    "leakage",
+    "speed",
+    "cycles",
+    "filejob",
+    "energy",
+    "tradeoff",
+    "claims",
+)
+
+
+@functools.cache
+def all_sections() -> tuple[Section, ...]:
+    names = [n for n in SECTION_MODULES if importlib.util.find_spec(f"{__name__}.{n}")]
+    return tuple(importlib.import_module(f"{__name__}.{name}").SECTION for name in names)

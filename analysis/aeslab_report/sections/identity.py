@@ -1,0 +1,66 @@
+"""Do all implementations of a cipher, on all hosts, give the same ciphertext?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from aeslab_report.content import Block, Finding, Method, Table
+from aeslab_report.phrasing import byte_size, counted, listed
+from aeslab_report.sections.base import Section
+from aeslab_report.study import Study
+
+
+def analyse(study: Study) -> dict[str, pd.DataFrame]:
+    hashes = study.observations("identity_hashes")
+    if hashes.empty:
+        return {}
+    digests = hashes.groupby(["cipher", "bytes"])["sha256"]
+    verdict = np.select(
+        [digests.transform("nunique") > 1, digests.transform("size") > 1],
+        ["differs", "identical"],
+        "nothing to compare",
+    )
+    return {"identity": hashes.assign(verdict=verdict)}
+
+
+def compose(study: Study) -> Iterator[Block]:
+    table = study["identity"]
+    yield Method(
+        "Each subject passes its self-test and then encrypts the same repeated text under the same"
+        " key and IV. Equal SHA-256 digests show that the subjects compute one function, so a"
+        " test of the ciphertext is run once for each cipher and holds for all of them."
+    )
+    rows = []
+    for _, same in table.groupby(["cipher", "bytes", "sha256"], sort=False):
+        first = same.iloc[0]
+        names = listed((name.partition("@")[2] for name in same["subject"]), most=8)
+        hosts = [listed(same["host"], most=3)] if len(study.hosts) > 1 else []
+        size = byte_size(first["bytes"])
+        rows.append([first["cipher"], names, *hosts, size, first["sha256"][:16], first["verdict"]])
+    hosts = ["Hosts"] if len(study.hosts) > 1 else []
+    header = ["Cipher", "Implementations", *hosts, "Length", "SHA-256 begins", "Result"]
+    yield Table("identity", _summary(table), header, rows, "l" * (2 + len(hosts)) + "rll")
+
+
+def findings(study: Study) -> Iterator[Finding]:
+    """Agreement is the premise of the other sections, so only its absence is news."""
+    table = study["identity"]
+    for host, rows in table[table["verdict"] == "differs"].groupby("host", sort=False):
+        yield Finding(str(host), "randomness", "Same ciphertext", "bad", "differs", _summary(rows))
+
+
+def _summary(table: pd.DataFrame) -> str:
+    if differing := listed(table.loc[table["verdict"] == "differs", "cipher"]):
+        return (
+            f"Implementations of {differing} give different ciphertext, so at least one is wrong"
+            " and a test of one says nothing about the others."
+        )
+    if agreeing := table.loc[table["verdict"] == "identical", "cipher"].nunique():
+        return f"All implementations agree, for the {counted(agreeing, 'cipher')} with several."
+    return "Each cipher has one implementation here, so there is nothing to compare."
+
+
+SECTION = Section(
+    "Security", "Same ciphertext", ("identity",), "identity", analyse, compose, findings
+)

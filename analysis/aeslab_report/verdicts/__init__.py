@@ -1,0 +1,1 @@
+"""Judgements that a host without pandas can make: numpy and scipy only."""
