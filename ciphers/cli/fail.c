@@ -1,0 +1,40 @@
+#include "fail.h"
+
+#include "aeslab.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void fail(int exit_status, const char *format, ...) {
+    char line[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    /* A file name may hold a line break or an escape sequence. */
+    for (char *c = line; *c != '\0'; c++) {
+        if (iscntrl((unsigned char)*c)) {
+            *c = '?';
+        }
+    }
+    fprintf(stderr, "aestool: %s\n", line);
+    exit(exit_status);
+}
+
+void check(int status) {
+    if (status != AESLAB_OK) {
+        fail(status == AESLAB_BAD_TAG ? EXIT_CHECK_FAILED : EXIT_BAD_INPUT, "%s",
+             aeslab_strerror(status));
+    }
+}
+
+void *allocate(size_t len) {
+    void *memory = NULL;
+    if (posix_memalign(&memory, 64, len + 1) != 0) {
+        refuse("not enough memory for %zu bytes", len);
+    }
+    return memset(memory, 0, len);
+}

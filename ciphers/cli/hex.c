@@ -1,0 +1,103 @@
+#include "hex.h"
+
+#include "fail.h"
+#include "files.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_KEY_FILE = 1024 };
+
+static size_t count_digits(const char *what, const char *text) {
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    if (text[digits] != '\0') {
+        refuse("%s has a character that is not a hex digit, at position %zu", what, digits + 1);
+    }
+    return digits;
+}
+
+static unsigned digit_value(char digit) {
+    return (digit & 0xfU) + (digit > '9' ? 9 : 0);
+}
+
+size_t decode_hex(const char *what, const char *text, uint8_t *out, size_t capacity) {
+    size_t digits = count_digits(what, text);
+    if (digits % 2 != 0) {
+        refuse("%s has an odd number of hex digits (%zu)", what, digits);
+    }
+    if (digits / 2 > capacity) {
+        refuse("%s is past the limit of %zu bytes", what, capacity);
+    }
+    for (size_t i = 0; i < digits / 2; i++) {
+        out[i] = (uint8_t)(digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]));
+    }
+    return digits / 2;
+}
+
+/* The length of the byte-order mark or UTF-8 no-break space that `at` begins with, or 0. */
+static size_t invisible_len(const char *at) {
+    static const char *const marks[] = {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff", "\xc2\xa0"};
+    for (size_t i = 0; i < sizeof marks / sizeof marks[0]; i++) {
+        if (strncmp(at, marks[i], strlen(marks[i])) == 0) {
+            return strlen(marks[i]);
+        }
+    }
+    return 0;
+}
+
+/* Leaves the digits alone in `text`. Dropping zero bytes turns UTF-16 and UTF-32 into ASCII. */
+static void read_key_file(const char *path, char text[MAX_KEY_FILE + 2]) {
+    input file = input_open(path);
+    size_t len = input_read(&file, (uint8_t *)text, MAX_KEY_FILE + 1);
+    if (len > MAX_KEY_FILE) {
+        refuse("the key file %s is past the limit of %d bytes", file.name, MAX_KEY_FILE);
+    }
+    text[len] = '\0';
+    size_t kept = 0;
+    for (size_t i = 0; i < len;) {
+        size_t skipped = invisible_len(text + i);
+        unsigned char c = (unsigned char)text[i];
+        if (isxdigit(c)) {
+            text[kept++] = (char)c;
+        } else if (skipped == 0 && c != '\0' && !isspace(c)) {
+            refuse("the key file %s must hold hex digits, but byte %zu is not one", file.name,
+                   i + 1);
+        }
+        i += skipped > 0 ? skipped : 1;
+    }
+    text[kept] = '\0';
+    close(file.descriptor);
+}
+
+size_t option_key(const options *given, aeslab_mode mode, uint8_t key[AESLAB_MAX_KEY]) {
+    const char *text = option_text(given, "--key");
+    const char *path = option_text(given, "--key-file");
+    char file_text[MAX_KEY_FILE + 2];
+    if ((text == NULL) == (path == NULL)) {
+        refuse("give either --key or --key-file");
+    }
+    if (path != NULL) {
+        read_key_file(path, file_text);
+        text = file_text;
+    }
+    size_t digits = count_digits("the key", text);
+    if (mode == AESLAB_GCM_SIV && digits != 32 && digits != 64) {
+        refuse("the key must be 32 or 64 hex digits for gcm-siv, not %zu", digits);
+    }
+    if (digits != 32 && digits != 48 && digits != 64) {
+        refuse("the key must be 32, 48 or 64 hex digits, not %zu", digits);
+    }
+    size_t len = decode_hex("the key", text, key, AESLAB_MAX_KEY);
+    aeslab_wipe(file_text, sizeof file_text);
+    return len;
+}
+
+void option_iv(const options *given, uint8_t *iv, size_t len) {
+    const char *text = option_required(given, "--iv");
+    size_t digits = count_digits("the IV", text);
+    if (digits != 2 * len) {
+        refuse("the IV must be %zu hex digits for this mode, not %zu", 2 * len, digits);
+    }
+    decode_hex("the IV", text, iv, len);
+}

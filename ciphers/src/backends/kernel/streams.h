@@ -1,0 +1,77 @@
+/* Multi-buffer CBC encryption: one stream in each lane, each with its own round keys. */
+#ifndef AESLAB_KERNEL_STREAMS_H
+#define AESLAB_KERNEL_STREAMS_H
+
+#include "common.h"
+
+_Static_assert(BATCH <= MAX_STREAMS, "the mode must be able to fill every lane");
+
+typedef struct {
+    const uint8_t *key[BATCH];
+    const uint8_t *in[BATCH];
+    uint8_t *out[BATCH];
+    uint8_t *iv[BATCH];
+} lane_buffers;
+
+INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds, size_t blocks) {
+    vec schedule[(AESLAB_MAX_ROUNDS + 1) * VECTORS];
+    const vec *last = schedule + rounds * count;
+    const vec *before_last = last - count;
+    vec x[VECTORS];
+    for (size_t round = 0; round <= rounds; round++) {
+        EACH(i, count) {
+            schedule[round * count + i] = vec_gather(lane->key + i * LANES, round * BLOCK);
+        }
+    }
+    EACH(i, count) {
+        vec iv = vec_gather((const uint8_t *const *)lane->iv + i * LANES, 0);
+        x[i] = aes_enter(vec_xor(iv, vec_gather(lane->in + i * LANES, 0)), schedule[i]);
+    }
+    size_t offset = 0;
+    for (;; offset += BLOCK) {
+        for (const vec *keys = schedule + count; keys != last; keys += count) {
+            EACH(i, count) {
+                x[i] = aes_round(x[i], (keys - KEY_LAG * count)[i], false);
+                PIN(x[i]);
+            }
+        }
+        if (--blocks == 0) {
+            break;
+        }
+        /* The next block's XOR goes into the last round key, and is taken off the output again. */
+        vec next[VECTORS];
+        EACH(i, count) {
+            next[i] = aes_enter(vec_gather(lane->in + i * LANES, offset + BLOCK), schedule[i]);
+            x[i] = aes_leave(x[i], before_last[i], vec_xor(last[i], next[i]), false);
+            vec_scatter(lane->out + i * LANES, offset, vec_xor(x[i], next[i]));
+        }
+    }
+    EACH(i, count) {
+        x[i] = aes_leave(x[i], before_last[i], last[i], false);
+        vec_scatter(lane->out + i * LANES, offset, x[i]);
+        vec_scatter(lane->iv + i * LANES, 0, x[i]);
+    }
+    wipe(schedule, (rounds + 1) * count * sizeof(vec));
+}
+
+static void cbc_encrypt_streams(const aeslab_cbc_stream *streams, size_t count, size_t blocks) {
+    /* Spare lanes repeat the first stream: they store the same bytes in the same place. */
+    lane_buffers lane;
+    for (size_t i = 0; i < BATCH; i++) {
+        const aeslab_cbc_stream *stream = &streams[i < count ? i : 0];
+        lane.key[i] = (const uint8_t *)stream->key->round_keys;
+        lane.in[i] = stream->in;
+        lane.out[i] = stream->out;
+        lane.iv[i] = stream->iv;
+    }
+    size_t rounds = streams[0].key->rounds;
+    if (count <= 2 * LANES) {
+        encrypt_lanes(&lane, 2, rounds, blocks);
+    } else if (count <= 4 * LANES) {
+        encrypt_lanes(&lane, 4, rounds, blocks);
+    } else {
+        encrypt_lanes(&lane, VECTORS, rounds, blocks);
+    }
+}
+
+#endif

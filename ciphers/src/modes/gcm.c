@@ -1,0 +1,136 @@
+/* NIST SP 800-38D. */
+#include "modes.h"
+
+static bool is_tag_length(size_t len) {
+    return len == 4 || len == 8 || (len >= 12 && len <= AESLAB_TAG);
+}
+
+/* Ends a hash with the block that holds two lengths in bits. */
+static void finish_hash(const aeslab_hash_key *key, aeslab_hash *hash, uint64_t first_len,
+                        uint64_t second_len, uint8_t *out) {
+    uint8_t lengths[BLOCK];
+    store_halves(lengths, __builtin_bswap64(first_len * 8), __builtin_bswap64(second_len * 8));
+    hash_pad(key, hash);
+    key->ops->update(key, hash->sum, lengths, 1);
+    aeslab_hash_finish(key, hash, out);
+}
+
+int aeslab_gcm_key_init(aeslab_gcm_key *key, const aeslab_key *cipher) {
+    uint8_t h[BLOCK] = {0};
+    int status = aeslab_ecb_encrypt(cipher, h, h, BLOCK);
+    if (status == AESLAB_OK) {
+        key->cipher = *cipher;
+        aeslab_hash_key_init(&key->hash, cipher->backend, AESLAB_GHASH, h);
+    }
+    wipe(h, sizeof h);
+    return status;
+}
+
+int aeslab_gcm_start(aeslab_gcm *gcm, const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
+                     const uint8_t *aad, size_t aad_len) {
+    static const uint8_t zeros[BLOCK];
+    if (iv_len == 0 || !is_within(iv_len, AESLAB_GCM_MAX_AAD)) {
+        return AESLAB_BAD_IV_LENGTH;
+    }
+    if (!is_within(aad_len, AESLAB_GCM_MAX_AAD)) {
+        return AESLAB_TOO_LONG;
+    }
+    uint8_t *counter = gcm->ctr.counter;
+    if (iv_len == AESLAB_NONCE) {
+        store_halves(counter, load64_le(iv), load32_le(iv + 8) | UINT64_C(1) << 56);
+    } else {
+        aeslab_hash_start(&gcm->hash);
+        aeslab_hash_update(&key->hash, &gcm->hash, iv, iv_len);
+        finish_hash(&key->hash, &gcm->hash, 0, iv_len, counter);
+    }
+    key->cipher.backend->parallel->ctr32_be(&key->cipher, counter, zeros, gcm->tag_mask, 1);
+    gcm->ctr.unused = 0;
+    gcm->key = key;
+    gcm->aad_len = aad_len;
+    gcm->text_len = 0;
+    aeslab_hash_start(&gcm->hash);
+    aeslab_hash_update(&key->hash, &gcm->hash, aad, aad_len);
+    hash_pad(&key->hash, &gcm->hash);
+    return AESLAB_OK;
+}
+
+static int update(aeslab_gcm *gcm, hashed_side side, const uint8_t *in, uint8_t *out, size_t len) {
+    int status = count_text(&gcm->text_len, len, AESLAB_GCM_MAX_TEXT);
+    if (status == AESLAB_OK) {
+        const aeslab_gcm_key *key = gcm->key;
+        aeslab_crypt_and_hash(&key->cipher, &gcm->ctr, &key->hash, &gcm->hash, side, in, out, len);
+    }
+    return status;
+}
+
+int aeslab_gcm_encrypt(aeslab_gcm *gcm, const uint8_t *in, uint8_t *out, size_t len) {
+    return update(gcm, HASH_OUTPUT, in, out, len);
+}
+
+int aeslab_gcm_decrypt(aeslab_gcm *gcm, const uint8_t *in, uint8_t *out, size_t len) {
+    return update(gcm, HASH_INPUT, in, out, len);
+}
+
+int aeslab_gcm_tag(aeslab_gcm *gcm, uint8_t *tag, size_t tag_len) {
+    if (!is_tag_length(tag_len)) {
+        return AESLAB_BAD_TAG_LENGTH;
+    }
+    uint8_t full[BLOCK];
+    finish_hash(&gcm->key->hash, &gcm->hash, gcm->aad_len, gcm->text_len, full);
+    xor_block(full, full, gcm->tag_mask);
+    memcpy(tag, full, tag_len);
+    wipe(full, sizeof full);
+    wipe(gcm, sizeof *gcm);
+    return AESLAB_OK;
+}
+
+int aeslab_gcm_verify(aeslab_gcm *gcm, const uint8_t *tag, size_t tag_len) {
+    uint8_t expected[AESLAB_TAG];
+    int status = aeslab_gcm_tag(gcm, expected, tag_len);
+    if (status == AESLAB_OK && !equal_in_constant_time(expected, tag, tag_len)) {
+        status = AESLAB_BAD_TAG;
+    }
+    wipe(expected, sizeof expected);
+    return status;
+}
+
+static int check_message(size_t len, size_t tag_len) {
+    if (!is_tag_length(tag_len)) {
+        return AESLAB_BAD_TAG_LENGTH;
+    }
+    return is_within(len, AESLAB_GCM_MAX_TEXT) ? AESLAB_OK : AESLAB_TOO_LONG;
+}
+
+int aeslab_gcm_seal(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len, const uint8_t *aad,
+                    size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, uint8_t *tag,
+                    size_t tag_len) {
+    aeslab_gcm gcm;
+    int status = check_message(len, tag_len);
+    if (status == AESLAB_OK) {
+        status = aeslab_gcm_start(&gcm, key, iv, iv_len, aad, aad_len);
+    }
+    if (status != AESLAB_OK) {
+        return status;
+    }
+    aeslab_gcm_encrypt(&gcm, in, out, len);
+    return aeslab_gcm_tag(&gcm, tag, tag_len);
+}
+
+int aeslab_gcm_open(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len, const uint8_t *aad,
+                    size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, const uint8_t *tag,
+                    size_t tag_len) {
+    aeslab_gcm gcm;
+    int status = check_message(len, tag_len);
+    if (status == AESLAB_OK) {
+        status = aeslab_gcm_start(&gcm, key, iv, iv_len, aad, aad_len);
+    }
+    if (status != AESLAB_OK) {
+        return status;
+    }
+    aeslab_gcm_decrypt(&gcm, in, out, len);
+    status = aeslab_gcm_verify(&gcm, tag, tag_len);
+    if (status != AESLAB_OK) {
+        aeslab_wipe(out, len);
+    }
+    return status;
+}
