@@ -19,8 +19,20 @@ class NativeBuildHook(BuildHookInterface[BuilderConfig]):
         command = ["make", "-s", f"-j{os.cpu_count() or 1}", f"OUT={products}"]
         subprocess.run(command, cwd=native, check=True)
         build_data["force_include"][str(native / products)] = "aeslab/_native"
+        for source in _sources_for_other_hosts(Path(self.root)):
+            inside = Path("aeslab/_sources", source.relative_to(self.root))
+            build_data["force_include"][str(source)] = str(inside)
         build_data["shared_scripts"][str(native / products / "aestool")] = "aestool"
         # The C parts are loaded with ctypes, so one wheel serves every Python 3 of a platform.
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False
+
+
+def _sources_for_other_hosts(root: Path) -> list[Path]:
+    """`aeslab run --host` builds the C parts anew on each host, whatever its CPU."""
+    trees = [*(root / "ciphers").rglob("*"), *(root / "experiments/native").rglob("*")]
+    files = [
+        path for path in trees if path.is_file() and "build" not in path.relative_to(root).parts
+    ]
+    return [*files, root / "requirements/host.txt", root / "scripts/get-dieharder"]

@@ -10,7 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from aeslab_report.content import Finding
-from aeslab_runs import Run, read_run
+from aeslab_runs import Run, find_runs, read_run
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Study(Mapping[str, pd.DataFrame]):
 
     @classmethod
     def from_folders(cls, folders: Iterable[str | os.PathLike[str]]) -> Self:
-        return cls(map(read_run, folders))
+        return cls(read_run(run) for folder in folders for run in find_runs(folder))
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self._tables[name]

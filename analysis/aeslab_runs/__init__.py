@@ -1,6 +1,6 @@
 """The run folder: its schema, reader and writer. Standard library only."""
 
-from aeslab_runs.reader import Run, read_manifest, read_run
+from aeslab_runs.reader import Run, find_runs, read_manifest, read_run
 from aeslab_runs.schema import (
     FORMAT_VERSION,
     Failure,
@@ -28,6 +28,7 @@ __all__ = [
     "Task",
     "TaskOutput",
     "TaskRecord",
+    "find_runs",
     "read_manifest",
     "read_run",
     "write_atomically",

@@ -14,6 +14,7 @@ from aeslab_runs.decoding import decode
 from aeslab_runs.schema import (
     CELL_TYPES,
     FORMAT_VERSION,
+    HOSTS_FILE,
     MANIFEST_FILE,
     RECORD_FILE,
     TASKS_FOLDER,
@@ -98,6 +99,14 @@ def read_run(path: str | os.PathLike[str]) -> Run:
             except RunFolderError as error:
                 run.damage.append(str(error))
     return run
+
+
+def find_runs(path: str | os.PathLike[str]) -> list[Path]:
+    """The folder itself or, where it gathers several hosts, the run folder of each."""
+    folder = Path(path)
+    if os.path.lexists(folder / MANIFEST_FILE) or not os.path.lexists(folder / HOSTS_FILE):
+        return [folder]
+    return sorted(file.parent for file in folder.glob(f"[!.]*/{MANIFEST_FILE}")) or [folder]
 
 
 def read_manifest(folder: Path) -> Manifest:

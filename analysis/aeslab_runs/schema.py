@@ -8,6 +8,7 @@ from typing import Any
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
+HOSTS_FILE = "hosts.json"
 RECORD_FILE = "task.json"
 TASKS_FOLDER = "tasks"
 RAW_FOLDER = "raw"

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from aeslab_runs.schema import (
+    HOSTS_FILE,
     MANIFEST_FILE,
     RAW_FOLDER,
     RECORD_FILE,
@@ -51,7 +52,7 @@ class RunWriter:
             return
         except OSError as error:
             raise RunFolderError(f"cannot use {self.path}: {error.strerror}") from error
-        if MANIFEST_FILE in entries:
+        if entries & {MANIFEST_FILE, HOSTS_FILE}:
             raise RunFolderError(
                 f"{self.path} already holds a run: add --resume, or choose another folder"
             )

@@ -2,14 +2,25 @@
 
 import functools
 import json
+import os
+import shlex
 from typing import Any
 
+from aeslab.errors import InputError
 from aeslab.native import native_file
 from aeslab.processes import Command, capture
 
 
 def aestool(*arguments: object) -> Command:
-    return Command((str(native_file("aestool")),)).with_arguments(*arguments)
+    return Command(stand_in() or (str(native_file("aestool")),)).with_arguments(*arguments)
+
+
+def stand_in() -> tuple[str, ...]:
+    """An emulator and an aestool built for another CPU, if the user has named them."""
+    try:
+        return tuple(shlex.split(os.environ.get("AESLAB_EMULATED_AESTOOL", "")))
+    except ValueError as error:
+        raise InputError(f"AESLAB_EMULATED_AESTOOL: {error}") from error
 
 
 @functools.cache

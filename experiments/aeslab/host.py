@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
+from aeslab.aestool import aestool_info, stand_in
 from aeslab.conditions import read_conditions
 from aeslab.cpus import cpu_quota, physical_cores, usable_cpus
 from aeslab.sysfs import PROC, SYS, read_fields, read_value
@@ -31,7 +32,7 @@ def describe_host() -> dict[str, Any]:
     conditions = read_conditions()
     # A container's own name is random, so whoever starts one passes the real host's.
     name = os.environ.get("AESLAB_HOST_NAME") or platform.node() or "unnamed"
-    return {
+    host = {
         "name": name,
         # Lets a resumed run recognise the host even where a label replaces its name.
         "identity": hashlib.sha256(os.fsencode(name)).hexdigest()[:8],
@@ -51,6 +52,11 @@ def describe_host() -> dict[str, Any]:
         "image": os.environ.get("AESLAB_IMAGE_ID") or None,
         "emulated": is_emulated(platform.machine(), cpuinfo),
     }
+    if stand_in():
+        architecture = aestool_info()["architecture"]
+        cpu = f"{architecture} emulated on {host['cpu']}"
+        host.update(architecture=architecture, cpu=cpu, emulated=True)
+    return host
 
 
 def cpu_name(cpuinfo: dict[str, str]) -> str:

@@ -4,9 +4,11 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable
 
+from aeslab.aestool import stand_in
 from aeslab.errors import AeslabError, UnavailableError
 from aeslab.settings import Profile
 from aeslab.subjects import Subject, create_subject
+from aeslab.subjects.builtin import BuiltinSubject
 from aeslab_runs import Skip
 
 
@@ -23,6 +25,8 @@ class Lab:
         if name in self.known_subjects:
             return self.known_subjects[name]
         subject = create_subject(name, self.profile)
+        if stand_in() and not isinstance(subject, BuiltinSubject):
+            raise UnavailableError(f"{name} is outside aestool, and only aestool is emulated")
         return self.known_subjects.setdefault(subject.name, subject)
 
     def available_subjects(

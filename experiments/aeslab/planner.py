@@ -8,7 +8,7 @@ from importlib import metadata
 from typing import Any
 
 from aeslab import __version__
-from aeslab.aestool import aestool_info
+from aeslab.aestool import aestool_info, stand_in
 from aeslab.errors import InputError
 from aeslab.host import describe_host
 from aeslab.lab import Lab
@@ -20,6 +20,7 @@ from aeslab_runs import Manifest, Notice, Skip, Task
 
 MAX_TASKS = 100_000
 NOT_SELECTED = "left out by --only"
+_SUITES_THAT_NEED_ONLY_AESTOOL = ("identity", "dieharder", "nist", "speed")
 
 EMULATED = Notice(
     "emulated",
@@ -73,6 +74,10 @@ def write_up(lab: Lab, plan: Plan, label: str | None, command: Sequence[str]) ->
 
 
 def _plan_suite(suite: Suite[Any], lab: Lab, tools: dict[str, str]) -> Iterator[PlanItem]:
+    if stand_in() and suite.name not in _SUITES_THAT_NEED_ONLY_AESTOOL:
+        reason = "it would run this machine's own code, and only aestool is emulated"
+        yield Skip(suite.name, reason, "run on real hardware, or in an image for that CPU")
+        return
     settings = lab.profile.suites[suite.name]
     names = lab.profile.subjects if settings.subjects is None else settings.subjects
     subjects, unavailable = lab.available_subjects(suite.name, names)

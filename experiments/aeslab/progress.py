@@ -38,20 +38,13 @@ def format_warning(notice: Notice) -> str:
     return f"warning [{notice.code}]: {notice.message} {notice.remedy}".rstrip()
 
 
-class Display:
-    """Safe to call from any thread."""
+class Bars:
+    """Named bars, which only a terminal shows, with lines of text above them."""
 
-    def __init__(self, tasks: Sequence[Task], jobs: int) -> None:
-        self._tasks, self._jobs = tasks, jobs
-        self._fractions: dict[str, float] = {}
-        self._finished = 0
-        self._warned: set[Notice] = set()
-        # Seconds expected and taken by the finished parallel tasks, whose guesses depend most on
-        # the CPU. The head start keeps one short task from swinging the estimate.
-        self._expected = self._taken = 10.0
-        self._lock = threading.RLock()
+    def __init__(self, names: Iterable[str]) -> None:
+        self.on_terminal = sys.stderr.isatty()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-        # Drawn only when a task moves: a refresh thread would run inside timing windows.
+        # Drawn only when a bar moves: a refresh thread would run inside timing windows.
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -60,21 +53,38 @@ class Display:
             auto_refresh=False,
             transient=True,
             redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
         )
-        suites = [*dict.fromkeys(task.suite for task in tasks), _WHOLE_RUN]
-        self._rows = {suite: self._bars.add_task(suite, total=1, note="") for suite in suites}
+        self._rows = {name: self._bars.add_task(name, total=1, note="") for name in names}
 
     def __enter__(self) -> Self:
-        self._bars.start()
+        if self.on_terminal:
+            self._bars.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._bars.disable:
+        if self.on_terminal:
             self._bars.stop()
 
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
+
+    def move(self, name: str, fraction: float, note: str) -> None:
+        self._bars.update(self._rows[name], completed=fraction, note=note, refresh=True)
+
+
+class Display(Bars):
+    """A bar for each suite and one for the whole run. Safe to call from any thread."""
+
+    def __init__(self, tasks: Sequence[Task], jobs: int) -> None:
+        super().__init__([*dict.fromkeys(task.suite for task in tasks), _WHOLE_RUN])
+        self._tasks, self._jobs = tasks, jobs
+        self._fractions: dict[str, float] = {}
+        self._finished = 0
+        self._warned: set[Notice] = set()
+        # Seconds expected and taken by the finished parallel tasks, whose guesses depend most on
+        # the CPU. The head start keeps one short task from swinging the estimate.
+        self._expected = self._taken = 10.0
+        self._lock = threading.RLock()
 
     def ask(self, question: str) -> str:
         with self._lock:
@@ -92,7 +102,7 @@ class Display:
     def advanced(self, task: Task, fraction: float) -> None:
         with self._lock:
             self._fractions[task.id] = min(1, max(0, fraction))
-            if not self._bars.disable:
+            if self.on_terminal:
                 self._draw(task.suite, "" if fraction >= 1 else task.name[:48])
 
     def finished(self, task: Task, output: TaskOutput, seconds: float) -> None:
@@ -102,7 +112,7 @@ class Display:
                 self._expected += task.expected_seconds
                 self._taken += seconds
             self.advanced(task, 1)
-            if self._bars.disable:
+            if not self.on_terminal:
                 count = f"[{self._finished}/{len(self._tasks)}]"
                 self.say(f"{count} {task.id} took {seconds:.1f} s; {self._time_left()}")
             for failure in output.failures:
@@ -128,5 +138,4 @@ class Display:
         for row, tasks, text in ((suite, own, note), (_WHOLE_RUN, self._tasks, self._time_left())):
             total = expected_seconds(tasks, self._jobs) or 1
             left = expected_seconds(tasks, self._jobs, self._fractions)
-            self._bars.update(self._rows[row], completed=1 - left / total, note=text)
-        self._bars.refresh()
+            self.move(row, 1 - left / total, text)

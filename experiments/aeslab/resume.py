@@ -1,5 +1,6 @@
 """Decides whether a stored run may be continued here: its halves must be one experiment."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,8 +9,6 @@ from aeslab.errors import InputError
 from aeslab.host import describe_host
 from aeslab.lab import Lab
 from aeslab.native import binary_hashes
-from aeslab.profile import profile_to_json
-from aeslab.settings import Profile
 from aeslab_runs import Manifest
 
 
@@ -30,19 +29,10 @@ def check_same_host_and_build(manifest: Manifest, lab: Lab) -> None:
             raise _refusal("binary", f"the {key} of subject {name} has changed")
 
 
-def check_same_profile(manifest: Manifest, profile: Profile) -> None:
-    asked = profile_to_json(profile)
-    if profile.seed not in (None, manifest.seed):
-        raise _refusal("plan", f"its seed is {manifest.seed}, not {profile.seed}")
-    for key, before, now in _differences(manifest.profile, {**asked, "seed": manifest.seed}):
-        if key != "seed":
-            name = "profile" if key == "name" else key
-            raise _refusal("plan", f"its {name} is {before!r}, not {now!r}")
-
-
-def check_same(what: str, before: object, now: object) -> None:
-    if now is not None and before != now:
-        raise _refusal("plan", f"its {what} is {before!r}, not {now!r}")
+def check_same_plan(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    for key, old, new in _differences(before, now):
+        name = "profile" if key == "profile.name" else key.removeprefix("profile.")
+        raise _refusal("plan", f"its {name} is {json.dumps(old)}, not {json.dumps(new)}")
 
 
 def _differences(

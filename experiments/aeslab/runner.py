@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Self
 
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
@@ -24,6 +25,11 @@ class Outcome:
     output: TaskOutput
     started: str
     seconds: float
+
+    @classmethod
+    def of_failure(cls, task: Task, cause: str) -> Self:
+        output = TaskOutput(failures=[Failure(cause, task.params.get("subject", ""))])
+        return cls(task, output, _now(), 0.0)
 
 
 Pool = Callable[[Sequence[Task]], Generator[Outcome]]
@@ -81,7 +87,7 @@ def run_task(lab: Lab, task: Task, display: Display | None = None) -> Outcome:
         display.started(task)
         running.on_progress = lambda fraction: display.advanced(task, fraction)
         running.ask = display.ask
-    started, start = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
+    started, start = _now(), time.monotonic()
     try:
         all_suites()[task.suite].run(running)
     except Exception as error:
@@ -98,3 +104,7 @@ def _record_failure(output: TaskOutput, task: Task, error: Exception) -> None:
         cause = f"{type(error).__name__}: {cause}".splitlines()[0]
         output.raw["traceback.txt"] = "".join(traceback.format_exception(error)).encode()
     output.failures.append(Failure(cause, task.params.get("subject", "")))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,9 +1,26 @@
 """Reads the kernel's small text files, any of which may be missing on a given host."""
 
+import os
 from pathlib import Path
 
 SYS = Path("/sys")
 PROC = Path("/proc")
+
+_PAGE_BYTES = 4096
+_held_open: dict[Path, int] = {}
+
+
+def hold_open(path: Path) -> None:
+    """Open a root-only sensor now, so that `read_sensor` can still read it after we drop root."""
+    _held_open[path] = os.open(path, os.O_RDONLY)
+
+
+def read_sensor(path: Path) -> str:
+    """A fresh reading. Raises OSError, whose cause tells a missing sensor from a forbidden one."""
+    if path in _held_open:
+        return os.pread(_held_open[path], _PAGE_BYTES, 0).decode(errors="replace").strip()
+    with path.open("rb", buffering=0) as file:
+        return file.read(_PAGE_BYTES).decode(errors="replace").strip()
 
 
 def read_value(path: Path) -> str | None:

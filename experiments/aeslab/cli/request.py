@@ -1,0 +1,76 @@
+"""The options that say what a run should do, as against where and how."""
+
+import argparse
+from dataclasses import asdict, replace
+
+from aeslab.cli.options import add_seed
+from aeslab.cli.profile_options import (
+    add_profile_options,
+    override_words,
+    overrides_from,
+    profile_from,
+)
+from aeslab.errors import unknown_name
+from aeslab.experiment import Request
+from aeslab.planner import NOT_SELECTED
+from aeslab.profile import apply_overrides, profile_to_json
+from aeslab.resume import check_same_plan
+from aeslab.seeds import fresh_seed
+from aeslab.suites import all_suites
+from aeslab_runs import Manifest
+
+MAX_LABEL_LENGTH = 200
+
+
+def add_request_options(parser: argparse.ArgumentParser) -> None:
+    add_profile_options(parser)
+    parser.add_argument("--only", type=_suite_names, metavar="SUITE,...", help="run these suites")
+    add_seed(parser)
+    parser.add_argument("--label", type=_label, metavar="TEXT", help="replaces the host's name")
+
+
+def request_from(arguments: argparse.Namespace) -> Request:
+    profile = profile_from(arguments)
+    seed = next(seed for seed in (arguments.seed, profile.seed, fresh_seed()) if seed is not None)
+    command = ["aeslab", "run", "--profile", arguments.profile or "quick", "--seed", str(seed)]
+    if arguments.only:
+        command += ["--only", ",".join(arguments.only)]
+    command += override_words(arguments)
+    return Request(profile_to_json(profile), seed, arguments.only, arguments.label, command)
+
+
+def request_of(manifest: Manifest) -> Request:
+    left_out = {skip.suite for skip in manifest.skipped if skip.reason == NOT_SELECTED}
+    only = [name for name in all_suites() if name not in left_out]
+    return Request(manifest.profile, manifest.seed, only, manifest.label, manifest.command)
+
+
+def check_agrees(stored: Request, arguments: argparse.Namespace) -> None:
+    """On resuming, options that are left out come from the run, and the others must match it."""
+    if arguments.profile:
+        profile = profile_from(arguments)
+    else:
+        profile = apply_overrides(stored.profile, overrides_from(arguments))
+    given = {name: getattr(arguments, name) for name in ("seed", "only", "label")}
+    asked = replace(
+        stored,
+        profile=profile_to_json(profile),
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    check_same_plan(asdict(stored), asdict(asked))
+
+
+def _suite_names(text: str) -> list[str]:
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in names:
+        if name not in all_suites():
+            raise unknown_name("suite", name, all_suites())
+    return [name for name in all_suites() if name in names]
+
+
+def _label(text: str) -> str:
+    if not text.strip() or len(text) > MAX_LABEL_LENGTH or not text.isprintable():
+        raise argparse.ArgumentTypeError(
+            f"a label is 1 to {MAX_LABEL_LENGTH} printable characters on one line"
+        )
+    return text

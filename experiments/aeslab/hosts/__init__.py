@@ -1,0 +1,1 @@
+"""Runs the same study on several hosts, over the system's ssh."""
