@@ -1,14 +1,20 @@
 # Entry points. Every path is relative, so the checkout may sit in a folder with spaces.
 PYTHON  ?= python3
-PROFILE ?= quick
 BIN     := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: experiments setup dev native test test-slow lint bench report lock clean
+.PHONY: experiments image base-image setup dev native test test-slow lint bench report lock clean
 MAKEFLAGS += --no-print-directory
 
-experiments: setup
-	@$(BIN)/aeslab run --profile "$(PROFILE)" --report
+# PROFILE, RUNTIME, HOSTS, LABEL, SEED, RUN and OPTIONS reach the script through its environment.
+experiments:
+	@sh scripts/run-experiments
+
+image:
+	@sh scripts/build-image
+
+base-image:
+	@sh scripts/make-base-image
 
 setup: .venv/aeslab.stamp native
 	@ln -sf ../../experiments/aeslab/_native/aestool $(BIN)/aestool

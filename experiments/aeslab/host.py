@@ -30,8 +30,7 @@ _ARM_LIMITED = "0x41"
 def describe_host() -> dict[str, Any]:
     cpuinfo = read_fields(PROC / "cpuinfo")
     conditions = read_conditions()
-    # A container's own name is random, so whoever starts one passes the real host's.
-    name = os.environ.get("AESLAB_HOST_NAME") or platform.node() or "unnamed"
+    name = platform.node() or "unnamed"
     host = {
         "name": name,
         # Lets a resumed run recognise the host even where a label replaces its name.

@@ -5,11 +5,12 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from aeslab import __version__
 from aeslab.errors import AeslabError, ExitStatus, InputError
+from aeslab_runs import RunFolderError
 
 COMMANDS = {
     "doctor": "say which suites can run on this host, and what would fix the others",
@@ -24,7 +25,7 @@ COMMANDS = {
 EXAMPLE = "aeslab run --profile quick --out my-run\naeslab report my-run --out my-report"
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
@@ -34,16 +35,23 @@ class _Terminated(KeyboardInterrupt):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return reporting_errors(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
+
+
+def reporting_errors(command: Callable[[], int]) -> int:
+    """The command's exit status, with any error turned into one line on stderr."""
     # Idle BLAS threads spin, which would show in timings and energy; we run our own in parallel.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _raise_terminated)
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = int(command())
         sys.stdout.flush()
     except AeslabError as error:
         return _fail(str(error), error.status)
+    except RunFolderError as error:
+        return _fail(str(error), ExitStatus.BAD_INPUT)
     except KeyboardInterrupt as stop:
         number = stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT
         return _fail("; ".join(["interrupted", *getattr(stop, "__notes__", [])]), 128 + number)
@@ -57,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    parser = _Parser(
+    parser = Parser(
         prog="aeslab",
         description="Evaluate the security, speed and energy cost of AES and other ciphers.",
         epilog=_epilog(EXAMPLE),
@@ -77,13 +85,7 @@ def _dispatch(words: list[str]) -> int:
             subparser.set_defaults(handler=module.run)
             module.configure(subparser)
     arguments = parser.parse_args(words)
-
-    from aeslab_runs import RunFolderError
-
-    try:
-        return int(arguments.handler(arguments))
-    except RunFolderError as error:
-        raise InputError(str(error)) from error
+    return int(arguments.handler(arguments))
 
 
 def _epilog(example: str) -> str:

@@ -81,14 +81,17 @@ def finish(folder: Path, with_report: bool) -> int:
     return ExitStatus.FAILED if failed else ExitStatus.DONE
 
 
+def open_experiment(writer: RunWriter, arguments: argparse.Namespace) -> Experiment:
+    if arguments.resume and (writer.path / MANIFEST_FILE).exists():
+        check_agrees(request_of(read_manifest(writer.path)), arguments)
+        return Experiment.reopen(writer)
+    return Experiment.begin(writer, request_from(arguments), arguments.subject or ())
+
+
 def _run_here(writer: RunWriter, arguments: argparse.Namespace) -> None:
     cluster = cluster_pool(arguments.scheduler, say) if arguments.scheduler else nullcontext()
     with cluster as pool_for:
-        if arguments.resume and (writer.path / MANIFEST_FILE).exists():
-            check_agrees(request_of(read_manifest(writer.path)), arguments)
-            experiment = Experiment.reopen(writer)
-        else:
-            experiment = Experiment.begin(writer, request_from(arguments), arguments.subject or ())
+        experiment = open_experiment(writer, arguments)
         experiment.announce_gaps(say)
         pool = pool_for(experiment.lab) if pool_for else None
         experiment.run_what_is_left(arguments.jobs or usable_cpus(), pool=pool)

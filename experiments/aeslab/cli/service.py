@@ -1,0 +1,91 @@
+"""What a container runs: `python -m aeslab.cli.service SUITE|report|campaign|all`.
+
+Every service reads the same request from its environment. The first one writes the manifest and
+plan, and each takes its own suite's tasks from that.
+"""
+
+import argparse
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from aeslab import cli
+from aeslab.errors import ExitStatus, InputError
+from aeslab.sysfs import hold_open
+
+REPORTS = Path("/reports")
+ASSESS = Path("/assess")
+HOST_SYS = Path("/host/sys")
+SCHEDULER = "tcp://scheduler:8786"
+
+
+def serve(service: str) -> int:
+    _open_sensors_and_drop_root()
+    # Imported only now, so that as little as possible runs as root.
+    from aeslab.cli import run
+    from aeslab.cli.options import say
+    from aeslab.cpus import usable_cpus
+    from aeslab_runs import RunWriter
+
+    arguments = _run_arguments(service)
+    if service in ("all", "campaign"):
+        return run.run(arguments)
+    with RunWriter(arguments.out) as writer:
+        experiment = run.open_experiment(writer, arguments)
+        jobs = arguments.jobs or usable_cpus()
+        if service != "report":
+            experiment.run_what_is_left(jobs, suites=[service])
+            # A failed task is on record for the report. Failing here would stop the other services.
+            return ExitStatus.DONE
+        experiment.announce_gaps(say)
+        experiment.run_what_is_left(jobs, retry_failed=False)
+    return run.finish(arguments.out, with_report=True)
+
+
+def _run_arguments(service: str) -> argparse.Namespace:
+    from aeslab.cli import run
+
+    words = ["--resume", "--report", f"--out={REPORTS / os.environ['AESLAB_RUN']}"]
+    words.append(f"--profile={os.environ['AESLAB_PROFILE']}")
+    if label := os.environ.get("AESLAB_LABEL"):
+        words.append(f"--label={label}")
+    if (ASSESS / "assess").exists():
+        words.append(f"--assess={ASSESS}")
+    if service == "campaign":
+        words.append(f"--scheduler={SCHEDULER}")
+    try:
+        words += shlex.split(os.environ.get("AESLAB_OPTIONS", ""))
+    except ValueError as error:
+        raise InputError(f"AESLAB_OPTIONS: {error}") from error
+    parser = cli.Parser(prog="aeslab run")
+    run.configure(parser)
+    return parser.parse_args(words)
+
+
+def _open_sensors_and_drop_root() -> None:
+    # Named level by level: each zone links back to its parent, which a search would follow.
+    counters = [
+        counter
+        for zones in ("intel-rapl*/intel-rapl*", "intel-rapl*/intel-rapl*/intel-rapl*")
+        for counter in HOST_SYS.glob(f"devices/virtual/powercap/{zones}/energy_uj")
+    ]
+    if counters:
+        os.environ["AESLAB_SYSFS_ROOT"] = str(HOST_SYS)
+    if os.getuid() != 0:
+        return
+    for counter in counters:
+        with suppress(OSError):  # The meter explains a counter that it cannot read.
+            hold_open(counter)
+    owner = REPORTS.stat()
+    user, _, group = (os.environ.get("AESLAB_USER") or f"{owner.st_uid}:{owner.st_gid}").partition(
+        ":"
+    )
+    os.setgid(int(group or user))
+    os.setgroups([])
+    os.setuid(int(user))
+
+
+if __name__ == "__main__":
+    sys.exit(cli.reporting_errors(lambda: serve(sys.argv[1])))
