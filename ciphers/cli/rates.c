@@ -10,6 +10,10 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+void sort_ascending(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+}
+
 /* The lower quartile: noise mostly lengthens an attempt, but a slow calibration shortens one. */
 static double cycles_per_instruction(probe_function *probe, core_clock *clock) {
     enum { ATTEMPTS = 21, ITERATIONS = 8000 };
@@ -22,7 +26,7 @@ static double cycles_per_instruction(probe_function *probe, core_clock *clock) {
         double seconds = monotonic_seconds() - start;
         cycles[i] = seconds * core_clock_stop(clock) / (ITERATIONS * PROBE_LENGTH);
     }
-    qsort(cycles, ATTEMPTS, sizeof cycles[0], ascending);
+    sort_ascending(cycles, ATTEMPTS);
     return cycles[ATTEMPTS / 4];
 }
 

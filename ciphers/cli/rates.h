@@ -19,4 +19,6 @@ bool measure_rates(const aeslab_backend *backend, core_clock *clock, instruction
 double bound_cycles_per_byte(const instruction_rates *rates, const char *mode,
                              aeslab_direction direction, size_t key_len, size_t streams);
 
+void sort_ascending(double *values, size_t count);
+
 #endif

@@ -34,34 +34,50 @@ uint64_t timer_ticks(void) {
 #endif
 }
 
-/* Each addition needs the last, so each takes one cycle. The addend is hidden in a register:
- * recent Intel cores add constants while renaming, in no time. */
-static void add_in_chain(unsigned hundreds) {
-    unsigned long sum = 0;
-    unsigned long addend = 1;
-    __asm__ volatile("" : "+r"(addend));
-    for (unsigned i = 0; i < hundreds; i++) {
-#pragma GCC unroll 100
-        for (unsigned link = 0; link < 100; link++) {
-            sum += addend;
-            __asm__ volatile("" : "+r"(sum));
-        }
+#if defined(__x86_64__)
+#define DOUBLE "add %0, %0"
+#elif defined(__aarch64__) || defined(__arm__) || defined(__riscv)
+#define DOUBLE "add %0, %0, %0"
+#else
+#error "no calibration chain for this architecture"
+#endif
+
+enum { CHAIN_CYCLES = 48000, LINKS = 50 };
+
+/* Each addition needs the last, so each takes one cycle. None adds a constant: recent Intel cores
+ * do that while renaming, in no time. */
+static void add_in_chain(void) {
+    unsigned long value = 1;
+    for (unsigned i = 0; i < CHAIN_CYCLES / LINKS; i++) {
+        __asm__ volatile(".rept 50\n" DOUBLE "\n.endr" : "+r"(value) : : "cc");
     }
 }
 
-/* An interruption can only lengthen an attempt, so the shortest counts. */
+/* A busy sibling thread delays a chain of multiplications less. One takes three cycles on most
+ * x86 cores and fewer on none; on other architectures the figure varies. */
+static void multiply_in_chain(void) {
+#if defined(__x86_64__)
+    unsigned long value = 1;
+    for (unsigned i = 0; i < CHAIN_CYCLES / LINKS / 3; i++) {
+        __asm__ volatile(".rept 50\nimul %0, %0\n.endr" : "+r"(value) : : "cc");
+    }
+#else
+    add_in_chain();
+#endif
+}
+
+/* No chain can beat the clock, so the shortest attempt counts. */
 static double calibrate_hertz(void) {
-    enum { ATTEMPTS = 3, HUNDREDS = 600 };
     double shortest = 1e9;
-    for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
+    for (unsigned attempt = 0; attempt < 4; attempt++) {
         double start = monotonic_seconds();
-        add_in_chain(HUNDREDS);
+        (attempt % 2 == 0 ? add_in_chain : multiply_in_chain)();
         double seconds = monotonic_seconds() - start;
         if (seconds > 0 && seconds < shortest) {
             shortest = seconds;
         }
     }
-    return HUNDREDS * 100 / shortest;
+    return CHAIN_CYCLES / shortest;
 }
 
 uint64_t pmu_read(int counter) {
@@ -83,7 +99,7 @@ int pmu_open(pmu_event event) {
         return -1;
     }
     /* Some hypervisors, and the other kind of core in a hybrid CPU, give one that never counts. */
-    add_in_chain(10);
+    add_in_chain();
     if (pmu_read(counter) == 0) {
         close(counter);
         return -1;
