@@ -83,9 +83,11 @@ static void print_result(program *ours, program *theirs, long megabytes) {
     sort_ascending(ratios, REPEATS);
     sort_ascending(ours->seconds, REPEATS);
     sort_ascending(theirs->seconds, REPEATS);
-    printf("\nAES-256-CBC, %ld MB from file to file, median of %d interleaved runs; outputs equal.\n",
-           megabytes, REPEATS);
-    printf("  aestool enc  %.2f s, peak memory %.1f MB\n", ours->seconds[REPEATS / 2], ours->peak_mb);
+    printf(
+        "\nAES-256-CBC, %ld MB from file to file, median of %d interleaved runs; outputs equal.\n",
+        megabytes, REPEATS);
+    printf("  aestool enc  %.2f s, peak memory %.1f MB\n", ours->seconds[REPEATS / 2],
+           ours->peak_mb);
     printf("  openssl enc  %.2f s, peak memory %.1f MB\n", theirs->seconds[REPEATS / 2],
            theirs->peak_mb);
     printf("  speed ratio %.2f (range %.2f-%.2f), target 1.00: %s; memory under %d MB: %s\n",
@@ -100,7 +102,7 @@ int main(int argc, char **argv) {
     if (argc < 2 || realpath(argv[1], aestool) == NULL || megabytes < 1 || megabytes > 100000) {
         refuse("usage: file_speed AESTOOL [MEGABYTES, 1 to 100000]");
     }
-    char *ours[] = {aestool, "enc", "--mode", "cbc", "--key", KEY,    "--iv",
+    char *ours[] = {aestool, "enc", "--mode", "cbc", "--key", KEY, "--iv",
                     IV,      "-i",  "plain",  "-o",  "ours",  NULL};
     char *theirs[] = {"openssl", "enc", "-aes-256-cbc", "-K",   KEY,      "-iv",
                       IV,        "-in", "plain",        "-out", "theirs", NULL};

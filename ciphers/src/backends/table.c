@@ -62,7 +62,9 @@ INLINE state one_round(state s, const uint8_t *round_key, aeslab_direction direc
     UNROLL for (unsigned c = 0; c < 4; c++) {
         UNROLL for (unsigned row = 0; row < 4; row++) {
             unsigned shifted = (direction == AESLAB_ENCRYPT ? c - row : c + row) % 4;
-            uint8_t byte = (uint8_t)(s.column[c] >> 8 * row);
+            /* Widening row 1 first saves GCC a move after it reads a high-byte register. */
+            size_t byte =
+                row == 1 ? (size_t)s.column[c] >> 8 & 0xff : s.column[c] >> 8 * row & 0xff;
             next.column[shifted] ^=
                 last ? (uint32_t)sboxes[direction][byte] << 8 * row : tables[direction][row][byte];
         }

@@ -24,12 +24,11 @@ typedef struct {
     size_t count;
 } stream_group;
 
-/* Runs the group until its shortest stream ends, and drops those that have. */
-static void advance(stream_group *group) {
+/* Runs the group for `len` bytes or until a stream ends, and drops those that have. */
+static void advance(stream_group *group, size_t len) {
     const aeslab_cbc_stream *first = &group->streams[0];
     const aeslab_backend *backend = first->key->backend;
-    size_t len = first->len;
-    for (size_t i = 1; i < group->count; i++) {
+    for (size_t i = 0; i < group->count; i++) {
         len = min_size(len, group->streams[i].len);
     }
     if (group->count == 1) {
@@ -52,7 +51,27 @@ static void advance(stream_group *group) {
 
 static void drain(stream_group *group) {
     while (group->count > 0) {
-        advance(group);
+        advance(group, SIZE_MAX);
+    }
+}
+
+enum { CACHE_LINE = 64, CACHE_WAY = 4096, STREAMS_IN_A_SET = 4 };
+
+static bool in_one_cache_set(const uint8_t *a, const uint8_t *b) {
+    return ((uintptr_t)a ^ (uintptr_t)b) % CACHE_WAY < CACHE_LINE;
+}
+
+/* Page-aligned buffers that advance in step evict each other from the L1 cache, which halves the
+ * speed of 16 streams on Zen 5. Moving the earlier streams on by a line spreads them out. */
+static void make_room_in_cache(stream_group *group, const aeslab_cbc_stream *joining) {
+    size_t rivals = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        const aeslab_cbc_stream *other = &group->streams[i];
+        rivals +=
+            in_one_cache_set(other->in, joining->in) || in_one_cache_set(other->out, joining->out);
+    }
+    if (rivals >= STREAMS_IN_A_SET) {
+        advance(group, CACHE_LINE);
     }
 }
 
@@ -67,9 +86,12 @@ static void encrypt_with_rounds(const aeslab_cbc_stream *streams, size_t count, 
         if (group.count > 0 && group.streams[0].key->backend != key->backend) {
             drain(&group);
         }
+        if (streams[i].len >= CACHE_WAY) {
+            make_room_in_cache(&group, &streams[i]);
+        }
         group.streams[group.count++] = streams[i];
         if (group.count == key->backend->parallel->batch) {
-            advance(&group);
+            advance(&group, SIZE_MAX);
         }
     }
     drain(&group);

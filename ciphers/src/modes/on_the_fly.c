@@ -16,11 +16,13 @@ static void ecb(aeslab_key *key, const uint8_t *bytes, const uint8_t *in, uint8_
 
 static void cbc(aeslab_key *key, const uint8_t *bytes, const uint8_t *iv, const uint8_t *in,
                 uint8_t *out, size_t len) {
-    uint8_t chain[BLOCK];
-    xor_block(chain, iv, in);
-    key->backend->serial->expand(key, bytes, chain, 1);
-    memcpy(out, chain, BLOCK);
-    aeslab_cbc_encrypt(key, chain, in + BLOCK, out + BLOCK, len - BLOCK);
+    xor_block(out, iv, in);
+    key->backend->serial->expand(key, bytes, out, 1);
+    if (len > BLOCK) {
+        uint8_t chain[BLOCK];
+        memcpy(chain, out, BLOCK);
+        aeslab_cbc_encrypt(key, chain, in + BLOCK, out + BLOCK, len - BLOCK);
+    }
 }
 
 static void ctr(aeslab_key *key, const uint8_t *bytes, const uint8_t *iv, const uint8_t *in,

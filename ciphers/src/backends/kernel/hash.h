@@ -69,8 +69,10 @@ INLINE void absorb(aeslab_hash_kind kind, const aeslab_hash_key *key, product *s
     size_t power = AESLAB_HASH_POWERS - remaining;
     vec x = vec_load_part(data, lanes);
     x = vec_xor(kind == AESLAB_GHASH ? vec_reverse(x) : x, carried);
-    multiply_add(sum, x, vec_load_part(key->powers[power], lanes),
-                 vec_load_part(key->folded[power], lanes));
+    vec h = vec_load_part(key->powers[power], lanes);
+    PIN(x); /* or each multiplication loads its operands again */
+    PIN(h);
+    multiply_add(sum, x, h, vec_load_part(key->folded[power], lanes));
 }
 
 /* Turn 0 to VECTORS - 1 of a batch. The first vector waits for the last batch's sum: it goes last.

@@ -39,11 +39,11 @@ INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds,
             break;
         }
         /* The next block's XOR goes into the last round key, and is taken off the output again. */
-        vec next[VECTORS];
         EACH(i, count) {
-            next[i] = aes_enter(vec_gather(lane->in + i * LANES, offset + BLOCK), schedule[i]);
-            x[i] = aes_leave(x[i], before_last[i], vec_xor(last[i], next[i]), false);
-            vec_scatter(lane->out + i * LANES, offset, vec_xor(x[i], next[i]));
+            vec next = aes_enter(vec_gather(lane->in + i * LANES, offset + BLOCK), schedule[i]);
+            PIN(next);
+            x[i] = aes_leave(x[i], before_last[i], vec_xor(last[i], next), false);
+            vec_scatter(lane->out + i * LANES, offset, vec_xor(x[i], next));
         }
     }
     EACH(i, count) {
