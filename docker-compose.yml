@@ -11,8 +11,6 @@ x-confined: &confined
 
 x-writer: &writer
   <<: *confined
-  # The host's name belongs in the manifest, not the container's.
-  uts: host
   # Without AESLAB_USER a service starts as root, and at once becomes the owner of /reports.
   user: ${AESLAB_USER:-0:0}
   cap_add: [SETUID, SETGID]
@@ -23,12 +21,14 @@ x-writer: &writer
     AESLAB_OPTIONS: ${AESLAB_OPTIONS:-}
     AESLAB_PROFILE: ${AESLAB_PROFILE:-quick}
     AESLAB_LABEL: ${AESLAB_LABEL:-}
+    AESLAB_HOST_NAME: ${AESLAB_HOST_NAME:-}
     AESLAB_IMAGE_ID: ${AESLAB_IMAGE_ID:-}
     AESLAB_LOCK_FOLDER: /reports
   volumes:
     - &reports ${AESLAB_REPORTS:-./reports}:/reports
     - &profiles ${AESLAB_PROFILE_FOLDER:-./docker/nothing}:/profile:ro
     - &assess ${AESLAB_ASSESS:-./docker/nothing}:/assess:ro
+    - &hostname ${AESLAB_HOST_NAME_FILE:-/etc/hostname}:/host/hostname:ro
 
 x-experiment: &experiment
   <<: *writer
@@ -55,6 +55,7 @@ services:
       - *reports
       - *profiles
       - *assess
+      - *hostname
       - ${AESLAB_POWERCAP:-./docker/nothing}:/host/sys/devices/virtual/powercap:ro
   speed: {<<: *experiment, command: [speed], depends_on: {energy: *done}}
   cycles: {<<: *experiment, command: [cycles], depends_on: {speed: *done}}

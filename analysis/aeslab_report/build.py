@@ -11,7 +11,7 @@ from matplotlib.figure import Figure as Canvas
 from aeslab_report.content import Block, Figure
 from aeslab_report.sections import all_sections
 from aeslab_report.study import Study
-from aeslab_report.style import WIDTH_INCHES, theme
+from aeslab_report.style import WIDTH_INCHES, theme, use_plain_log_labels
 
 TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
 
@@ -46,5 +46,6 @@ def _render(block: Block, folder: Path) -> dict[str, Any]:
     with theme():
         canvas = Canvas(figsize=(WIDTH_INCHES, block.height_inches), layout="constrained")
         block.draw(canvas)
+        use_plain_log_labels(canvas)
         canvas.savefig(folder / file, metadata={"Date": None}, dpi=150)
     return {"kind": "Figure", "caption": block.caption, "file": file}

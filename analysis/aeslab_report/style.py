@@ -10,6 +10,7 @@ import matplotlib as mpl
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import LogFormatter, NullFormatter
 
 from aeslab_report.study import Study
 
@@ -66,6 +67,24 @@ def panels(canvas: Canvas, titles: Sequence[str], columns: int = 3, **sharing: A
 
 def panel_rows(count: int, columns: int = 3) -> int:
     return math.ceil(count / columns)
+
+
+def use_plain_log_labels(canvas: Canvas) -> None:
+    """Matplotlib labels a log axis in TeX, which we turn off so that users' text stays text."""
+    for axes in canvas.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatter):
+                axis.set_major_formatter(lambda value, _: _log_label(value))
+            if isinstance(axis.get_minor_formatter(), LogFormatter):
+                axis.set_minor_formatter(NullFormatter())
+
+
+def _log_label(value: float) -> str:
+    if value == 0 or 1e-3 <= abs(value) < 1e6:
+        return f"{value:,g}"
+    mantissa, exponent = f"{value:.0e}".split("e")
+    power = str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"10{power}" if mantissa == "1" else f"{mantissa}×10{power}"
 
 
 @contextmanager

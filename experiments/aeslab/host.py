@@ -30,7 +30,9 @@ _ARM_LIMITED = "0x41"
 def describe_host() -> dict[str, Any]:
     cpuinfo = read_fields(PROC / "cpuinfo")
     conditions = read_conditions()
-    name = platform.node() or "unnamed"
+    # A container's own name is random, so whoever starts one passes the real host's.
+    passed = os.environ.get("AESLAB_HOST_NAME") or read_value(Path("/host/hostname"))
+    name = passed or platform.node() or "unnamed"
     host = {
         "name": name,
         # Lets a resumed run recognise the host even where a label replaces its name.

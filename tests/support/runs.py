@@ -4,7 +4,7 @@ from aeslab.lab import Lab
 from aeslab.planner import plan_run, write_up
 from aeslab.profile import load_profile
 from aeslab.runner import run_task
-from aeslab_runs import Manifest, RunWriter, Task, TaskOutput
+from aeslab_runs import Manifest, RunWriter, Task, TaskOutput, read_run
 
 STARTED = "2026-01-01T00:00:00+00:00"
 
@@ -46,3 +46,13 @@ def make_run(folder, suite, tables, *, label="test", **manifest_fields):
         writer.create(Manifest(**{**fields, **manifest_fields}))
         writer.store(task, output, STARTED, 1.0)
     return folder
+
+
+def observations(folder, *suites):
+    """Every raw table of a run, or those of some suites."""
+    run = read_run(folder)
+    names = [name for name in run.table_names() if name.startswith(suites or "")]
+    tables = {name: run.read_table(name) for name in names}
+    assert tables
+    assert not run.damage
+    return tables

@@ -1,0 +1,118 @@
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+from aeslab_runs import read_run
+from support import AESLAB, aeslab, refusal
+from support.runs import observations
+
+CHEAP = ("run", "--profile", "smoke", "--only", "identity,avalanche,distribution")
+CHEAP += ("--set", "avalanche.trials=1000")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished") / "my run"
+    done = aeslab(*CHEAP, "--seed", 5, "--out", folder)
+    assert done.stdout.splitlines()[-1] == str(folder)
+    assert "expected to take about" in done.stderr
+    assert "\x1b" not in done.stderr
+    return folder
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_one_seed_gives_one_result_whatever_the_jobs(finished, tmp_path):
+    aeslab(*CHEAP, "--seed", 5, "--jobs", 1, "--out", tmp_path / "same")
+    aeslab(*CHEAP, "--seed", 6, "--out", tmp_path / "other")
+    assert observations(tmp_path / "same") == observations(finished)
+    assert observations(tmp_path / "other") != observations(finished)
+
+
+def test_a_used_folder_is_left_alone(finished, tmp_path):
+    before = snapshot(finished)
+    assert "already holds a run" in refusal(*CHEAP, "--out", finished)
+    aeslab("run", "--resume", "--out", finished)
+    assert snapshot(finished) == before
+    (tmp_path / "thesis.tex").write_text("mine")
+    assert "not empty" in refusal(*CHEAP, "--out", tmp_path)
+    assert list(tmp_path.iterdir()) == [tmp_path / "thesis.tex"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--subject", "aes256-cbc@table"), "did you mean aes-256-cbc"),
+        (("--subject", "aes-256-cbc@tabel"), "did you mean table"),
+        (("--subject", "aes-256-cbc@table/rounds=15"), "rounds=1 to rounds=14"),
+        (("--subject", "$(reboot)"), "unknown subject"),
+        (("--profile", "quik"), "did you mean quick"),
+        (("--profile", "absent.toml"), "No such file"),
+        (("--set", "avalanche.trails=5"), "did you mean trials"),
+        (("--only", "avalanch"), "did you mean avalanche"),
+        (("--jobs", "0"), "from 1 to 1,024"),
+        (("--seed", "x"), "not a whole number"),
+        (("--label", "two\nlines"), "one line"),
+        (("--host=-oProxyCommand=x",), "begins with '-'"),
+        (("--host", "ssh://-oProxyCommand=x"), "begins with '-'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_folder(tmp_path, words, message):
+    assert message in refusal("run", *words, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_absent_back_end_is_an_error_when_asked_for_by_name(tmp_path):
+    backends = json.loads(aeslab("doctor", "--json", "--profile", "smoke").stdout)["backends"]
+    absent = next(each["name"] for each in backends if not each["available"])
+    line = refusal("run", "--subject", f"aes-256-cbc@{absent}", "--out", tmp_path / "run")
+    assert f"back end {absent} cannot run here" in line
+
+
+def test_an_unwritable_folder(tmp_path):
+    (tmp_path / "file").touch()
+    assert "Not a directory" in refusal(*CHEAP, "--out", tmp_path / "file/run")
+    assert "cannot write to /proc/run" in refusal(*CHEAP, "--out", "/proc/run")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--seed", 6), "another plan: its seed is 5, not 6"),
+        (("--profile", "quick"), "another plan: its profile is"),
+        (("--set", "avalanche.trials=200"), "its avalanche.trials is 1000, not 200"),
+        (("--only", "identity"), "another plan: its only is"),
+    ],
+)
+def test_resume_refuses_another_plan(finished, words, message):
+    assert message in refusal("run", "--resume", "--out", finished, *words)
+
+
+def test_resume_refuses_another_host_or_binary(finished, tmp_path):
+    elsewhere = {"AESLAB_HOST_NAME": "elsewhere"}
+    assert "another host" in refusal("run", "--resume", "--out", finished, env=elsewhere)
+    manifest = json.loads((finished / "manifest.json").read_text())
+    manifest["build"]["sha256"]["aestool"] = "0" * 64
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert "another binary: aestool has changed" in refusal("run", "--resume", "--out", tmp_path)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_resumes_to_the_same_result(finished, tmp_path, stop):
+    folder = tmp_path / "run"
+    words = [*AESLAB, *CHEAP, "--seed", "5", "--jobs", "1", "--out", str(folder)]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None and not any(folder.glob("tasks/*")):
+            time.sleep(0.005)
+        child.send_signal(stop)
+        assert b"Traceback" not in child.stderr.read()
+    assert child.returncode in (128 + stop, -stop)
+    kept = read_run(folder).records
+    aeslab("run", "--resume", "--out", folder)
+    assert kept.items() <= read_run(folder).records.items()
+    assert observations(folder) == observations(finished)
