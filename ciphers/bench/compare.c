@@ -36,6 +36,7 @@ static const row rows[] = {
     {"GCM, 16 KiB", "gcm", AESLAB_ENCRYPT, LONG, 1, 1.3, NULL},
     {"GCM-SIV, 16 KiB", "gcm-siv", AESLAB_ENCRYPT, LONG, 1, 1.25, NULL},
     {"table CBC encrypt, 16 KiB", "cbc", AESLAB_ENCRYPT, LONG, 1, 0.95, "table"},
+    {"table CBC decrypt, 16 KiB", "cbc", AESLAB_DECRYPT, LONG, 1, 0.9, "table"},
     {"aesni CBC encrypt, 16 KiB", "cbc", AESLAB_ENCRYPT, LONG, 1, 0.98, "aesni"},
     {"aesni CBC decrypt, 16 KiB", "cbc", AESLAB_DECRYPT, LONG, 1, 0.98, "aesni"},
 };

@@ -66,12 +66,16 @@ static void run_evp(void *state, uint64_t calls) {
 }
 
 static void *open_table(peer_task *task) {
-    if (task->mode != AESLAB_CBC || task->direction != AESLAB_ENCRYPT || task->streams > 1) {
+    if (task->mode != AESLAB_CBC || task->streams > 1) {
         return NULL;
     }
     session *self = allocate(sizeof *self);
     self->task = task;
-    AES_set_encrypt_key(task->keys[0], (int)task->key_len * 8, &self->table_key);
+    if (task->direction == AESLAB_ENCRYPT) {
+        AES_set_encrypt_key(task->keys[0], (int)task->key_len * 8, &self->table_key);
+    } else {
+        AES_set_decrypt_key(task->keys[0], (int)task->key_len * 8, &self->table_key);
+    }
     memcpy(self->table_iv, task->iv, AESLAB_BLOCK);
     return self;
 }
@@ -80,7 +84,8 @@ static void run_table(void *state, uint64_t calls) {
     session *self = state;
     uint8_t *data = self->task->data[0];
     for (; calls > 0; calls--) {
-        AES_cbc_encrypt(data, data, self->task->len, &self->table_key, self->table_iv, AES_ENCRYPT);
+        AES_cbc_encrypt(data, data, self->task->len, &self->table_key, self->table_iv,
+                        self->task->direction == AESLAB_ENCRYPT);
     }
 }
 

@@ -11,7 +11,15 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+
+/* For loops whose count is a constant after inlining. Given a number, Clang unrolls too early. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 INLINE size_t min_size(size_t a, size_t b) {

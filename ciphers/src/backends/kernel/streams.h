@@ -13,6 +13,15 @@ typedef struct {
     uint8_t *iv[BATCH];
 } lane_buffers;
 
+/* Gives the next round's keys. */
+INLINE const vec *round_of_lanes(const vec *keys, vec *x, size_t count) {
+    EACH(i, count) {
+        x[i] = aes_round(x[i], (keys - KEY_LAG * count)[i], false);
+        PIN(x[i]);
+    }
+    return keys + count;
+}
+
 INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds, size_t blocks) {
     vec schedule[(AESLAB_MAX_ROUNDS + 1) * VECTORS];
     const vec *last = schedule + rounds * count;
@@ -29,11 +38,14 @@ INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds,
     }
     size_t offset = 0;
     for (;; offset += BLOCK) {
-        for (const vec *keys = schedule + count; keys != last; keys += count) {
-            EACH(i, count) {
-                x[i] = aes_round(x[i], (keys - KEY_LAG * count)[i], false);
-                PIN(x[i]);
+        const vec *keys = schedule + count;
+        if (count == VECTORS && rounds >= MIN_FULL_ROUNDS) { /* fewer are bound by latency */
+            EACH(round, MIN_FULL_ROUNDS - 1) {
+                keys = round_of_lanes(keys, x, count);
             }
+        }
+        while (keys != last) {
+            keys = round_of_lanes(keys, x, count);
         }
         if (--blocks == 0) {
             break;
