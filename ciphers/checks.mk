@@ -29,3 +29,45 @@ $(BUILD)/file_speed: $(BUILD)/bench/file_speed.o $(SUPPORT) $(BUILD)/libaeslab.a
 bench: $(BUILD)/compare $(BUILD)/file_speed $(BUILD)/aestool
 	@$(BUILD)/compare $(call quote,$(BACKEND))
 	@$(BUILD)/file_speed $(BUILD)/aestool $(call quote,$(MEGABYTES))
+
+$(BUILD)/run_tests: $(call objects,tests/*.c) $(PEERS) $(SUPPORT) $(BUILD)/libaeslab.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call peer_flags,-l%) -pthread -o $@
+
+test: all $(BUILD)/run_tests $(BUILD)/compare $(BUILD)/file_speed
+	$(BUILD)/aestool selftest
+	$(BUILD)/run_tests $(call quote,$(VECTORS)) 4000
+
+# Unless the caller chose a number of jobs.
+IN_PARALLEL = --no-print-directory --output-sync=target $(if $(filter -j%,$(MAKEFLAGS)),,-j2)
+
+SLOW_CHECKS := $(addprefix slow-,sanitizers arm clang old_x86 install)
+.PHONY: $(SLOW_CHECKS)
+
+test-slow:
+	@$(MAKE) $(IN_PARALLEL) $(SLOW_CHECKS)
+
+slow-old_x86 slow-install: all $(BUILD)/run_tests
+$(SLOW_CHECKS): slow-%:
+	@MAKEFLAGS= sh tests/slow.sh $* $(BUILD) $(call quote,$(VECTORS))
+
+C_FILES := $(shell find include src cli timing peers bench tests -name '*.[ch]')
+NATIVE_C := $(filter-out src/backends/aarch64/% src/backends/x86_64/%,$(filter %.c,$(C_FILES))) \
+  $(wildcard src/backends/$(ARCH)/*.c)
+TIDY_CHECKS := $(addprefix tidy-,$(NATIVE_C))
+.PHONY: $(TIDY_CHECKS) tidy-arm
+
+lint: $(BUILD)/build_info.h $(BUILD)/peers.flags
+	clang-format --dry-run --Werror $(C_FILES)
+	@$(MAKE) $(IN_PARALLEL) $(TIDY_CHECKS) $(if $(filter aarch64,$(ARCH)),,tidy-arm)
+
+# clang-tidy counts the warnings that it hid in system headers, so it is heard only if it fails.
+tidy = report=$$(clang-tidy --quiet $(1) -- $(INCLUDES) $(FLAGS) $(call isa_flags,$(1)) $(2) 2>&1) \
+  || { echo "$$report"; exit 1; }
+
+$(TIDY_CHECKS): tidy-%:
+	@$(call tidy,$*,$(call peer_flags,-D%))
+
+tidy-arm:
+	@if command -v aarch64-linux-gnu-gcc >/dev/null; then \
+	  $(call tidy,src/backends/aarch64/armv8.c,--target=aarch64-linux-gnu); \
+	else echo "SKIPPED: clang-tidy on armv8.c; install gcc-aarch64-linux-gnu"; [ "$$CI" != true ]; fi
