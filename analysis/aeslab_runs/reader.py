@@ -40,6 +40,7 @@ class Run:
     records: dict[str, TaskRecord] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
     """One line for each file that could not be used. It grows as tables are read."""
+    _tables_read: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def task_folder(self, task: Task) -> Path:
         return self.path / TASKS_FOLDER / task.folder
@@ -60,12 +61,19 @@ class Run:
 
     def read_table(self, name: str) -> dict[str, list[Cell]]:
         """One table's columns, joined over all tasks in the plan's order; {} if there is none."""
+        self._tables_read.add(name)
         joined: dict[str, list[Cell]] = {}
         for task, record in self._done():
             if name in record.tables:
                 for column, cells in self._columns(task, name, record.tables[name]).items():
                     joined.setdefault(column, []).extend(cells)
         return joined
+
+    def check_tables(self) -> None:
+        """Read the tables that nothing has asked for yet, so that `damage` is complete."""
+        for name in self.table_names():
+            if name not in self._tables_read:
+                self.read_table(name)
 
     def is_intact(self, task: Task) -> bool:
         """Whether the task finished without a failure and all its tables can be read."""
