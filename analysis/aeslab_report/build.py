@@ -1,51 +1,44 @@
-"""Writes a study's report."""
+"""Makes every file of a study's report."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-import typst
-from matplotlib.figure import Figure as Canvas
-
-from aeslab_report.content import Block, Figure
-from aeslab_report.sections import all_sections
-from aeslab_report.study import Study
-from aeslab_report.style import WIDTH_INCHES, theme, use_plain_log_labels
-
-TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
+from aeslab_report.answers import answers
+from aeslab_report.appendix import compose_appendix
+from aeslab_report.content import Figure
+from aeslab_report.document import Keys, arrange, compose_sections
+from aeslab_report.gaps import find_gaps
+from aeslab_report.page_one import compose_page_one
+from aeslab_report.render.figures import draw_all
+from aeslab_report.render.labels import Labels
+from aeslab_report.render.layout import lay_out
+from aeslab_report.render.pdf import render_pdfs
+from aeslab_report.study import Problem, Study
 
 
 def write_report(study: Study, folder: Path) -> Path:
     """Return the PDF's path."""
-    for name in ("tables", "figures"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    for name, table in study.items():
-        table.to_csv(folder / "tables" / f"{name}.csv", index=False)
-    sections = [
-        {"title": section.title, "blocks": [_render(b, folder) for b in section.compose(study)]}
-        for section in all_sections()
-        if section.has_data(study)
-    ]
-    data = {"findings": [asdict(finding) for finding in study.findings], "sections": sections}
-    pdf = folder / "report.pdf"
-    typst.compile(
-        TEMPLATE.read_bytes(),  # type: ignore[type-var]
-        output=str(pdf),
-        root=str(folder),
-        sys_inputs={"data": json.dumps(data)},
-        ignore_system_fonts=True,
-    )
-    return pdf
-
-
-def _render(block: Block, folder: Path) -> dict[str, Any]:
-    if not isinstance(block, Figure):
-        return {"kind": type(block).__name__, **asdict(block)}
-    file = f"figures/{block.key}.svg"
-    with theme():
-        canvas = Canvas(figsize=(WIDTH_INCHES, block.height_inches), layout="constrained")
-        block.draw(canvas)
-        use_plain_log_labels(canvas)
-        canvas.savefig(folder / file, metadata={"Date": None}, dpi=150)
-    return {"kind": "Figure", "caption": block.caption, "file": file}
+    labels = Labels(study.hosts)
+    found = answers(study)
+    composed = compose_sections(study, Keys())
+    jobs = [(t, b) for t, blocks in composed.items() for b in blocks if isinstance(b, Figure)]
+    svgs = {}
+    for (title, figure), drawn in zip(jobs, draw_all(jobs, labels), strict=True):
+        if isinstance(drawn, Problem):
+            study.problems.append(drawn)
+            composed[title].remove(figure)
+        else:
+            svgs[figure.key] = drawn
+    gaps = find_gaps(study)
+    chapters, full_results = arrange(study, composed, gaps)
+    appendix = compose_appendix(study, found, gaps, full_results)
+    layout = lay_out(compose_page_one(study, found, gaps), None, chapters, appendix, labels)
+    layout |= {"title": "AES: security, speed and energy", "author": "", "footer": "aeslab"}
+    files = render_pdfs(layout, svgs, "")
+    files |= {f"figures/{key}.svg": svg.encode() for key, svg in svgs.items()}
+    files |= {f"tables/{n}.csv": t.to_csv(index=False).encode() for n, t in study.items()}
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    for problem in study.problems:
+        print(f"PROBLEM in {problem.part}: {problem.cause}")
+    return folder / "report.pdf"

@@ -1,12 +1,15 @@
 """One look for every figure: a colour-blind-safe palette, with shapes to tell apart in grey."""
 
+import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
@@ -43,14 +46,69 @@ _LOOKS = {
     "openssl-simd": Look(GREY, "v", "--"),
     "openssl-table": Look(VERMILION, "+", "--"),
 }
+# Paul Tol's muted colours, for what has no colour of its own above.
+_SPARE_COLOURS = ("#882255", "#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
+_MARKERS = ("o", "s", "^", "D", "P", "v", "X", "*", "<", ">", "p", "d", "h", "x", "+", "1")
+_DASHES = ("-", "--", "-.", ":")
+_HOST_COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, *_SPARE_COLOURS[:5], INK)
 
 
 def look_of(study: Study, subject: str) -> Look:
-    """The same in every figure. AES subjects share their implementation's look across modes."""
-    cipher, _, implementation = subject.partition("/")[0].partition("@")
-    if cipher.startswith("aes-") and implementation in _LOOKS:
-        return _LOOKS[implementation]
-    return Look(PURPLE, "*", ":")
+    """The same in every figure. Colour shows the implementation; shape and dashes, the subject."""
+    looks = _assign_looks(study.subject_names)
+    return looks.get(subject) or _assign_looks((*study.subject_names, subject))[subject]
+
+
+def look_of_host(study: Study, host: str) -> Look:
+    """For figures whose lines are hosts. A name from outside the study is grey."""
+    if host not in study.hosts:
+        return Look(GREY, "x", ":")
+    index = list(study.hosts).index(host)
+    colour = _HOST_COLOURS[index % len(_HOST_COLOURS)]
+    return Look(colour, _MARKERS[index % len(_MARKERS)], _DASHES[index // 4 % len(_DASHES)])
+
+
+@functools.cache
+def _assign_looks(subjects: tuple[str, ...]) -> dict[str, Look]:
+    """The first AES cipher gets the usual looks, and the other subjects what is least used."""
+    parts = {name: _cipher_and_family(name) for name in subjects}
+    usual = [name for name in subjects if parts[name][1] in _LOOKS and "/" not in name]
+    main_cipher = parts[usual[0]][0] if usual else None
+    looks = {name: _LOOKS[parts[name][1]] for name in usual if parts[name][0] == main_cipher}
+    colours = {family: look.colour for family, look in _LOOKS.items()}
+    spare_colours = itertools.cycle(_SPARE_COLOURS)
+    for name in sorted(subjects, key=lambda name: "/" in name):
+        if name in looks:
+            continue
+        cipher, family = parts[name]
+        if family not in colours:
+            colours[family] = next(spare_colours)
+        kin = [
+            look
+            for other, look in looks.items()
+            if parts[other][0] == cipher or parts[other][1] == family
+        ]
+        looks[name] = Look(colours[family], *_rarest_shape(list(looks.values()), kin))
+    return looks
+
+
+def _cipher_and_family(subject: str) -> tuple[str, str]:
+    """A family shares a colour: one implementation of AES, or any other subject by itself."""
+    cipher, _, implementation = subject.partition("/rounds=")[0].partition("@")
+    return cipher, implementation if cipher.startswith("aes-") else f"{cipher}@{implementation}"
+
+
+def _rarest_shape(taken: Sequence[Look], kin: Sequence[Look]) -> tuple[str, str]:
+    """`kin` are the looks of the subjects most likely to be in the same figure."""
+    shapes = Counter((look.marker, look.dashes) for look in taken)
+    markers, kin_markers = (Counter(look.marker for look in group) for group in (taken, kin))
+    kin_dashes = Counter(look.dashes for look in kin)
+
+    def crowding(shape: tuple[str, str]) -> tuple[int, ...]:
+        marker, dashes = shape
+        return kin_markers[marker], shapes[shape], markers[marker], kin_dashes[dashes]
+
+    return min(itertools.product(_MARKERS, _DASHES), key=crowding)
 
 
 def panels(canvas: Canvas, titles: Sequence[str], columns: int = 3, **sharing: Any) -> list[Axes]:
@@ -91,13 +149,15 @@ def _log_label(value: float) -> str:
 def theme() -> Iterator[None]:
     settings: dict[Any, Any] = {
         **sns.axes_style("whitegrid"),
-        **sns.plotting_context("paper", font_scale=0.85),
+        **sns.plotting_context("paper", font_scale=0.78),
         "font.sans-serif": ["DejaVu Sans"],
         "grid.color": "#E4E4E4",
         "lines.markersize": 4,
         "legend.frameon": False,
+        "svg.fonttype": "none",
         "svg.hashsalt": "aeslab",
         "text.parse_math": False,
     }
-    with mpl.rc_context(settings):
+    # Starting from the defaults keeps a user's matplotlibrc out of the report.
+    with matplotlib.style.context(["default", settings]):
         yield

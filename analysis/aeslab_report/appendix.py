@@ -1,0 +1,177 @@
+"""The appendix: gaps and warnings, provenance, how to repeat the runs, and references."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from aeslab_report.content import Finding, Paragraph, Table
+from aeslab_report.document import Item, Listing, Part
+from aeslab_report.gaps import KIND_NAMES, Gap, grouped, without_paths
+from aeslab_report.mismatches import flattened
+from aeslab_report.phrasing import UNKNOWN, byte_size, counted, listed
+from aeslab_report.study import Host, Study
+
+REFERENCES = (
+    "NIST. Advanced Encryption Standard (AES). FIPS 197.",
+    "NIST. Recommendation for Block Cipher Modes of Operation. SP 800-38A, and SP 800-38D for GCM.",
+    "NIST. A Statistical Test Suite for Random and Pseudorandom Number Generators for"
+    " Cryptographic Applications. SP 800-22, revision 1a.",
+    "R. G. Brown. Dieharder: A Random Number Test Suite.",
+    "O. Reparaz, J. Balasch and I. Verbauwhede. Dude, is my code constant time? DATE, 2017.",
+    "AbdAllah et al. Advanced Encryption Standard New Instructions (AES-NI) Analysis: Security,"
+    " Performance, and Power Consumption. 2020.",
+    "Akdemir et al. Breakthrough AES Performance with Intel AES New Instructions. Intel, 2010.",
+    "N. Drucker, S. Gueron and V. Krasnov. Making AES great again: the forthcoming vectorized AES"
+    " instruction. 2018.",
+)
+
+_HOST_FACTS = {
+    "architecture": "Architecture",
+    "cpu": "CPU",
+    "board": "Board",
+    "cpus": "Usable CPUs",
+    "cpu_quota": "CPU quota",
+    "memory_bytes": "Memory",
+    "system": "System",
+    "kernel": "Kernel",
+    "governor": "Governor",
+    "turbo": "Turbo",
+    "virtual_machine": "Virtual machine",
+    "container": "Container",
+    "image": "Container image",
+    "emulated": "Emulated",
+}
+
+
+def compose_appendix(
+    study: Study, answers: Sequence[Finding], gaps: Sequence[Gap], full_results: list[Part]
+) -> list[Part]:
+    parts = [Part("Gaps and warnings", [_gaps(study, gaps)])]
+    if len(study.hosts) > 1:
+        parts.append(Part("Findings by host", [_findings(answers)]))
+    parts.append(Part("Provenance", list(_provenance(study))))
+    parts.append(Part("Repeating the study", list(_repeating(study))))
+    if full_results:
+        parts.append(Part("Full results", parts=full_results))
+    references = [Paragraph(f"[{n}] {text}") for n, text in enumerate(REFERENCES, start=1)]
+    return [*parts, Part("References", list(references))]
+
+
+def _gaps(study: Study, gaps: Sequence[Gap]) -> Item:
+    if not gaps:
+        return Paragraph("Every planned task finished, and nothing was skipped or warned of.")
+    several = len(study.hosts) > 1
+    rows = []
+    for alike in grouped(gaps, "kind", "suite", "reason", "remedy"):
+        # Hosts share a row only where they lack the very same things.
+        by_host = grouped(alike, "host")
+        items = {own[0].host: ", ".join(gap.item for gap in own if gap.item) for own in by_host}
+        for item, hosts in _hosts_by_value(study, items):
+            gap = replace(alike[0], item=item)
+            where = ": ".join(filter(None, (gap.suite, gap.item))) or UNKNOWN
+            what = f"{gap.reason.rstrip('.')}. Remedy: {gap.remedy}" if gap.remedy else gap.reason
+            rows.append([KIND_NAMES[gap.kind], *[hosts or UNKNOWN] * several, where, what])
+    header = ["Kind", *["Hosts"] * several, "Concerns", "Cause and remedy"]
+    tally = ", ".join(
+        f"{KIND_NAMES[alike[0].kind].lower()} {len(alike)}" for alike in grouped(gaps, "kind")
+    )
+    caption = f"Everything that is missing or in doubt, the gravest first: {tally}."
+    return Table("gaps", caption, header, rows, "l" * len(header))
+
+
+def _findings(answers: Sequence[Finding]) -> Table:
+    rows = [[each.host, each.label, each.verdict, each.sentence] for each in answers]
+    caption = "The findings behind each cell of page one."
+    return Table("findings", caption, ["Host", "Question", "Answer", "Finding"], rows, "llll")
+
+
+def _hosts_by_value(study: Study, values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    hosts = defaultdict(list)
+    for host, value in values.items():
+        hosts[value].append(host)
+    for value, names in hosts.items():
+        yield value, "all" if len(names) == len(study.hosts) else ", ".join(names)
+
+
+def _facts_table(
+    study: Study, key: str, caption: str, facts: Mapping[str, Mapping[str, str]]
+) -> Table:
+    """One row for each value that a fact takes, so that hosts which agree cost no room."""
+    several = len(study.hosts) > 1
+    rows = []
+    for name in dict.fromkeys(name for own in facts.values() for name in own):
+        values = {host: own[name] for host, own in facts.items() if name in own}
+        for index, (value, hosts) in enumerate(_hosts_by_value(study, values)):
+            rows.append(["" if index else name, without_paths(value), *[hosts] * several])
+    header = ["Item", "Value", *["Hosts"] * several]
+    return Table(key, caption, header, rows, "l" * len(header))
+
+
+def _provenance(study: Study) -> Iterator[Table]:
+    facts = {name: _facts(host) for name, host in study.hosts.items()}
+    caption = f"The {counted(len(facts), 'run')} behind this report: machine, build and tools."
+    yield _facts_table(study, "provenance", caption, facts)
+
+
+def _facts(host: Host) -> dict[str, str]:
+    manifest, records = host.run.manifest, host.run.records
+    facts: dict[str, object] = {title: manifest.host.get(key) for key, title in _HOST_FACTS.items()}
+    if isinstance(memory := facts["Memory"], int):
+        facts["Memory"] = byte_size(memory)
+    seconds = sum(record.seconds for record in records.values())
+    facts |= {
+        "Started": manifest.created,
+        "Profile": manifest.profile.get("name"),
+        "Seed": manifest.seed,
+        "Tasks": f"{len(records)} of {len(manifest.plan)} ran, for {seconds:,.0f} s in all",
+        "aeslab": manifest.aeslab_version,
+        "Compiler": manifest.build.get("compiler"),
+        "Compiler flags": manifest.build.get("flags"),
+        **manifest.tools,
+    }
+    if isinstance(digests := manifest.build.get("sha256"), dict):
+        facts |= {f"SHA-256 of {name}": digest for name, digest in digests.items()}
+    return {name: _as_text(value) for name, value in facts.items() if value is not None}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(_as_text, value)) or "none" if isinstance(value, list) else str(value)
+
+
+def _repeating(study: Study) -> Iterator[Item]:
+    yield Paragraph(
+        "The seed reproduces every result that is not a timing or an energy reading."
+        " `aeslab report` on the same run folders reproduces this document, byte for byte."
+    )
+    commands = {
+        name: shlex.join(map(without_paths, host.run.manifest.command))
+        for name, host in study.hosts.items()
+    }
+    for command, hosts in _hosts_by_value(study, commands):
+        if len(study.hosts) > 1:
+            yield Paragraph("On every host:" if hosts == "all" else f"On {hosts}:")
+        yield Listing(command)
+    settings = {name: _settings(host) for name, host in study.hosts.items()}
+    if any(settings.values()):
+        names = listed(str(host.run.manifest.profile.get("name")) for host in study.hosts.values())
+        caption = f"The settings of the suites that ran (profile: {names})."
+        yield _facts_table(study, "settings", caption, settings)
+
+
+def _settings(host: Host) -> dict[str, str]:
+    manifest = host.run.manifest
+    settings = {}
+    if subjects := manifest.profile.get("subjects"):
+        settings["subjects"] = _as_text(subjects)
+    for suite in dict.fromkeys(task.suite for task in manifest.plan):
+        values = [
+            f"{name} = {_as_text(value)}"
+            for name, value in flattened(host.settings(suite))
+            if value is not None and name != "enabled"
+        ]
+        if values:
+            settings[suite] = "; ".join(values)
+    return settings

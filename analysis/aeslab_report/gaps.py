@@ -1,0 +1,168 @@
+"""What is missing from a study or casts doubt on it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from aeslab_report.content import Status
+from aeslab_report.mismatches import mismatches
+from aeslab_report.phrasing import counted, listed
+from aeslab_report.study import Host, Study
+from aeslab_runs.schema import TASKS_FOLDER
+
+Kind = Literal["problem", "damaged", "failed", "unfinished", "mismatch", "skipped", "warning"]
+
+# In order of gravity.
+KIND_NAMES: dict[Kind, str] = {
+    "problem": "Report error",
+    "damaged": "Damaged",
+    "failed": "Failed",
+    "unfinished": "Not finished",
+    "mismatch": "Runs differ",
+    "skipped": "Skipped",
+    "warning": "Warning",
+}
+
+# Paths under these folders are the same on every machine, and remedies name them.
+_PRIVATE_PATH = re.compile(
+    r"(?<![^\s'\"`=(:])/(?!(?:sys|proc|dev|etc)/|/)(?:[^\s/'\"`]+/)+(?=[^\s/])"
+)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`item` is the subject, task or warning code. Fields that do not apply are empty."""
+
+    kind: Kind
+    host: str
+    suite: str
+    item: str
+    reason: str
+    remedy: str = ""
+
+    @property
+    def status(self) -> Status:
+        return "bad" if self.kind in ("problem", "damaged", "failed") else "doubtful"
+
+
+def without_paths(text: str) -> str:
+    """Keep only the last part of an absolute path, since reports are handed to others."""
+    return _PRIVATE_PATH.sub("", text)
+
+
+def find_gaps(study: Study) -> list[Gap]:
+    """The gravest first."""
+    gaps = [
+        Gap("problem", "", "", problem.part, without_paths(problem.cause), "report this as a bug")
+        for problem in study.problems
+    ]
+    for path, cause in study.unreadable:
+        reason = f"{path.absolute().name}{cause.removeprefix(str(path))}; this run is left out"
+        gaps.append(Gap("damaged", "", "", "", reason, "restore the file from a copy"))
+    for host in study.hosts.values():
+        gaps += _gaps_of(host)
+    gaps += [Gap("mismatch", "", "", n.code, n.message, n.remedy) for n in mismatches(study)]
+    return in_order(gaps)
+
+
+def in_order(gaps: Iterable[Gap]) -> list[Gap]:
+    return sorted(dict.fromkeys(gaps), key=lambda gap: list(KIND_NAMES).index(gap.kind))
+
+
+def _gaps_of(host: Host) -> Iterator[Gap]:
+    run = host.run
+
+    def gap(kind: Kind, suite: str, item: str, reason: str, remedy: str) -> Gap:
+        return Gap(kind, host.name, suite, item, without_paths(reason), without_paths(remedy))
+
+    run.check_tables()
+    damage = [line.replace(str(run.path / TASKS_FOLDER), TASKS_FOLDER) for line in run.damage]
+    for task in run.manifest.plan:
+        own = sorted(line for line in damage if line.startswith(f"{TASKS_FOLDER}/{task.folder}/"))
+        for line in own:
+            yield gap("damaged", task.suite, task.name, line, "`aeslab run --resume` repeats it")
+        if task.id not in run.records and not own:
+            reason = "the run stopped before this task"
+            yield gap("unfinished", task.suite, task.name, reason, "`aeslab run --resume` runs it")
+    for task, failure in run.failures():
+        item = failure.subject or task.name
+        yield gap("failed", task.suite, item, failure.cause, "`aeslab run --resume` tries again")
+    for skip in run.manifest.skipped:
+        yield gap("skipped", skip.suite, skip.subject, skip.reason, skip.remedy)
+    for notice in run.manifest.warnings:
+        yield gap("warning", "", notice.code, notice.message, notice.remedy)
+    for task in run.manifest.plan:
+        for notice in run.records[task.id].warnings if task.id in run.records else ():
+            yield gap("warning", task.suite, notice.code, notice.message, notice.remedy)
+
+
+def grouped(gaps: Iterable[Gap], *fields: str) -> list[list[Gap]]:
+    groups = defaultdict(list)
+    for gap in gaps:
+        groups[tuple(getattr(gap, name) for name in fields)].append(gap)
+    return list(groups.values())
+
+
+def on_hosts(study: Study, names: Iterable[str]) -> str:
+    """Such as " on a and b"; nothing where there is no choice of host."""
+    hosts = set(names) - {""}
+    if len(study.hosts) == 1 or not hosts:
+        return ""
+    if len(hosts) == len(study.hosts):
+        return " on every host"
+    return f" on {listed((name for name in study.hosts if name in hosts), most=3)}"
+
+
+def as_sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def in_brief(study: Study, alike: Sequence[Gap]) -> str:
+    """One short sentence about all gaps of one kind."""
+    first = alike[0]
+    where = on_hosts(study, (gap.host for gap in alike))
+    suites = listed((gap.suite for gap in alike), most=11)
+    match first.kind:
+        case "problem":
+            return f"Could not be worked out from these data: {listed(g.item for g in alike)}."
+        case "damaged":
+            more = f" (and {counted(len(alike) - 1, 'more file')})" if len(alike) > 1 else ""
+            return f"{_clipped(first.reason)}{on_hosts(study, [first.host])}{more}."
+        case "failed":
+            return f"In {suites}{where}: {as_sentence(_clipped(first.reason))}" + (
+                f" There are {len(alike)} failures in all." if len(alike) > 1 else ""
+            )
+        case "unfinished":
+            return f"{counted(len(alike), 'task')} of {suites}{where}."
+        case "skipped":
+            return _skipped_in_brief(study, alike)
+        case "mismatch":
+            topics = listed(gap.item.removesuffix("-differs").replace("-", " ") for gap in alike)
+            return f"In {topics}, so not every difference is the hosts' own."
+        case "warning":
+            if len({gap.reason for gap in alike}) == 1:
+                return as_sentence(f"{_clipped(first.reason).rstrip('.')}{where}")
+            return f"{listed((gap.item for gap in alike), most=7)}{where}."
+
+
+def _skipped_in_brief(study: Study, skips: Sequence[Gap]) -> str:
+    whole = [gap for gap in skips if not gap.item]
+    parts = [
+        f"{listed((gap.suite for gap in alike), most=11)}"
+        f"{on_hosts(study, (gap.host for gap in alike))} ({_clipped(alike[0].reason, 80)})"
+        for alike in grouped(whole, "reason")
+    ]
+    if len(parts) > 3:
+        where = on_hosts(study, (gap.host for gap in whole))
+        parts = [f"{listed((gap.suite for gap in whole), most=11)}{where}"]
+    if partly := [gap for gap in skips if gap.item]:
+        subjects = listed((gap.item for gap in partly), most=3)
+        where = on_hosts(study, (gap.host for gap in partly))
+        parts.append(f"{subjects} in {listed(gap.suite or 'all suites' for gap in partly)}{where}")
+    return f"{'; '.join(parts)}."
+
+
+def _clipped(text: str, most: int = 170) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"

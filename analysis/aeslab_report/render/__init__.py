@@ -1,0 +1,1 @@
+"""The output formats. Each takes plain text and does its own escaping."""

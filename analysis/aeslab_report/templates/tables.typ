@@ -1,0 +1,66 @@
+// Tables that always fit the page's width.
+#import "theme.typ": *
+
+#let sizes = (8.8pt, 8.2pt, 7.6pt, 7pt)
+#let padding = 0.45em
+#let most-rows-kept-together = 16
+
+// Each column's width in em, from all the wrapping there can be to none.
+#let natural-widths(header, extents) = {
+  let widest(texts, weight) = calc.max(0, ..texts.map(each => (
+    measure(text(size: 10pt, weight: weight, each)).width / 10pt
+  )))
+  let padded(width) = width + 2 * padding.em + 0.1
+  header.zip(extents).map(((title, column)) => {
+    let least = calc.max(widest(column.words, "regular"), widest(title.split(" "), "bold"))
+    let body = calc.max(least, widest(column.cells, "regular"))
+    (
+      least: padded(least),
+      short: padded(calc.max(least, calc.min(body, 13))),
+      body: padded(body),
+      most: padded(calc.max(body, widest((title,), "bold"))),
+    )
+  })
+}
+
+// Headers wrap first, then the type shrinks, and only then do cells wrap, long ones first.
+#let fit(widths, room) = {
+  let total(kind) = widths.map(each => each.at(kind)).sum()
+  let between(low, high, size) = {
+    let share = (room / size - total(low)) / calc.max(total(high) - total(low), 0.001)
+    widths.map(each => each.at(low) + calc.clamp(share, 0, 1) * (each.at(high) - each.at(low)))
+  }
+  let size = sizes.slice(0, 3).find(size => total("body") * size <= room)
+  if size != none { return (size, between("body", "most", size)) }
+  let size = sizes.slice(1).find(size => total("short") * size <= room)
+  if size != none { return (size, between("short", "body", size)) }
+  let size = calc.min(sizes.last(), room / total("least"))
+  (size, between("least", "short", size))
+}
+
+#let show-table(item, extents, room) = context {
+  let (size, widths) = fit(natural-widths(item.header, extents), room)
+  let characters = item.rows.flatten().map(str.len).sum(default: 0)
+  let is-long = item.rows.len() > most-rows-kept-together or characters > 1500
+  let sides = item.align.clusters().map(letter => if letter == "r" { right } else { left })
+  block(breakable: is-long, above: 1.3em, below: 1.4em, width: 100%, {
+    block(sticky: true, below: 0.6em, [#metadata(none)#label(item.anchor)#caption-of(item)])
+    set text(size: size, hyphenate: false)
+    set par(justify: false, leading: 0.42em)
+    set table.cell(breakable: false)
+    table(
+      columns: widths.map(width => width * 1fr),
+      align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
+      inset: (x: padding, y: 0.38em),
+      stroke: none,
+      fill: (_, y) => if y > 0 and calc.even(y) { wash },
+      table.header(
+        table.hline(stroke: 0.7pt + ink),
+        ..item.header.map(title => text(weight: "bold", title)),
+        table.hline(stroke: 0.4pt + ink),
+      ),
+      ..item.rows.flatten().map(breakable),
+      table.hline(stroke: 0.7pt + ink),
+    )
+  })
+}
