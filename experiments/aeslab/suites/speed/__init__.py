@@ -1,0 +1,130 @@
+"""Times the subjects by size, direction and threads, with `openssl speed` as a cross-check."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
+
+from aeslab.cpus import usable_cpus
+from aeslab.lab import Lab
+from aeslab.subjects import Subject, Workload
+from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.speed.points import SpeedPoint, check_sizes, points_of, workloads
+from aeslab.suites.speed.program import (
+    SECONDS_PER_POINT,
+    HasSpeedProgram,
+    Printed,
+    mask_warnings,
+    run_program,
+)
+from aeslab.suites.speed.settings import SpeedSettings
+from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, Repeat, loop_warnings, time_once
+from aeslab.timing.rounds import Pace, check_point_count, interleave
+from aeslab_runs import Skip, Table, Task
+from aeslab_runs.schema import CellType
+
+_POINT: dict[str, CellType] = {"subject": str, "direction": str, "size_bytes": int, "threads": int}
+REPEATS = Table("speed_repeats", {**_POINT, **REPEAT_COLUMNS})
+PROGRAM = Table("speed_program_repeats", {**_POINT, "round": int, "bytes_per_cpu_second": float})
+
+_LOOPS_TASK, _PROGRAM_TASK = "loops", "openssl-speed"
+
+
+def probe(lab: Lab, settings: SpeedSettings) -> Readiness:
+    return Readiness(True, f"needs nothing beyond aeslab; CPUs to time on: {usable_cpus()}")
+
+
+def plan(planning: Planning[SpeedSettings]) -> Iterator[PlanItem]:
+    settings, subjects = planning.settings, list(planning.subjects)
+    if not planning.lab.profile.subjects_chosen and settings.subjects is None:
+        extras, unavailable = planning.lab.available_subjects("speed", settings.extra_subjects)
+        subjects += [subject for subject in extras if subject not in subjects]
+        yield from unavailable
+    yield from _plan_loops(subjects, settings)
+    yield from _plan_program(subjects, planning)
+
+
+def _plan_loops(subjects: Sequence[Subject], settings: SpeedSettings) -> Iterator[PlanItem]:
+    cpus = usable_cpus()
+    loads = workloads(settings, cpus)
+    check_point_count("speed", len(loads) * len(subjects))
+    points = []
+    for subject in subjects:
+        check_sizes(subject, settings.sizes, "speed.sizes")
+        for item in points_of(subject, loads):
+            if isinstance(item, Skip):
+                yield item
+            else:
+                points.append(item)
+        if max(settings.threads) > cpus:
+            reason = f"more threads were asked for than the {cpus} that this host can keep busy"
+            yield Skip("speed", reason, "lower speed.threads", subject.name)
+    round_seconds = len(points) * (settings.repeat_seconds + START_UP_SECONDS)
+    yield from _task(_LOOPS_TASK, points, settings.pace().expected_seconds(round_seconds))
+
+
+def _plan_program(subjects: Sequence[Subject], planning: Planning[SpeedSettings]) -> Iterator[Task]:
+    settings = planning.settings
+    loads = [
+        Workload(size, direction)
+        for direction in dict.fromkeys(settings.program_directions)
+        for size in sorted(set(settings.program_sizes))
+    ]
+    points = []
+    for subject in subjects:
+        is_wanted = subject.cipher.name.startswith("aes-") or planning.lab.profile.subjects_chosen
+        if is_wanted and subject.implementation in settings.program_paths:
+            check_sizes(subject, settings.program_sizes, "speed.program_sizes")
+            points += [item for item in points_of(subject, loads) if isinstance(item, SpeedPoint)]
+    check_point_count("openssl speed", len(points))
+    seconds = len(points) * settings.program_repeats * (SECONDS_PER_POINT + START_UP_SECONDS)
+    yield from _task(_PROGRAM_TASK, points, seconds)
+
+
+def _task(name: str, points: Sequence[SpeedPoint], seconds: float) -> Iterator[Task]:
+    if points:
+        params = {"points": [list(astuple(point)) for point in points]}
+        yield Task("speed", name, round(seconds, 1), params, exclusive=True)
+
+
+def run(running: Running[SpeedSettings]) -> None:
+    points = [SpeedPoint(*fields) for fields in running.task.params["points"]]
+    if running.task.name == _PROGRAM_TASK:
+        _run_program(running, points)
+    else:
+        _run_loops(running, points)
+
+
+def _run_loops(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) -> None:
+    def measure(point: SpeedPoint) -> Repeat:
+        command = running.subject(point.subject).bench_command(point.group)
+        return time_once(command, running.settings.repeat_seconds, point.threads)
+
+    results = interleave(running, points, measure, running.settings.pace())
+    for point, repeats in results.items():
+        for round_number, repeat in enumerate(repeats):
+            running.output.add(REPEATS, **asdict(point), **repeat.cells(round_number))
+    measured = [(point.threads, repeats) for point, repeats in results.items()]
+    running.output.warnings += [*loop_warnings(running.task.id, measured), *mask_warnings(results)]
+
+
+def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) -> None:
+    transcripts = []
+
+    def measure(point: SpeedPoint) -> Printed:
+        subject = running.subject(point.subject)
+        assert isinstance(subject, HasSpeedProgram)
+        printed = run_program(subject, point)
+        transcripts.append(printed.transcript)
+        return printed
+
+    repeats = running.settings.program_repeats
+    results = interleave(running, points, measure, Pace(repeats, repeats))
+    for point, seen in results.items():
+        for round_number, printed in enumerate(seen):
+            running.output.add(
+                PROGRAM, **asdict(point), round=round_number, bytes_per_cpu_second=printed.rate
+            )
+    running.output.raw["openssl-speed.txt"] = "".join(transcripts).encode()
+    running.output.warnings += mask_warnings(results)
+
+
+SUITE = Suite("speed", SpeedSettings, probe, plan, run)

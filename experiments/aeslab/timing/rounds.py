@@ -1,0 +1,148 @@
+"""Repeats measurements in seeded rounds, so that heat and load favour none of them."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol, TypeVar
+
+import msgspec
+
+from aeslab.conditions import read_conditions
+from aeslab.errors import InputError
+from aeslab.settings import SuiteSettings
+from aeslab.suites.base import Running
+from aeslab.timing.watch import noise_warnings, record_conditions
+
+MAX_REPEATS = 200
+MAX_POINTS = 5000
+
+Repeats = Annotated[int, msgspec.Meta(ge=5, le=MAX_REPEATS)]
+TimeLimit = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
+
+
+class Point(Hashable, Protocol):
+    """One thing to measure. Points of one `group` are compared, so they run back to back."""
+
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def group(self) -> Hashable: ...
+
+
+class Observation(Protocol):
+    @property
+    def rate(self) -> float: ...
+
+
+P = TypeVar("P", bound=Point)
+T = TypeVar("T", bound=Observation)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Always `repeats` rounds; then more, until the intervals are narrow or time runs out."""
+
+    repeats: int
+    max_repeats: int
+    width_percent: float = 0
+    time_limit_seconds: float = 0
+
+    def expected_seconds(self, round_seconds: float) -> float:
+        most = min(self.max_repeats * round_seconds, self.time_limit_seconds)
+        return max(self.repeats * round_seconds, most)
+
+
+class PacedSettings(SuiteSettings, frozen=True, kw_only=True):
+    repeats: Repeats = 5
+    max_repeats: Repeats = 30
+    width_percent: Annotated[float, msgspec.Meta(gt=0, le=100)] = 2.0
+    time_limit_seconds: TimeLimit = 0
+
+    def pace(self) -> Pace:
+        most = max(self.repeats, self.max_repeats)
+        return Pace(self.repeats, most, self.width_percent, self.time_limit_seconds)
+
+
+def check_point_count(suite: str, count: int) -> None:
+    if count > MAX_POINTS:
+        raise InputError(f"{suite} would time {count:,} points; the limit is {MAX_POINTS:,}")
+
+
+def half_width_percent(rates: Sequence[float]) -> float:
+    """Of the 95% interval of the geometric mean."""
+    from scipy.special import stdtrit
+
+    error = statistics.stdev(map(math.log, rates)) / math.sqrt(len(rates))
+    return 100 * math.expm1(float(stdtrit(len(rates) - 1, 0.975)) * error)
+
+
+def interleave(
+    running: Running[Any],
+    points: Sequence[P],
+    measure: Callable[[P], T],
+    pace: Pace,
+    clock: Callable[[], float] = time.monotonic,
+) -> dict[P, list[T]]:
+    """Each point's observations, where the index is the round.
+
+    A group stops as a whole, which keeps its points paired. A subject that fails is left out.
+    """
+    results: dict[P, list[T]] = {point: [] for point in points}
+    snapshots = [read_conditions()]
+    start, seconds_per_point = clock(), 0.0
+    for round_number in range(pace.max_repeats):
+        due = list(results) if round_number < pace.repeats else _unsettled(results, pace)
+        round_start = clock()
+        ends_late = round_start - start + len(due) * seconds_per_point > pace.time_limit_seconds
+        if not due or (round_number >= pace.repeats and ends_late):
+            break
+        for done, point in enumerate(_shuffled(running, due, round_number), start=1):
+            if point in results:
+                _observe(running, point, measure, results)
+            rounds_done = round_number + done / len(due)
+            running.progress(_fraction_done(pace, rounds_done, clock() - start))
+        seconds_per_point = (clock() - round_start) / len(due)
+        snapshots.append(read_conditions())
+    record_conditions(running, snapshots)
+    widths = [half_width_percent([each.rate for each in seen]) for seen in results.values()]
+    running.output.warnings += noise_warnings(running.task.id, widths, pace.width_percent)
+    return results
+
+
+def _observe(
+    running: Running[Any], point: P, measure: Callable[[P], T], results: dict[P, list[T]]
+) -> None:
+    with running.isolating(point.subject):
+        results[point].append(measure(point))
+        return
+    for sibling in [other for other in results if other.subject == point.subject]:
+        del results[sibling]
+
+
+def _unsettled(results: dict[P, list[T]], pace: Pace) -> list[P]:
+    """A group that has settled gets no new observation, so it stays settled."""
+    wide = {
+        point.group
+        for point, seen in results.items()
+        if half_width_percent([each.rate for each in seen]) > pace.width_percent
+    }
+    return [point for point in results if point.group in wide]
+
+
+def _shuffled(running: Running[Any], points: Sequence[P], round_number: int) -> list[P]:
+    generator = running.generator("order", round_number)
+    by_group: dict[Hashable, list[P]] = {}
+    for point in points:
+        by_group.setdefault(point.group, []).append(point)
+    groups = list(by_group.values())
+    ordered = []
+    for index in generator.permutation(len(groups)):
+        ordered += [groups[index][place] for place in generator.permutation(len(groups[index]))]
+    return ordered
+
+
+def _fraction_done(pace: Pace, rounds_done: float, elapsed: float) -> float:
+    return min(1.0, elapsed / max(pace.expected_seconds(elapsed / rounds_done), 1e-9))
