@@ -18,7 +18,7 @@ base-image:
 
 setup: .venv/aeslab.stamp native
 	@ln -sf ../../experiments/aeslab/_native/aestool $(BIN)/aestool
-	@[ ! -f scripts/get-dieharder ] || sh scripts/get-dieharder
+	@sh scripts/get-dieharder
 
 dev: setup .venv/dev.stamp
 
@@ -26,7 +26,7 @@ native:
 	@$(MAKE) -s -C experiments/native
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@sh scripts/make-venv "$(PYTHON)"
 
 .venv/%.stamp: requirements/%.txt | $(BIN)/python
 	@echo "Installing $<" >&2
@@ -53,6 +53,17 @@ lint: dev
 	$(BIN)/lint-imports --no-cache
 	$(MAKE) -C ciphers lint
 	$(MAKE) -C experiments/native lint
+
+# Each benchmark needs the machine to itself. A missed target does not stop the others.
+bench: setup
+	@$(MAKE) -s -C ciphers bench
+	@for script in benchmarks/[!_]*.py; do echo; echo "== $$script"; $(BIN)/python $$script || failed=1; done; \
+	    exit $${failed:-0}
+
+# Reports again on RUN, or else on the latest run.
+report: setup
+	@run=$${RUN:-reports/runs/$$(ls -t reports/runs 2>/dev/null | head -n 1)}; \
+	    $(BIN)/aeslab report "$$run" --out "$$run/report"
 
 # The smaller sets are pinned to the versions that the tests run on.
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate

@@ -27,19 +27,25 @@ def serve(service: str) -> int:
     from aeslab.cli import run
     from aeslab.cli.options import say
     from aeslab.cpus import usable_cpus
+    from aeslab.progress import expected_seconds, format_duration
     from aeslab_runs import RunWriter
+    from aeslab_runs.schema import MANIFEST_FILE
 
     arguments = _run_arguments(service)
     if service in ("all", "campaign"):
         return run.run(arguments)
     with RunWriter(arguments.out) as writer:
+        is_first = not (arguments.out / MANIFEST_FILE).exists()
         experiment = run.open_experiment(writer, arguments)
         jobs = arguments.jobs or usable_cpus()
+        if is_first:
+            experiment.announce_gaps(say)
+            duration = format_duration(expected_seconds(experiment.manifest.plan, jobs))
+            say(f"All services together are expected to take about {duration}.")
         if service != "report":
             experiment.run_what_is_left(jobs, suites=[service])
             # A failed task is on record for the report. Failing here would stop the other services.
             return ExitStatus.DONE
-        experiment.announce_gaps(say)
         experiment.run_what_is_left(jobs, retry_failed=False)
     return run.finish(arguments.out, with_report=True)
 

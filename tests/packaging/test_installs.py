@@ -1,0 +1,64 @@
+"""Installs aeslab outside the checkout. The dependencies are borrowed, so no network is needed."""
+
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from support import ROOT, missing
+
+import aeslab_report
+
+pytestmark = pytest.mark.slow
+
+OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
+
+
+def call(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def install(tmp_path):
+    def install_from(source):
+        environment = tmp_path / "environment"
+        call(sys.executable, "-m", "venv", "--without-pip", environment)
+        packages = next(environment.glob("lib/*/site-packages"))
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        python = environment / "bin/python"
+        call(python, "-m", "pip", "install", "--ignore-installed", *OFFLINE, source)
+        where = call(python, "-c", "import aeslab; print(aeslab.__file__)", cwd=tmp_path)
+        assert where.startswith(str(environment))
+        return environment / "bin"
+
+    return install_from
+
+
+def run_and_report(programs, folder, *options):
+    call(programs / "aestool", "selftest")
+    call(programs / "aeslab", "run", "--profile=smoke", "--out=run", *options, cwd=folder)
+    call(programs / "aeslab", "report", "run", "--out=report", cwd=folder)
+    assert (folder / "report/report.pdf").read_bytes().startswith(b"%PDF")
+    return aeslab_report.load(folder / "run")
+
+
+def test_the_wheel_built_from_the_sdist_holds_everything(install, tmp_path):
+    call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=ROOT)
+    call(sys.executable, "-m", "pip", "wheel", *OFFLINE, *tmp_path.glob("*.tar.gz"), cwd=tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    assert "-py3-none-linux_" in wheel.name
+    programs = install(wheel)
+    study = run_and_report(programs, tmp_path)
+    assert {"avalanche", "distribution", "nist", "speed", "energy", "leakage"} <= set(study)
+    digest = "from aeslab.hosts.archives import pack_sources; print(pack_sources()[0])"
+    assert call(programs / "python", "-c", digest) == call(sys.executable, "-c", digest)
+
+
+def test_a_git_url(install, tmp_path, require_tool):
+    require_tool("git")
+    if not (ROOT / ".git").exists():
+        missing("this is not a git checkout")
+    programs = install(f"git+{ROOT.as_uri()}")
+    assert "nist" in run_and_report(programs, tmp_path, "--only=identity,nist")
