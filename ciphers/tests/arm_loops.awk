@@ -15,7 +15,8 @@ function end_stretch() {
 
 { sub(/,$/, "", $3) }
 
-$2 == "aesmc" || $2 == "aesimc" {
+# The key schedule uses AESIMC alone.
+($2 == "aesmc" || $2 == "aesimc") && function_name != "<invert>:" {
     pairs++
     if (previous != ($2 == "aesmc" ? "aese" : "aesd") " " $3 || $3 != $4) {
         print "split pair in " function_name " " $0
