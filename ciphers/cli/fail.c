@@ -20,7 +20,7 @@ void fail(int exit_status, const char *format, ...) {
             *c = '?';
         }
     }
-    fprintf(stderr, "aestool: %s\n", line);
+    fprintf(stderr, PROGRAM_NAME ": %s\n", line);
     exit(exit_status);
 }
 

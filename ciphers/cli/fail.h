@@ -4,6 +4,11 @@
 
 #include <stddef.h>
 
+/* Other programs share the option and error code. */
+#ifndef PROGRAM_NAME
+#define PROGRAM_NAME "aestool"
+#endif
+
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INCONCLUSIVE = 3 };
 
 /* Prints one line to stderr and exits. */

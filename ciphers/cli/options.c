@@ -58,7 +58,7 @@ options parse_options(const char *command, const char *usage, int count, char **
     options given = {count, words, usage};
     for (int index = 0; index < count;) {
         if (strcmp(words[index], "--help") == 0 || strcmp(words[index], "-h") == 0) {
-            printf("usage: aestool %s %s\n", command, usage);
+            printf("usage: " PROGRAM_NAME " %s %s\n", command, usage);
             exit(EXIT_SUCCESS);
         }
         next_option(&given, &index);
