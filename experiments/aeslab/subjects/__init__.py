@@ -6,7 +6,7 @@ from typing import Protocol
 
 from aeslab.errors import InputError, unknown_name
 from aeslab.settings import Profile
-from aeslab.subjects import builtin
+from aeslab.subjects import builtin, custom, openssl
 from aeslab.subjects.base import MESSAGE, ByteRows, Cipher, Pattern, Subject, Workload
 
 __all__ = [
@@ -31,17 +31,19 @@ class Provider(Protocol):
         """Raises UnavailableError if the name is sound but this host cannot run it."""
 
 
-PROVIDERS: tuple[Provider, ...] = (builtin,)
+PROVIDERS: tuple[Provider, ...] = (builtin, openssl, custom)
 
 _NAME = re.compile(r"([a-z0-9][a-z0-9_.-]{0,63})(?:@([a-z0-9_-]{1,32}))?(?:/(.{1,32}))?")
 
 
 def create_subject(name: str, profile: Profile) -> Subject:
-    """Without an implementation, a name means our fastest back end."""
+    """Without an implementation, a name means our fastest back end, or the user's own cipher."""
     match = _NAME.fullmatch(name.strip().lower())
     if not match:
         raise InputError(f"unknown subject {name[:80]!r}; a subject looks like aes-256-cbc@table")
-    cipher, implementation, option = match[1], match[2] or "auto", match[3] or ""
+    cipher, option = match[1], match[3] or ""
+    is_custom = cipher in profile.ciphers and cipher not in builtin.CIPHERS
+    implementation = match[2] or (custom.IMPLEMENTATION if is_custom else "auto")
     providers = {each: p for p in PROVIDERS for each in p.implementations(profile)}
     if implementation not in providers:
         raise unknown_name(f"implementation in subject {name!r}:", implementation, providers)

@@ -1,0 +1,104 @@
+"""Finds the library behind an `openssl` program, and the masks that choose its AES code."""
+
+import functools
+import platform
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from aeslab.errors import AeslabError, InputError, UnavailableError
+from aeslab.processes import Command, capture
+from aeslab.subjects.hosted import file_hash
+
+# OpenSSL zeroes any word that a mask leaves out, and version 4 has five. The second word holds
+# VAES and VPCLMULQDQ, which some modes use without looking at the AES-NI bit of the first.
+_X86_OTHER_WORDS = ":~0x60000000000" + ":~0x0" * 3
+_MASKS = {
+    "x86_64": (
+        "OPENSSL_ia32cap",
+        {
+            "openssl-simd": "~0x200000200000000" + _X86_OTHER_WORDS,  # AES-NI and PCLMULQDQ
+            "openssl-table": "~0x200020200000000" + _X86_OTHER_WORDS,  # and SSSE3
+        },
+    ),
+    # This value replaces the capabilities: NEON alone, or nothing.
+    "aarch64": ("OPENSSL_armcap", {"openssl-simd": "1", "openssl-table": "0"}),
+}
+_MASK_VARIABLES = tuple(
+    f"OPENSSL_{cpu}cap" for cpu in ("ia32", "arm", "ppc", "s390x", "riscv", "sparcv9")
+)
+_OLDEST = (1, 1, 1)
+_REMEDY = "install OpenSSL 1.1.1, 3 or 4, or name one with --openssl PATH"
+
+
+@dataclass(frozen=True)
+class Installation:
+    program: Path
+    library: Path
+    version: tuple[int, ...]
+    library_sha256: str
+
+    def command(self, implementation: str = "openssl") -> Command:
+        return Command((str(self.program),), mask_environment(implementation))
+
+    def cipher_names(self) -> set[str]:
+        listing = self.command().with_arguments("list", "-cipher-algorithms")
+        text = capture(listing, timeout=60).stdout.decode(errors="replace").lower()
+        text = re.sub(r"@.*|\w+:$", "", text, flags=re.MULTILINE)
+        return set(re.findall(r"\b[a-z][a-z0-9-]+", text))
+
+
+def mask_environment(implementation: str, machine: str | None = None) -> dict[str, str | None]:
+    """Unsets every mask that the user's environment may hold, then sets this variant's own."""
+    environment: dict[str, str | None] = dict.fromkeys(_MASK_VARIABLES)
+    if implementation == "openssl":
+        return environment
+    machine = machine or platform.machine()
+    if machine not in _MASKS:
+        raise UnavailableError(f"@{implementation} is for x86-64 and 64-bit ARM, not {machine}")
+    variable, masks = _MASKS[machine]
+    return environment | {variable: masks[implementation]}
+
+
+def find_installation(chosen: Path | None) -> Installation:
+    """The chosen program, or else the one on PATH."""
+    if chosen is None:
+        if not (found := shutil.which("openssl")):
+            raise UnavailableError("there is no openssl program on PATH", _REMEDY)
+        return _inspect(Path(found).absolute())
+    if not shutil.which(chosen.absolute()):
+        raise InputError(f"openssl: {str(chosen)!r} is not a program; give the path of bin/openssl")
+    return _inspect(chosen.absolute())
+
+
+@functools.cache
+def _inspect(program: Path) -> Installation:
+    # The loader says what it really loads, even behind a wrapper script.
+    environment = mask_environment("openssl") | {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": None}
+    try:
+        result = capture(Command((str(program), "version"), environment), timeout=30, check=False)
+    except AeslabError as error:
+        raise UnavailableError(str(error), _REMEDY) from error
+    banner = result.stdout.decode(errors="replace")
+    if not (match := re.match(r"OpenSSL (\d+)\.(\d+)\.(\d+)", banner)):
+        said = repr(banner.strip()[:60]) if banner.strip() else "nothing"
+        raise UnavailableError(f"{program.name} is not OpenSSL: `version` printed {said}", _REMEDY)
+    version = tuple(map(int, match.groups()))
+    if version < _OLDEST:
+        raise UnavailableError(f"{match[0]} is too old", _REMEDY)
+    library = _loaded_library(program, result.stderr)
+    return Installation(program, library, version, file_hash(library))
+
+
+def _loaded_library(program: Path, loader_log: bytes) -> Path:
+    found = re.findall(rb"calling init: (.*/libcrypto[^/\n]*\.so[^/\n]*)$", loader_log, re.M)
+    if not found and shutil.which("ldd"):  # musl's loader keeps no log.
+        listing = capture(Command(("ldd", str(program))), timeout=30, check=False).stdout
+        found = re.findall(rb"libcrypto\S* => (.+) \(0x", listing)
+    if not found:
+        raise UnavailableError(
+            f"{program.name} is linked statically, so it has no libcrypto that aeslab can load",
+            "name an OpenSSL built with shared libraries with --openssl PATH",
+        )
+    return Path(found[-1].decode(errors="surrogateescape")).resolve()
