@@ -1,0 +1,1 @@
+"""Drives the real dieharder, one shard at a time, on bytes that are never used twice."""
