@@ -1,19 +1,20 @@
 """Intervals over whole tables of repeats, for the timing sections."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from aeslab_report.content import Caution
+from aeslab_report.content import Block, Caution, Figure, Heading, Table
 from aeslab_report.intervals import CONFIDENCE, Interval
-from aeslab_report.phrasing import UNKNOWN, listed, with_interval
+from aeslab_report.phrasing import UNKNOWN, listed, supported, with_interval
 from aeslab_report.study import Study
 
 Row: TypeAlias = "pd.Series[Any]"
 
+MOST_ROWS_IN_TEXT = 24
 _UPPER_TAIL = (1 + CONFIDENCE) / 2
 
 
@@ -100,6 +101,43 @@ def cell(rows: pd.DataFrame, column: str, unit: str = "") -> str:
 
 def host_label(study: Study, host: str) -> str:
     return f"{host} (emulated)" if study.hosts[host].emulated else host
+
+
+def host_table(
+    study: Study,
+    key: str,
+    caption: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    align: str,
+    appendix: bool = False,
+) -> Table:
+    """Each row starts with its host's name, which is left out where it would say nothing.
+
+    A long table goes to the appendix.
+    """
+    appendix = appendix or len(rows) > MOST_ROWS_IN_TEXT
+    if len(study.hosts) == 1 and not any(host.emulated for host in study.hosts.values()):
+        return Table(key, caption, header, [row[1:] for row in rows], align, appendix)
+    labelled = [[host_label(study, row[0]), *row[1:]] for row in rows]
+    return Table(key, caption, ["Host", *header], labelled, f"l{align}", appendix)
+
+
+def titled(title: str, blocks: Iterable[Table | Figure]) -> list[Block]:
+    """No heading stands over blocks that are all in the appendix."""
+    held = list(blocks)
+    return [*held] if all(block.appendix for block in held) else [Heading(title), *held]
+
+
+def ratio_range(ratios: pd.DataFrame) -> str:
+    """Such as "3.1× to 4.0×"."""
+    ordered = ratios.sort_values("ratio")
+    ends = [f"{supported(*interval_of(ordered.iloc[end], 'ratio'))}×" for end in (0, -1)]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def repeat_counts(table: pd.DataFrame) -> str:
+    return " to ".join(map(str, sorted({table["repeats"].min(), table["repeats"].max()})))
 
 
 def emulation_cautions(table: pd.DataFrame) -> list[Caution]:

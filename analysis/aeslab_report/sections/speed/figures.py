@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
@@ -73,9 +74,9 @@ def label_sizes(panel: Axes, sizes: Sequence[int], most: int = 7) -> None:
     panel.set_xticks([], minor=True)
 
 
-def shared_legend(canvas: Canvas, axes: Sequence[Axes]) -> None:
-    entries = {}
+def shared_legend(canvas: Canvas, axes: Sequence[Axes], columns: int = 3) -> None:
+    entries: dict[str, Artist] = {}
     for panel in axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    canvas.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=3)
+    canvas.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)

@@ -1,35 +1,19 @@
 """The speed section's printed tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
 from aeslab_report.content import Table
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant, supported, with_interval
-from aeslab_report.repeats import Row, cell, host_label, interval_of, optional, where
-from aeslab_report.sections.speed.summary import headline_rows, host_findings, ratio_range
+from aeslab_report.repeats import Row, cell, host_table, interval_of, optional, ratio_range, where
+from aeslab_report.sections.speed.summary import headline_rows, host_findings
 from aeslab_report.sections.speed.tables import POINT
 from aeslab_report.study import Study
 
 _AGREEMENT = 0.10
 _DIRECTIONS = ("encrypt", "decrypt")
 _MOST_SIZE_COLUMNS = 6
-
-
-def host_table(
-    study: Study,
-    key: str,
-    caption: str,
-    header: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    align: str,
-    appendix: bool = False,
-) -> Table:
-    """Each row starts with its host's name, which is left out where it would say nothing."""
-    if len(study.hosts) == 1 and not any(host.emulated for host in study.hosts.values()):
-        return Table(key, caption, header, [row[1:] for row in rows], align, appendix)
-    labelled = [[host_label(study, row[0]), *row[1:]] for row in rows]
-    return Table(key, caption, ["Host", *header], labelled, f"l{align}", appendix)
 
 
 def _headline_rows(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,8 +17,8 @@ def headline_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """One host's rows with the fewest threads, at the largest size."""
     if rows.empty:
         return rows
-    rows = rows[rows["threads"] == rows["threads"].min()]
-    return rows[rows["size_bytes"] == rows["size_bytes"].max()]
+    rows = where(rows, threads=rows["threads"].min())
+    return where(rows, size_bytes=rows["size_bytes"].max())
 
 
 def findings(study: Study) -> Iterator[Finding]:
@@ -70,10 +70,3 @@ def _speed(row: Row) -> str:
         f"{row['subject']} {row['direction']}s {byte_size(row['size_bytes'])} messages{threads} at"
         f" {supported(*interval_of(row, 'mb_per_s'))} MB/s"
     )
-
-
-def ratio_range(ratios: pd.DataFrame) -> str:
-    """Such as "3.1× to 4.0×"."""
-    ordered = ratios.sort_values("ratio")
-    ends = [f"{supported(*interval_of(ordered.iloc[end], 'ratio'))}×" for end in (0, -1)]
-    return " to ".join(dict.fromkeys(ends))

@@ -6,11 +6,11 @@ from dataclasses import asdict, astuple
 from aeslab.cpus import usable_cpus
 from aeslab.lab import Lab
 from aeslab.subjects import Subject, Workload
+from aeslab.subjects.openssl import OpenSslSubject
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.speed.points import SpeedPoint, check_sizes, points_of, workloads
 from aeslab.suites.speed.program import (
     SECONDS_PER_POINT,
-    HasSpeedProgram,
     Printed,
     mask_warnings,
     run_program,
@@ -111,7 +111,7 @@ def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) 
 
     def measure(point: SpeedPoint) -> Printed:
         subject = running.subject(point.subject)
-        assert isinstance(subject, HasSpeedProgram)
+        assert isinstance(subject, OpenSslSubject)
         printed = run_program(subject, point)
         transcripts.append(printed.transcript)
         return printed

@@ -4,10 +4,10 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from aeslab.errors import AeslabError
-from aeslab.processes import Command, capture
+from aeslab.processes import capture
+from aeslab.subjects.openssl import OpenSslSubject
 from aeslab.suites.speed.points import SpeedPoint
 from aeslab.timing.rounds import Observation
 from aeslab_runs import Notice
@@ -18,14 +18,6 @@ AS_FAST_SHARE = 0.85
 _LEAST_TELLING_BYTES = 256
 
 
-@runtime_checkable
-class HasSpeedProgram(Protocol):
-    @property
-    def evp_name(self) -> str: ...
-
-    def speed_command(self) -> Command: ...
-
-
 @dataclass(frozen=True)
 class Printed:
     """`rate` is in bytes per second of user CPU time, the program's default."""
@@ -34,7 +26,7 @@ class Printed:
     transcript: str
 
 
-def run_program(subject: HasSpeedProgram, point: SpeedPoint) -> Printed:
+def run_program(subject: OpenSslSubject, point: SpeedPoint) -> Printed:
     """Always with -evp: without it, the path depends on the version and -decrypt is ignored."""
     words = ["speed", "-mr", "-seconds", str(SECONDS_PER_POINT), "-bytes", str(point.size_bytes)]
     if point.direction == "decrypt":

@@ -1,0 +1,92 @@
+"""How much of AES-NI's gain is left once a script's other work is timed with the cipher."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from aeslab_report.content import Block, Finding, Method
+from aeslab_report.phrasing import byte_size, listed
+from aeslab_report.repeats import (
+    cell,
+    emulated_column,
+    emulation_cautions,
+    geometric_means,
+    host_table,
+    paired_ratios,
+    ratio_range,
+    repeat_counts,
+    where,
+)
+from aeslab_report.sections.base import Section
+from aeslab_report.study import Study
+
+REGIONS = {
+    "cipher": "the cipher alone",
+    "file": "with reading and writing",
+    "json": "with base64 and JSON too",
+}
+_JOB = ["host", "mode", "region"]
+
+
+def analyse(study: Study) -> dict[str, pd.DataFrame]:
+    repeats = study.observations("filejob_repeats")
+    if repeats.empty:
+        return {}
+    repeats = repeats.assign(
+        mb_per_s=repeats["bytes"] / repeats["seconds"] / 1e6,
+        emulated=emulated_column(study, repeats),
+    )
+    keys = ["host", "subject", "mode", "region", "use_aesni", "bytes", "emulated"]
+    on, off = (where(repeats, use_aesni=flag, emulated=False) for flag in (1, 0))
+    tables = {"filejob": geometric_means(repeats, keys, "mb_per_s", "seconds")}
+    if not on.empty and not off.empty:
+        keys = ["host", "subject", "mode", "region", "bytes"]
+        tables["filejob_ratio"] = paired_ratios(on, off, _JOB, keys, "mb_per_s")
+    return tables
+
+
+def compose(study: Study) -> Iterator[Block]:
+    table = study["filejob"]
+    ratios = study.get("filejob_ratio", pd.DataFrame())
+    yield Method(
+        f"PyCryptodome encrypts a file of {listed(map(byte_size, table['bytes']))} with AES-128,"
+        " with use_aesni on and off. The wall clock runs around the call to encrypt; around a job"
+        " that also reads the file, pads it (for CBC) and writes the result, through the page"
+        " cache; and around one that encodes the result as base64 in JSON. Repeats are interleaved"
+        f" in seeded order, {repeat_counts(table)} for each row, and ratios are paired by round."
+    )
+    yield from emulation_cautions(table)
+    cells = []
+    for (host, mode, region), own in table.groupby(_JOB, sort=False):
+        speeds = [cell(where(own, use_aesni=flag), "mb_per_s") for flag in (1, 0)]
+        ratio = cell(where(ratios, host=host, mode=mode, region=region), "ratio", "×")
+        cells.append([str(host), str(mode).upper(), REGIONS[str(region)], *speeds, ratio])
+    header = ["Mode", "Timed", "AES-NI on, MB/s", "AES-NI off, MB/s", "Ratio"]
+    yield host_table(study, "filejob", _caption(ratios), header, cells, "llrrr")
+
+
+def _caption(ratios: pd.DataFrame) -> str:
+    cipher, job = (where(ratios, region=region) for region in ("cipher", "json"))
+    if cipher.empty or job.empty:
+        return "PyCryptodome's speed, with 95% intervals. No ratio can be given."
+    caption = (
+        f"AES-NI gives {ratio_range(cipher)} the speed around the cipher alone, and"
+        f" {ratio_range(job)} around the whole job (95% intervals)."
+    )
+    both = cipher.merge(job, on=["host", "mode"], suffixes=("", "_job"))
+    if (both["ratio_high_job"] < both["ratio_low"]).all():
+        caption += (
+            " Work around the cipher hides much of the gain, which can explain the 1.3× that the"
+            " PyCryptodome study reports."
+        )
+    return caption
+
+
+def findings(study: Study) -> list[Finding]:
+    """The claims table judges this experiment."""
+    return []
+
+
+SECTION = Section(
+    "Speed", "A file job in PyCryptodome", ("filejob",), "filejob", analyse, compose, findings
+)
