@@ -1,0 +1,172 @@
+"""Gathers what each meter of each host observed, and pairs its work with the idle around it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from aeslab_report.study import Host, Study
+from aeslab_report.verdicts.energy import FOREIGN_CPUS_LIMIT, Trial
+from aeslab_runs.meter_log import Attachment, read_attachment
+
+LOAD = ["subject", "direction", "size_bytes", "threads"]
+FLAG_NAMES = {
+    "foreign-load": "other programs were busy",
+    "idle-drift": "idle power drifted",
+    "throttling": "the CPU throttled",
+    "power-source": "the power source changed",
+    "never-moved": "the sensor's value never moved",
+    "slow-sensor": "the sensor updated too seldom for the settling time",
+    "spoiled": "a window was spoiled",
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """One meter's view of one host. For an estimate, `description` says why it is one."""
+
+    host: Host
+    meter: str
+    scope: str
+    description: str
+    windows: pd.DataFrame
+    trace: pd.DataFrame
+    simulated: bool = False
+    seen_update_seconds: float = math.nan
+    attachment: Attachment | None = None
+
+    @property
+    def measured(self) -> bool:
+        return self.meter != "none"
+
+    def labels(self) -> dict[str, Any]:
+        return {
+            "source": "measured" if self.measured else "estimate",
+            "meter": self.meter,
+            "scope": self.scope,
+            "emulated": self.host.emulated,
+            "simulated": self.simulated,
+        }
+
+
+def all_series(study: Study) -> list[Series]:
+    return [series for host in study.hosts.values() for series in _series_of(study, host)]
+
+
+def own_rows(study: Study, table: str, host: Host) -> pd.DataFrame:
+    rows = study.observations(table)
+    return rows if rows.empty else rows[rows["host"] == host.name]
+
+
+def _series_of(study: Study, host: Host) -> Iterator[Series]:
+    setup = own_rows(study, "energy_setup", host)
+    if setup.empty:
+        return
+    first, nothing = setup.iloc[0], pd.DataFrame()
+    if len(times := own_rows(study, "energy_cpu_times", host)):
+        yield Series(host, "none", "", first["description"], times, nothing)
+    windows = own_rows(study, "energy_windows", host)
+    if windows.empty:
+        return
+    texts = ("host", "subject", "direction", "fault", "power_source")
+    windows = windows.astype({name: float for name in windows.columns if name not in texts})
+    attachment = read_attachment(host.run)
+    if first["meter"] != "external":
+        yield Series(
+            host,
+            first["meter"],
+            first["scope"],
+            first["description"],
+            windows,
+            own_rows(study, "energy_trace", host),
+            bool(setup["simulated"].any()),
+            setup["seen_update_seconds"].astype(float).max(),
+        )
+    elif attachment is None:
+        why = "the external meter's log has not been attached (aeslab meter-log FILE --attach RUN)"
+        yield Series(host, "none", "", why, windows[windows["subject"] != ""], nothing)
+    if attachment is not None:
+        yield _logged_series(host, windows, attachment)
+
+
+def _logged_series(host: Host, windows: pd.DataFrame, attachment: Attachment) -> Series:
+    logged = {window.start_unix_seconds: window.joules for window in attachment.windows}
+    joules = windows["start_unix_seconds"].map(logged).astype(float)
+    faults = joules.isna().map({True: "the attached log has no reading for it", False: ""})
+    return Series(
+        host,
+        "external",
+        attachment.scope,
+        f"the log {attachment.file_name}",
+        windows.assign(joules=joules, fault=faults, dram_joules=math.nan, updates=math.nan),
+        pd.DataFrame(
+            {"unix_seconds": attachment.trace_unix_seconds, "watts": attachment.trace_watts}
+        ),
+        seen_update_seconds=attachment.step_seconds,
+        attachment=attachment,
+    )
+
+
+def trials_of(series: Series) -> pd.DataFrame:
+    """A row for each window of work. Its energy figures are NaN if it could not be metered."""
+    windows: list[Any] = series.windows.to_dict("records")
+    if not series.measured:
+        return pd.DataFrame([_work(window) for window in windows])
+    placed = {(window["round"], window["position"]): window for window in windows}
+    trials = []
+    for (number, position), window in placed.items():
+        if window["subject"]:
+            places = ((number, position - 1), (number, position + 1))
+            neighbours = [placed[place] for place in places if place in placed]
+            trials.append({**_work(window), **_energy(series, window, neighbours)})
+    return pd.DataFrame(trials)
+
+
+def _work(window: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "subject": window["subject"],
+        "direction": window["direction"],
+        **{name: int(window[name]) for name in ("size_bytes", "threads", "round")},
+        "mb_per_s": window["bytes"] / 1e6 / window["seconds"],
+        "cpu_seconds_per_gb": window["cpu_seconds"] / (window["bytes"] / 1e9),
+    }
+
+
+def _energy(
+    series: Series, window: dict[str, Any], neighbours: list[dict[str, Any]]
+) -> dict[str, Any]:
+    flags = _flags(series, window, neighbours)
+    idle = [each["joules"] / each["seconds"] for each in neighbours if each["joules"] > 0]
+    if not (idle and window["joules"] > 0):
+        return {"net_j_per_gb": math.nan, "flags": " ".join(flags)}
+    trial, gigabytes = Trial(window["joules"], window["seconds"], idle), window["bytes"] / 1e9
+    return {
+        "idle_watts": trial.idle_watts,
+        "active_watts": trial.joules / trial.seconds,
+        "dram_watts": window["dram_joules"] / trial.seconds,
+        "net_j_per_gb": trial.net_joules / gigabytes,
+        "gross_j_per_gb": trial.joules / gigabytes,
+        "flags": " ".join(flags + ["idle-drift"] * trial.idle_drifted),
+    }
+
+
+def _flags(series: Series, window: dict[str, Any], neighbours: list[dict[str, Any]]) -> list[str]:
+    three = [window, *neighbours]
+    sources = {each["power_source"] for each in three}
+    faults = " ".join(each["fault"] for each in three)
+    settling = window["start_unix_seconds"] - window["phase_start_unix_seconds"]
+    raised = {
+        "foreign-load": any(
+            each["foreign_cpu_seconds"] > FOREIGN_CPUS_LIMIT * each["phase_seconds"]
+            for each in three
+        ),
+        "throttling": any(each["throttle_events"] > 0 for each in three),
+        "power-source": len(sources) > 1 or "changed" in sources or "power source" in faults,
+        "never-moved": "never moved" in faults or all(each["updates"] == 0 for each in three),
+        # A fast counter is seen to change only as often as it is polled.
+        "slow-sensor": series.seen_update_seconds > max(settling, 0.5),
+        "spoiled": bool(faults.strip()),
+    }
+    return [flag for flag, is_raised in raised.items() if is_raised]

@@ -1,0 +1,76 @@
+"""The registry of meters, and the choice among them. docs/meters.md describes each."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aeslab.errors import InputError, unknown_name
+from aeslab.meters import battery, external, hwmon, jetson, pmic, powerstat, rapl
+from aeslab.meters.base import Meter, NoSensorError, UnreadableSensorError
+from aeslab.sysfs import SYS
+
+KINDS: dict[str, Callable[[Path], Meter]] = {
+    "rapl": rapl.find,
+    "hwmon": hwmon.find,
+    "jetson": jetson.find,
+    "pmic": pmic.find,
+    "battery": battery.find,
+    "powerstat": powerstat.find,
+    "powerstat-rapl": powerstat.find_rapl,
+    "powerstat-battery": powerstat.find_battery,
+    "external": external.find_logged,
+    "guided": external.find_guided,
+}
+AUTOMATIC = ("rapl", "hwmon", "jetson", "pmic", "battery")
+NAMES = ("auto", *KINDS, "estimate")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Without a meter, `why_none` says why. `passed_over` are sensors that we may not read."""
+
+    meter: Meter | None
+    why_none: str = ""
+    passed_over: list[UnreadableSensorError] = field(default_factory=list)
+
+
+def sensor_root(chosen: Path | None) -> Path:
+    return chosen or Path(os.environ.get("AESLAB_SYSFS_ROOT") or SYS)
+
+
+def check_name(name: str) -> None:
+    if name not in NAMES:
+        raise unknown_name("meter", name, NAMES)
+
+
+def choose_meter(name: str, root: Path) -> Choice:
+    """Raises UnavailableError rather than settle for an estimate where there is a sensor."""
+    check_name(name)
+    if name == "estimate":
+        return Choice(None, "an estimate was asked for")
+    if root != SYS and not root.is_dir():
+        raise InputError(f"the sysfs root {root} is not a folder")
+    if name == "hwmon":
+        return _first_of(("hwmon", "jetson"), root, required=True)
+    if name == "auto":
+        return _first_of(AUTOMATIC, root, required=False)
+    return Choice(KINDS[name](root))
+
+
+def _first_of(kinds: tuple[str, ...], root: Path, required: bool) -> Choice:
+    absent: list[str] = []
+    unreadable: list[UnreadableSensorError] = []
+    for kind in kinds:
+        try:
+            return Choice(KINDS[kind](root), passed_over=unreadable)
+        except NoSensorError as error:
+            absent.append(error.reason)
+        except UnreadableSensorError as error:
+            unreadable.append(error)
+    if unreadable:
+        raise unreadable[0]
+    why_none = f"no energy sensor was found ({', '.join(absent)})"
+    if required:
+        raise NoSensorError(why_none)
+    return Choice(None, why_none)

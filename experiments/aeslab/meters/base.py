@@ -1,0 +1,199 @@
+"""What a meter is, and how finding or reading one can go wrong."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from aeslab.errors import UnavailableError
+from aeslab.meters.recording import Recording, SensorError, polling
+from aeslab.sysfs import PROC, read_sensor, read_value
+
+Scope = Literal["cores", "package", "module", "system", "wall"]
+
+# No single socket draws this much, so a counter that says so was reset or went backwards.
+_MOST_WATTS = 5000.0
+_LEAST_STEP_SECONDS = 0.05
+_LONGEST_GAUGE_STEP_SECONDS = 5.0
+
+
+class NoSensorError(UnavailableError):
+    """This host has no sensor of the kind."""
+
+
+class UnreadableSensorError(UnavailableError):
+    """A sensor is there, and something that the user can change keeps us from reading it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meter(ABC):
+    """`window_seconds` is the shortest window that the protocol accepts for this kind of sensor.
+
+    A reading describes the power of `lag_seconds` ago. `memory` meters the DRAM, where that is
+    reported apart. A `simulated` sensor is not the kernel's.
+    """
+
+    name: str
+    scope: Scope
+    description: str
+    update_seconds: float
+    window_seconds: float
+    poll_seconds: float = 0.1
+    lag_seconds: float = 0.0
+    simulated: bool = False
+    memory: "Meter | None" = None
+
+    @property
+    def tail_seconds(self) -> float:
+        """How long a load must outlast a window, so that the window's last reading is of it."""
+        return self.lag_seconds + self.poll_seconds
+
+    @abstractmethod
+    def recording(self) -> AbstractContextManager[Recording]:
+        """Records from entry to exit, at one steady rate whatever the load."""
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A file of cumulative microjoules. Without a range, any decrease is a fault."""
+
+    path: Path
+    range_joules: float | None = None
+
+    def joules_between(self, before: float, after: float, seconds: float) -> float:
+        joules = after - before
+        if joules < 0 and self.range_joules is not None:
+            joules += self.range_joules
+        if not 0 <= joules <= _MOST_WATTS * max(seconds, _LEAST_STEP_SECONDS):
+            raise SensorError("the counter " + ("went backwards" if after < before else "jumped"))
+        return joules
+
+
+@dataclass(frozen=True, kw_only=True)
+class CounterMeter(Meter):
+    counters: tuple[Counter, ...]
+
+    @property
+    def tail_seconds(self) -> float:
+        return 0.0
+
+    def recording(self) -> AbstractContextManager[Recording]:
+        return polling(self.read, _CounterSteps(self.counters).joules, self.poll_seconds)
+
+    def read(self) -> list[float]:
+        return [read_number(counter.path) / 1e6 for counter in self.counters]
+
+
+class _CounterSteps:
+    """Remembers each counter's peak power, to know when a pause was long enough to hide a wrap."""
+
+    def __init__(self, counters: Sequence[Counter]) -> None:
+        self._counters = counters
+        self._peak_watts = dict.fromkeys(counters, 0.0)
+
+    def joules(self, before: Sequence[float], after: Sequence[float], seconds: float) -> float:
+        total = 0.0
+        for counter, old, new in zip(self._counters, before, after, strict=True):
+            peak = self._peak_watts[counter]
+            if counter.range_joules is not None and peak * seconds >= counter.range_joules:
+                raise SensorError("the counter may have wrapped between two readings")
+            joules = counter.joules_between(old, new, seconds)
+            if seconds >= _LEAST_STEP_SECONDS:
+                self._peak_watts[counter] = max(joules / seconds, 0.99 * peak)
+            total += joules
+        return total
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaugeMeter(Meter):
+    """Reports power rather than energy, so its readings are integrated by trapezoids."""
+
+    @abstractmethod
+    def watts(self) -> float:
+        """Raises SensorError."""
+
+    def recording(self) -> AbstractContextManager[Recording]:
+        return polling(self.read, _trapezoid, self.poll_seconds)
+
+    def read(self) -> list[float]:
+        if (watts := self.watts()) <= 0:
+            raise SensorError("the sensor reported no power")
+        return [watts]
+
+
+@dataclass(frozen=True)
+class Rail:
+    """Watts are the product of the files' numbers, times `scale`."""
+
+    label: str
+    files: tuple[Path, ...]
+    scale: float
+
+    def watts(self) -> float:
+        watts = self.scale
+        for file in self.files:
+            watts *= read_number(file)
+        return watts
+
+
+@dataclass(frozen=True, kw_only=True)
+class RailMeter(GaugeMeter):
+    rails: tuple[Rail, ...]
+
+    def watts(self) -> float:
+        return sum(rail.watts() for rail in self.rails)
+
+
+def _trapezoid(before: Sequence[float], after: Sequence[float], seconds: float) -> float:
+    if seconds > _LONGEST_GAUGE_STEP_SECONDS:
+        raise SensorError("readings stopped for several seconds")
+    return (before[0] + after[0]) / 2 * seconds
+
+
+def read_number(path: Path) -> int:
+    try:
+        # A file that a program keeps up to date is empty for a moment while it is rewritten.
+        return int(read_sensor(path) or read_sensor(path))
+    except FileNotFoundError as error:
+        raise SensorError("the sensor disappeared") from error
+    except OSError as error:
+        raise SensorError(f"the sensor could not be read ({error.strerror})") from error
+    except ValueError as error:
+        raise SensorError("the sensor gave no number") from error
+
+
+def check_readable(kind: str, paths: Sequence[Path]) -> None:
+    """A sensor's name stays readable when its value is not, so only reading it tells."""
+    for path in paths:
+        with _explaining(kind, path, paths):
+            read_number(path)
+
+
+@contextmanager
+def _explaining(kind: str, path: Path, all_paths: Sequence[Path]) -> Iterator[None]:
+    try:
+        yield
+    except SensorError as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise UnreadableSensorError(
+                f"{kind} is present, but at {path} {error}", "check its driver's messages in dmesg"
+            ) from error
+        files = " ".join(map(str, all_paths))
+        raise UnreadableSensorError(
+            f"{kind} is present, but permission to read {path} is denied",
+            "let your own group read it until the next boot (never all users, since power"
+            f" readings can leak keys): sudo chgrp $(id -gn) {files} && sudo chmod g+r {files}",
+        ) from error
+
+
+def is_simulated(path: Path) -> bool:
+    """Whether the file lies anywhere but on the kernel's sysfs."""
+    real, depth, file_system = path.resolve(), -1, "sysfs"
+    for line in (read_value(PROC / "self/mountinfo") or "").splitlines():
+        mount, _, source = line.partition(" - ")
+        point = Path(mount.split()[4].replace("\\040", " "))
+        if real.is_relative_to(point) and len(point.parts) >= depth:
+            depth, file_system = len(point.parts), source.split()[0]
+    return file_system != "sysfs"

@@ -1,0 +1,69 @@
+"""The Raspberry Pi 5's power-management chip, through `vcgencmd pmic_read_adc`."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from aeslab.errors import AeslabError
+from aeslab.meters.base import GaugeMeter, Meter, NoSensorError, UnreadableSensorError
+from aeslab.meters.recording import SensorError
+from aeslab.processes import Command, Stopping, capture
+
+_LINE = re.compile(r"^\s*(\w+)_([AV]) (?:current|volt)\(\d+\)=(\d+(?:\.\d+)?)[AV]\s*$", re.M)
+_NO_ACCESS = re.compile(r"/dev/vcio|vchi|permission|can't open", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PmicMeter(GaugeMeter):
+    program: str
+
+    def watts(self) -> float:
+        try:
+            watts = sum_of_rails(_ask(self.program))
+        except (AeslabError, Stopping) as error:
+            raise SensorError("vcgencmd did not answer") from error
+        if watts is None:
+            raise SensorError("vcgencmd gave no complete reading")
+        return watts
+
+
+def find(root: Path) -> Meter:
+    if (program := shutil.which("vcgencmd")) is None:
+        raise NoSensorError("no vcgencmd")
+    try:
+        answer = _ask(program)
+    except AeslabError as error:
+        raise NoSensorError(str(error)) from error
+    if sum_of_rails(answer) is None:
+        if _NO_ACCESS.search(answer):
+            raise UnreadableSensorError(
+                "vcgencmd is present, but cannot open /dev/vcio",
+                "run sudo usermod -aG video $USER and log in again; in Docker add"
+                " --device /dev/vcio",
+            )
+        raise NoSensorError("vcgencmd has no PMIC readings, which only a Raspberry Pi 5 gives")
+    return PmicMeter(
+        name="pmic",
+        scope="module",
+        description="Raspberry Pi 5 PMIC rails, without USB, HATs and NVMe",
+        update_seconds=0.25,
+        window_seconds=30.0,
+        poll_seconds=0.25,
+        simulated=not any(Path("/dev").glob("vcio*")),
+        program=program,
+    )
+
+
+def sum_of_rails(text: str) -> float | None:
+    """Currents and voltages pair by rail name: their channel numbers differ."""
+    values = {(rail, unit): float(number) for rail, unit, number in _LINE.findall(text)}
+    rails = [rail for rail, unit in values if unit == "A"]
+    if not rails or any((rail, "V") not in values for rail in rails):
+        return None
+    return sum(values[rail, "A"] * values[rail, "V"] for rail in rails)
+
+
+def _ask(program: str) -> str:
+    done = capture(Command((program, "pmic_read_adc")), timeout=5, check=False)
+    return (done.stdout + done.stderr).decode(errors="replace")

@@ -1,0 +1,125 @@
+"""Joules for each gigabyte, from whichever meter the host has."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from aeslab.cpus import usable_cpus
+from aeslab.errors import AeslabError, InputError, UnavailableError
+from aeslab.lab import Lab
+from aeslab.meters import KINDS, Choice, choose_meter, sensor_root
+from aeslab.meters.base import Meter
+from aeslab.meters.external import LOGGED
+from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.energy.estimate import time_loads
+from aeslab.suites.energy.protocol import run_round
+from aeslab.suites.energy.settings import EnergySettings, Timing, timing_for, workloads
+from aeslab_runs import Notice, Skip, Task
+
+MAX_LOADS = 200
+_GET_A_METER = (
+    "Run on bare metal with RAPL, unplug a laptop, or use a USB or wall meter with"
+    " --meter external or --meter guided."
+)
+
+
+def _choose(settings: EnergySettings) -> Choice:
+    return choose_meter(settings.meter, sensor_root(settings.sysfs_root))
+
+
+def probe(lab: Lab, settings: EnergySettings) -> Readiness:
+    try:
+        choice = _choose(settings)
+    except UnavailableError as error:
+        remedy = error.remedy or "choose another meter with --meter"
+        return Readiness(False, f"energy is not measured: {error.reason}", remedy)
+    if (meter := choice.meter) is None:
+        return Readiness(True, f"an estimate only: {choice.why_none}", _GET_A_METER)
+    detail = f"{meter.description}, scope {meter.scope}" + ", simulated" * meter.simulated
+    return Readiness(True, detail, "; ".join(map(str, choice.passed_over)))
+
+
+def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
+    settings = planning.settings
+    loads = yield from _loads(planning)
+    if not loads:
+        return
+    choice = _choose(settings)
+    if (meter := choice.meter) is None:
+        message = f"Energy is not measured, only estimated from CPU time: {choice.why_none}."
+        yield Notice("energy-estimate", message, _GET_A_METER)
+        params = {"loads": loads, "why": choice.why_none}
+        yield Task("energy", "estimate", settings.estimate_seconds, params, exclusive=True)
+        return
+    timing = timing_for(meter, settings, len(loads))
+    yield from _notices(choice, meter, timing)
+    for number in range(1, settings.rounds + 1):
+        seconds = (2 * len(loads) + 1) * timing.phase_seconds + 0.1 * len(loads)
+        yield Task(
+            "energy",
+            f"round-{number}",
+            seconds + (settings.warm_up_seconds if number == 1 else 0),
+            {"round": number, "loads": loads, "meter": meter.name, "timing": asdict(timing)},
+            exclusive=True,
+        )
+
+
+def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[list[Any]]]:
+    loads: list[list[Any]] = []
+    for work in workloads(planning.settings):
+        if work.threads > usable_cpus():
+            reason = f"{work.threads} threads are more than the {usable_cpus()} usable CPUs"
+            yield Skip("energy", reason, "lower energy.threads", subject=f"{work.threads} threads")
+            continue
+        for subject in planning.subjects:
+            if reason := subject.why_not_time(work):
+                yield Skip("energy", reason, subject=subject.name)
+            else:
+                loads.append([subject.name, work.direction, work.size_bytes, work.threads])
+    if len(loads) > MAX_LOADS:
+        raise InputError(
+            f"energy has {len(loads)} combinations of subject, direction, size and threads,"
+            f" and the limit is {MAX_LOADS}"
+        )
+    return loads
+
+
+def _notices(choice: Choice, meter: Meter, timing: Timing) -> Iterator[Notice]:
+    for error in choice.passed_over:
+        message = f"{error.reason}, so {meter.description} is used."
+        yield Notice("energy-sensor-unreadable", message, error.remedy)
+    if meter.simulated:
+        yield Notice(
+            "energy-simulated",
+            "The energy sensor is simulated: its figures test the method and describe no hardware.",
+            "Run with a real sensor before quoting them.",
+        )
+    if timing.window_seconds < meter.window_seconds:
+        yield Notice(
+            "energy-short-windows",
+            f"Energy windows of {timing.window_seconds:g} s are short: this meter should have"
+            f" {meter.window_seconds:g} s or more.",
+            f"Add --set energy.window_seconds={meter.window_seconds:g}.",
+        )
+    if meter is LOGGED:
+        yield Notice(
+            "energy-external-log",
+            "Energy comes from an external meter, which must log throughout the energy rounds.",
+            "Afterwards, attach its log: aeslab meter-log FILE --attach RUN.",
+        )
+
+
+def run(running: Running[EnergySettings]) -> None:
+    if "meter" not in running.task.params:
+        time_loads(running)
+        return
+    # The planned meter and no other, so that one run never mixes scopes.
+    root = sensor_root(running.settings.sysfs_root)
+    try:
+        meter = KINDS[running.task.params["meter"]](root)
+    except UnavailableError as error:
+        raise AeslabError(f"the meter is gone: {error}") from error
+    run_round(running, meter, root)
+
+
+SUITE = Suite("energy", EnergySettings, probe, plan, run)

@@ -1,0 +1,125 @@
+"""Holds one load, or none, and notes when and under what conditions."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aeslab.conditions import Conditions, read_conditions
+from aeslab.errors import AeslabError
+from aeslab.meters.battery import power_source
+from aeslab.meters.external import parse_watts
+from aeslab.suites.energy.loads import NO_WORK, Load
+from aeslab.suites.energy.settings import Timing
+from aeslab.sysfs import SYS
+from aeslab.timed_loop import Sample
+
+_GUIDED_BURST_SECONDS = 0.25
+_MOST_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    conditions: Conditions
+    power_source: str
+
+
+def observe(root: Path) -> Surroundings:
+    # A container's sensor root holds nothing but the counters.
+    cpu_root = root if (root / "devices/system/cpu").is_dir() else SYS
+    return Surroundings(read_conditions(cpu_root), power_source(root))
+
+
+def disturbances(before: Surroundings, after: Surroundings, own_cpu: float) -> dict[str, Any]:
+    old, new = before.conditions, after.conditions
+    foreign = throttles = None
+    if old.busy_cpu_seconds is not None and new.busy_cpu_seconds is not None:
+        foreign = round(max(0.0, new.busy_cpu_seconds - old.busy_cpu_seconds - own_cpu), 2)
+    if old.throttle_events is not None and new.throttle_events is not None:
+        throttles = new.throttle_events - old.throttle_events
+    steady = before.power_source == after.power_source
+    return {
+        "foreign_cpu_seconds": foreign,
+        "throttle_events": throttles,
+        "temperature_celsius": new.temperature_celsius,
+        "power_source": after.power_source if steady else "changed",
+    }
+
+
+@dataclass
+class Phase:
+    """Times are on the monotonic clock; adding `unix_offset` gives the wall clock's."""
+
+    load: Load | None
+    start: float = field(default_factory=time.monotonic)
+    unix_offset: float = field(default_factory=lambda: time.time() - time.monotonic())
+    end: float = 0.0
+    window: tuple[float, float] = (0.0, 0.0)
+    work: dict[str, Any] = field(default_factory=lambda: NO_WORK)
+    cpu_seconds: float = 0.0
+    typed_watts: float | None = None
+    disturbances: dict[str, Any] = field(default_factory=dict)
+
+    def close(self, samples: Sequence[Sample], timing: Timing) -> None:
+        """A work window is a run of whole samples, so its bytes are counted, not interpolated."""
+        self.end = time.monotonic()
+        opens = self.start + timing.settle_seconds
+        if self.load is None:
+            self.window = (opens, self.end - timing.tail_seconds)
+            return
+        closes = samples[-1].start_seconds + samples[-1].seconds - timing.tail_seconds
+        inside = [sample for sample in samples if opens <= sample.start_seconds < closes]
+        if not inside:
+            raise AeslabError("one call takes longer than a window: raise energy.window_seconds")
+        self.window = (inside[0].start_seconds, inside[-1].start_seconds + inside[-1].seconds)
+        self.work = self.load.cells(inside)
+        self.cpu_seconds = sum(sample.cpu_seconds for sample in samples)
+
+
+def hold(load: Load | None, timing: Timing) -> Phase:
+    phase = Phase(load)
+    if load is None:
+        time.sleep(timing.phase_seconds)
+    phase.close(load.loop.run(timing.phase_seconds) if load else [], timing)
+    return phase
+
+
+def hold_and_ask(load: Load | None, timing: Timing, ask: Callable[[str], str]) -> Phase:
+    """The load stays on until the answer has been typed."""
+    phase, answered = Phase(load), threading.Event()
+
+    def work() -> list[Sample]:
+        samples: list[Sample] = []
+        while load is not None and not answered.is_set():
+            samples += load.loop.run(_GUIDED_BURST_SECONDS)
+        return samples
+
+    with ThreadPoolExecutor(1) as executor:
+        working = executor.submit(work)
+        try:
+            time.sleep(timing.phase_seconds)
+            if not (working.done() and working.exception()):
+                phase.typed_watts = _ask_for_watts(load, ask)
+        finally:
+            answered.set()
+    phase.close(working.result(), timing)
+    return phase
+
+
+def _ask_for_watts(load: Load | None, ask: Callable[[str], str]) -> float | None:
+    state = "Idle"
+    if load is not None:
+        work = load.workload
+        state = f"{load.subject} ({work.direction}, {work.size_bytes} B, threads: {work.threads})"
+    question = f"{state}. What does the meter show? Volts and amps, watts, or skip:"
+    for _ in range(_MOST_ATTEMPTS):
+        answer = ask(question)
+        if answer.lower() == "skip":
+            return None
+        if (watts := parse_watts(answer)) is not None:
+            return watts
+        question = f"{answer[:40]!r} is not a reading. Type one like 5.1 V 450 mA, or 2.3 W:"
+    return None

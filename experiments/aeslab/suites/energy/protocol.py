@@ -1,0 +1,159 @@
+"""One round of the protocol: idle, work, idle, work, idle, with the work in a seeded order."""
+
+import itertools
+import os
+import statistics
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from aeslab.meters.base import Meter
+from aeslab.meters.external import GUIDED, LOGGED
+from aeslab.meters.recording import Reading, Recording
+from aeslab.suites.base import Running
+from aeslab.suites.energy.loads import Load, shuffled, start_loads
+from aeslab.suites.energy.phases import Phase, disturbances, hold, hold_and_ask, observe
+from aeslab.suites.energy.settings import EnergySettings, Timing
+from aeslab.suites.energy.tables import SETUP, TRACE, WINDOWS
+from aeslab.sysfs import read_integer
+
+_TRACE_POINTS = 400
+
+
+def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> None:
+    number = running.task.params["round"]
+    with ExitStack() as stack:
+        loads = shuffled(running, start_loads(running, stack), number)
+        if number == 1:
+            loads = _warmed_up(running, loads)
+        if not loads:
+            return
+        recording = stack.enter_context(meter.recording())
+        memory = stack.enter_context(meter.memory.recording()) if meter.memory else Recording()
+        phases = _hold_each(running, loads, meter, recording, root)
+    for position, phase in phases.items():
+        start, end = phase.window
+        reading = _reading(meter, recording, phase)
+        running.output.add(
+            WINDOWS,
+            round=number,
+            position=position,
+            **phase.work,
+            start_unix_seconds=round(start + phase.unix_offset, 4),
+            seconds=round(end - start, 6),
+            joules=_rounded(reading.joules),
+            dram_joules=_rounded(memory.between(start, end).joules),
+            fault=reading.fault,
+            updates=reading.updates,
+            phase_start_unix_seconds=round(phase.start + phase.unix_offset, 4),
+            phase_seconds=round(phase.end - phase.start, 4),
+            **phase.disturbances,
+        )
+    _add_setup(running, meter, recording, root)
+    _add_trace(running, meter, recording, phases[0].unix_offset)
+    if recording.raw:
+        running.output.raw[f"{meter.name}.txt"] = bytes(recording.raw)
+
+
+def _warmed_up(running: Running[EnergySettings], loads: list[Load]) -> list[Load]:
+    working = []
+    for load in loads:
+        with running.isolating(load.subject):
+            load.loop.run(max(0.001, running.settings.warm_up_seconds / len(loads)))
+            working.append(load)
+    return working
+
+
+def _hold_each(
+    running: Running[EnergySettings],
+    loads: list[Load],
+    meter: Meter,
+    recording: Recording,
+    root: Path,
+) -> dict[int, Phase]:
+    """By position. A load that fails leaves its position empty."""
+    timing = Timing(**running.task.params["timing"])
+    order: list[Load | None] = [None]
+    for load in loads:
+        order += [load, None]
+    jitter = running.generator("jitter")
+    phases = {}
+
+    def hold_at(position: int, load: Load | None) -> None:
+        own = timing
+        if meter is LOGGED and load is None:
+            # Uneven pauses give the pattern of load one place only where it fits a log.
+            pause = jitter.uniform(0, timing.window_seconds / 2)
+            own = replace(timing, settle_seconds=timing.settle_seconds + pause)
+        before = observe(root)
+        recording.mark()
+        phase = hold_and_ask(load, own, running.ask) if meter is GUIDED else hold(load, own)
+        recording.mark()
+        phase.disturbances = disturbances(before, observe(root), phase.cpu_seconds)
+        phases[position] = phase
+
+    for position, next_load in enumerate(order):
+        if next_load is None:
+            hold_at(position, None)
+        else:
+            with running.isolating(next_load.subject):
+                hold_at(position, next_load)
+        running.progress((position + 1) / len(order))
+    return phases
+
+
+def _reading(meter: Meter, recording: Recording, phase: Phase) -> Reading:
+    start, end = phase.window
+    if meter is LOGGED:
+        return Reading(None)
+    if meter is not GUIDED:
+        return recording.between(start + meter.lag_seconds, end + meter.lag_seconds)
+    if phase.typed_watts is None:
+        return Reading(None, "no reading was typed")
+    return Reading(phase.typed_watts * (end - start))
+
+
+def _rounded(joules: float | None) -> float | None:
+    return None if joules is None else round(joules, 6)
+
+
+def _add_setup(
+    running: Running[EnergySettings], meter: Meter, recording: Recording, root: Path
+) -> None:
+    conditions = observe(root).conditions
+    changes = [step.end for step in recording.steps if step.changed]
+    pauses = [later - earlier for earlier, later in itertools.pairwise(changes)]
+    backlights = sorted(root.glob("class/backlight/*/brightness"))
+    running.output.add(
+        SETUP,
+        round=running.task.params["round"],
+        meter=meter.name,
+        scope=meter.scope,
+        description=meter.description,
+        simulated=meter.simulated,
+        update_seconds=meter.update_seconds,
+        seen_update_seconds=round(statistics.median(pauses), 3) if pauses else None,
+        governor=conditions.governor,
+        turbo=conditions.turbo,
+        brightness=read_integer(backlights[0]) if backlights else None,
+        cpus=" ".join(map(str, sorted(os.sched_getaffinity(0)))),
+    )
+
+
+def _add_trace(
+    running: Running[EnergySettings], meter: Meter, recording: Recording, unix_offset: float
+) -> None:
+    if not recording.steps:
+        return
+    first, last = recording.steps[0].start, recording.steps[-1].end
+    count = max(1, min(_TRACE_POINTS, int((last - first) / meter.poll_seconds)))
+    for start, end in itertools.pairwise(np.linspace(first, last, count + 1)):
+        joules = recording.between(start, end).joules
+        running.output.add(
+            TRACE,
+            round=running.task.params["round"],
+            unix_seconds=round((start + end) / 2 - meter.lag_seconds + unix_offset, 2),
+            watts=None if joules is None else round(joules / (end - start), 3),
+        )
