@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from aeslab_report.study import Study
 
+DEFAULT_TITLE = "AES: security, speed and energy"
+
 
 def load(*runs: str | os.PathLike[str]) -> "Study":
     """The runs' tables as DataFrames: `load("my-run")["speed"]`."""

@@ -9,7 +9,7 @@ from aeslab_report.content import Finding, Paragraph, Table
 from aeslab_report.document import Item, Listing, Part
 from aeslab_report.gaps import KIND_NAMES, Gap, grouped, without_paths
 from aeslab_report.mismatches import flattened
-from aeslab_report.phrasing import UNKNOWN, byte_size, counted, listed
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed
 from aeslab_report.study import Host, Study
 
 REFERENCES = (
@@ -110,7 +110,7 @@ def _facts_table(
 
 def _provenance(study: Study) -> Iterator[Table]:
     facts = {name: _facts(host) for name, host in study.hosts.items()}
-    caption = f"The {counted(len(facts), 'run')} behind this report: machine, build and tools."
+    caption = "The machines, builds and tools behind this report."
     yield _facts_table(study, "provenance", caption, facts)
 
 
@@ -144,7 +144,7 @@ def _as_text(value: object) -> str:
 def _repeating(study: Study) -> Iterator[Item]:
     yield Paragraph(
         "The seed reproduces every result that is not a timing or an energy reading."
-        " `aeslab report` on the same run folders reproduces this document, byte for byte."
+        " The same run folders give this same document, byte for byte."
     )
     commands = {
         name: shlex.join(map(without_paths, host.run.manifest.command))

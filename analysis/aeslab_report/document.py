@@ -13,6 +13,7 @@ from aeslab_report.sections.base import Chapter, Section
 from aeslab_report.study import Study
 
 _MOST_GAPS_IN_A_SECTION = 4
+_APPENDIX_TABLES = ("gaps", "findings", "provenance", "settings")
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,12 @@ class Part:
     items: list[Item] = field(default_factory=list)
     parts: list["Part"] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Part"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
 
 class Keys:
     """Hands out names that are unique, and safe for files and links."""
 
     def __init__(self) -> None:
-        self._taken: set[tuple[type, str]] = set()
+        self._taken: set[tuple[type, str]] = {(Table, key) for key in _APPENDIX_TABLES}
 
     def assign(self, block: Table | Figure) -> Table | Figure:
         stem = key = re.sub(r"[^a-z0-9_]+", "-", block.key.lower())[:60].strip("-") or "unnamed"

@@ -1,5 +1,6 @@
 """What is missing from a study or casts doubt on it."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ from aeslab_report.content import Status
 from aeslab_report.mismatches import mismatches
 from aeslab_report.phrasing import counted, listed
 from aeslab_report.study import Host, Study
-from aeslab_runs.schema import TASKS_FOLDER
+from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, TASKS_FOLDER
 
 Kind = Literal["problem", "damaged", "failed", "unfinished", "mismatch", "skipped", "warning"]
 
@@ -25,6 +26,7 @@ KIND_NAMES: dict[Kind, str] = {
     "warning": "Warning",
 }
 
+_RESUME = "aeslab run --resume --out RUN"
 # Paths under these folders are the same on every machine, and remedies name them.
 _PRIVATE_PATH = re.compile(
     r"(?<![^\s'\"`=(:])/(?!(?:sys|proc|dev|etc)/|/)(?:[^\s/'\"`]+/)+(?=[^\s/])"
@@ -61,6 +63,7 @@ def find_gaps(study: Study) -> list[Gap]:
     for path, cause in study.unreadable:
         reason = f"{path.absolute().name}{cause.removeprefix(str(path))}; this run is left out"
         gaps.append(Gap("damaged", "", "", "", reason, "restore the file from a copy"))
+    gaps += _silent_hosts(study)
     for host in study.hosts.values():
         gaps += _gaps_of(host)
     gaps += [Gap("mismatch", "", "", n.code, n.message, n.remedy) for n in mismatches(study)]
@@ -69,6 +72,19 @@ def find_gaps(study: Study) -> list[Gap]:
 
 def in_order(gaps: Iterable[Gap]) -> list[Gap]:
     return sorted(dict.fromkeys(gaps), key=lambda gap: list(KIND_NAMES).index(gap.kind))
+
+
+def _silent_hosts(study: Study) -> Iterator[Gap]:
+    """A run on several hosts has a numbered folder for each that delivered anything."""
+    for parent in dict.fromkeys(host.run.path.absolute().parent for host in study.hosts.values()):
+        try:
+            count = len(json.loads((parent / HOSTS_FILE).read_bytes())["hosts"])
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+        for number in range(1, count + 1):
+            if not any(parent.glob(f"{number:02}-*/{MANIFEST_FILE}")):
+                reason = f"host {number} of the run's {count} delivered no results"
+                yield Gap("failed", "", "", "", reason, _RESUME)
 
 
 def _gaps_of(host: Host) -> Iterator[Gap]:
@@ -82,13 +98,13 @@ def _gaps_of(host: Host) -> Iterator[Gap]:
     for task in run.manifest.plan:
         own = sorted(line for line in damage if line.startswith(f"{TASKS_FOLDER}/{task.folder}/"))
         for line in own:
-            yield gap("damaged", task.suite, task.name, line, "`aeslab run --resume` repeats it")
+            yield gap("damaged", task.suite, task.name, line, _RESUME)
         if task.id not in run.records and not own:
             reason = "the run stopped before this task"
-            yield gap("unfinished", task.suite, task.name, reason, "`aeslab run --resume` runs it")
+            yield gap("unfinished", task.suite, task.name, reason, _RESUME)
     for task, failure in run.failures():
         item = failure.subject or task.name
-        yield gap("failed", task.suite, item, failure.cause, "`aeslab run --resume` tries again")
+        yield gap("failed", task.suite, item, failure.cause, _RESUME)
     for skip in run.manifest.skipped:
         yield gap("skipped", skip.suite, skip.subject, skip.reason, skip.remedy)
     for notice in run.manifest.warnings:
@@ -123,7 +139,7 @@ def in_brief(study: Study, alike: Sequence[Gap]) -> str:
     """One short sentence about all gaps of one kind."""
     first = alike[0]
     where = on_hosts(study, (gap.host for gap in alike))
-    suites = listed((gap.suite for gap in alike), most=11)
+    suites = listed((gap.suite or "whole hosts" for gap in alike), most=11)
     match first.kind:
         case "problem":
             return f"Could not be worked out from these data: {listed(g.item for g in alike)}."
@@ -131,9 +147,9 @@ def in_brief(study: Study, alike: Sequence[Gap]) -> str:
             more = f" (and {counted(len(alike) - 1, 'more file')})" if len(alike) > 1 else ""
             return f"{_clipped(first.reason)}{on_hosts(study, [first.host])}{more}."
         case "failed":
-            return f"In {suites}{where}: {as_sentence(_clipped(first.reason))}" + (
-                f" There are {len(alike)} failures in all." if len(alike) > 1 else ""
-            )
+            place = f"{first.suite}{on_hosts(study, [first.host])}: " if first.suite else ""
+            more = f" In all, {len(alike)} failures in {suites}{where}." * (len(alike) > 1)
+            return as_sentence(f"{place}{_clipped(first.reason)}") + more
         case "unfinished":
             return f"{counted(len(alike), 'task')} of {suites}{where}."
         case "skipped":

@@ -16,6 +16,8 @@ from aeslab_report.content import Finding
 from aeslab_runs import Run, RunFolderError, find_runs, read_run
 from aeslab_runs.schema import MANIFEST_FILE
 
+MAX_RUNS = 64
+
 
 @dataclass(frozen=True)
 class Host:
@@ -74,7 +76,10 @@ class Study(Mapping[str, pd.DataFrame]):
     @classmethod
     def from_folders(cls, folders: Iterable[str | os.PathLike[str]]) -> Self:
         runs, unreadable = [], []
-        for path in [run for folder in folders for run in find_runs(folder)]:
+        paths = [run for folder in folders for run in find_runs(folder)]
+        if len(paths) > MAX_RUNS:
+            raise RunFolderError(f"a report takes up to {MAX_RUNS} runs, not {len(paths):,}")
+        for path in paths:
             try:
                 runs.append(read_run(path))
             except RunFolderError as error:

@@ -4,6 +4,7 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from aeslab_report.answers import STATUS_MARKS
@@ -14,6 +15,7 @@ from aeslab_report.render.labels import Labels
 
 Data = dict[str, Any]
 
+TEMPLATES = Path(__file__).parents[1] / "templates"
 _STRUCTURE = ("kind", "key", "anchor", "status", "align")
 
 

@@ -10,12 +10,10 @@ from pathlib import Path
 import typst
 
 from aeslab_report.render.labels import FONT_FILES
-from aeslab_report.render.layout import Data, items_of_kind
-
-TEMPLATES = Path(__file__).parents[1] / "templates"
+from aeslab_report.render.layout import TEMPLATES, Data, items_of_kind
 
 _CANDIDATES = 4
-# Longer words may be broken anywhere; tables.typ has the same limit.
+# Longer words may be broken anywhere; theme.typ has the same limit.
 _LONGEST_WORD = 34
 
 

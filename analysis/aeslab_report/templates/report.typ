@@ -69,6 +69,6 @@
   let number = if part.number.match(regex("^[A-Z]$")) == none { part.number } else {
     "Appendix " + part.number
   }
-  [#heading(level: part.level, numbering: (..) => number, part.title)#label(part.anchor)]
+  [#heading(level: part.level, numbering: (..) => number + h(0.35em), part.title)#label(part.anchor)]
   for item in part.items { show-item(item) }
 }

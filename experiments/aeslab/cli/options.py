@@ -8,6 +8,7 @@ from aeslab.cpus import usable_cpus
 from aeslab.seeds import MAX_SEED
 
 MAX_JOBS = 1024
+MAX_LINE_LENGTH = 200
 
 
 def say(line: str) -> None:
@@ -25,6 +26,17 @@ def integer_between(low: int, high: int) -> Callable[[str], int]:
         raise argparse.ArgumentTypeError(
             f"{text[:40]!r} is not a whole number from {low:,} to {high:,}"
         )
+
+    return parse
+
+
+def printable_line(noun: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if not text.strip() or len(text) > MAX_LINE_LENGTH or not text.isprintable():
+            raise argparse.ArgumentTypeError(
+                f"a {noun} is 1 to {MAX_LINE_LENGTH} printable characters on one line"
+            )
+        return text
 
     return parse
 

@@ -1,31 +1,82 @@
-"""`aeslab report`."""
+"""`aeslab report`, and the table that closes a run."""
 
 import argparse
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
-from aeslab.errors import ExitStatus
+from aeslab.cli.options import printable_line, say
+from aeslab.errors import ExitStatus, InputError, UnavailableError
+from aeslab_report import DEFAULT_TITLE, load
+from aeslab_report.folder import ReportFolderError, check_folder, replace_report
 
-EXAMPLE = "aeslab report my-run --out my-report"
+EXAMPLE = """\
+aeslab report my-run --out my-report
+aeslab report laptop-run pi-run --out both --title "AES on two hosts" --author "Lab 3\""""
+
+_TABLE_NEEDS = ("pandas", "matplotlib", "seaborn")
+_REPORT_NEEDS = (*_TABLE_NEEDS, "typst", "jinja2", "fontTools")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="run folders")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="where to write; an earlier report there is replaced, and other files are kept",
+    )
+    parser.add_argument(
+        "--title",
+        type=printable_line("title"),
+        default=DEFAULT_TITLE,
+        metavar="TEXT",
+        help="(default: %(default)s)",
+    )
+    parser.add_argument(
+        "--author", type=printable_line("name"), metavar="TEXT", help="shown under the title"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    close_run(arguments.runs, arguments.out)
+    _report(arguments.runs, arguments.out, arguments.title, arguments.author or "")
     return ExitStatus.DONE
 
 
 def close_run(runs: Sequence[Path], report_folder: Path | None) -> None:
     """Print the short table that ends a run. Given a folder, write the report there too."""
-    from aeslab_report import load
-    from aeslab_report.build import write_report
-
-    study = load(*runs)
-    for finding in study.findings:
-        print(f"{finding.host}  {finding.label}  {finding.verdict}  {finding.sentence}")
     if report_folder:
-        print(write_report(study, report_folder).absolute())
+        _report(runs, report_folder, DEFAULT_TITLE, "")
+    elif absent := _not_installed(_TABLE_NEEDS):
+        say(f"No summary, since {absent} is not installed here; `aeslab report` gives one.")
+    else:
+        from aeslab_report.terminal import print_summary
+
+        print_summary(load(*runs))
+
+
+def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None:
+    if absent := _not_installed(_REPORT_NEEDS):
+        raise UnavailableError(
+            f"a report needs {absent}, which is not installed",
+            "run `make setup`, or copy the run folder to a machine that has it",
+        )
+    try:
+        check_folder(folder)
+        study = load(*runs)
+        from aeslab_report.build import make_report
+        from aeslab_report.terminal import print_summary, to_announce
+
+        report = make_report(study, title, author)
+        replace_report(folder, report.files)
+    except ReportFolderError as error:
+        raise InputError(str(error)) from error
+    for line in to_announce(study, report.gaps):
+        say(f"aeslab: {line}")
+    print_summary(study)
+    print((folder / "report.pdf").absolute())
+
+
+def _not_installed(modules: Sequence[str]) -> str | None:
+    return next((name for name in modules if not importlib.util.find_spec(name)), None)

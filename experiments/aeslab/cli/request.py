@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict, replace
 
-from aeslab.cli.options import add_seed
+from aeslab.cli.options import add_seed, printable_line
 from aeslab.cli.profile_options import (
     add_profile_options,
     override_words,
@@ -19,14 +19,14 @@ from aeslab.seeds import fresh_seed
 from aeslab.suites import all_suites
 from aeslab_runs import Manifest
 
-MAX_LABEL_LENGTH = 200
-
 
 def add_request_options(parser: argparse.ArgumentParser) -> None:
     add_profile_options(parser)
     parser.add_argument("--only", type=_suite_names, metavar="SUITE,...", help="run these suites")
     add_seed(parser)
-    parser.add_argument("--label", type=_label, metavar="TEXT", help="replaces the host's name")
+    parser.add_argument(
+        "--label", type=printable_line("label"), metavar="TEXT", help="replaces the host's name"
+    )
 
 
 def request_from(arguments: argparse.Namespace) -> Request:
@@ -66,11 +66,3 @@ def _suite_names(text: str) -> list[str]:
         if name not in all_suites():
             raise unknown_name("suite", name, all_suites())
     return [name for name in all_suites() if name in names]
-
-
-def _label(text: str) -> str:
-    if not text.strip() or len(text) > MAX_LABEL_LENGTH or not text.isprintable():
-        raise argparse.ArgumentTypeError(
-            f"a label is 1 to {MAX_LABEL_LENGTH} printable characters on one line"
-        )
-    return text

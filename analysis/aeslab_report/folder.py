@@ -1,0 +1,139 @@
+"""The report's folder. A new report replaces an earlier one's files, all at once, and no others."""
+
+import fcntl
+import os
+import re
+import shutil
+import signal
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from aeslab_runs import write_atomically
+from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, TASKS_FOLDER
+from aeslab_runs.writer import WORK_FOLDER
+
+# Lists the files that a report wrote, and so may replace.
+LEDGER = ".report-files"
+MAIN_FILES = ("report.pdf", "report.html", "summary.json")
+
+_STAGING = ".report-staging"
+_OWN_NAME = re.compile(r"((tables|figures)/)?\w[\w.-]*")
+
+
+class ReportFolderError(Exception):
+    """The report cannot go where it was asked to. The message is one line."""
+
+
+def check_folder(folder: Path, names: Iterable[str] = MAIN_FILES) -> None:
+    """Refuse what can be seen to be wrong before the work of making the report."""
+    real = folder.resolve()
+    for each in (real, *real.parents):
+        in_data = each.name in (TASKS_FOLDER, WORK_FOLDER) and _is_run(each.parent)
+        if in_data or (each == real and _is_run(each)):
+            raise ReportFolderError(
+                f"{folder} holds a run's data: choose another folder, such as RUN/report"
+            )
+    existing = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not existing.is_dir():
+        raise ReportFolderError(f"cannot write to {folder}: {existing} is not a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise ReportFolderError(f"cannot write to {folder}: permission denied")
+    own = _own_files(folder)
+    for name in names:
+        path = folder / name
+        if os.path.lexists(path) and (name not in own or path.is_dir()):
+            raise ReportFolderError(
+                f"{path} is not from an earlier report: move it, or choose another folder"
+            )
+
+
+def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            check_folder(folder, files)
+            staging = folder / _STAGING
+            shutil.rmtree(staging, ignore_errors=True)
+            try:
+                for name, content in files.items():
+                    (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+                    (staging / "new" / name).write_bytes(content)
+                with _uninterrupted():
+                    _swap(folder, staging, files)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+    except OSError as error:
+        raise ReportFolderError(f"cannot write to {folder}: {error.strerror}") from error
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # Succeeds only if nothing was put there.
+
+
+def _swap(folder: Path, staging: Path, new: Collection[str]) -> None:
+    """Every old file leaves before a new one arrives, and an error puts them all back."""
+    old = {name for name in _own_files(folder) if (folder / name).is_file()}
+    moves = [(folder / name, staging / "old" / name) for name in sorted(old)]
+    moves += [(staging / "new" / name, folder / name) for name in new]
+    _write_ledger(folder, {*old, *new})
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+            done.append((source, target))
+    except OSError:
+        for source, target in reversed(done):
+            target.rename(source)
+        _write_ledger(folder, old)
+        raise
+    _write_ledger(folder, new)
+
+
+def _is_run(folder: Path) -> bool:
+    return os.path.lexists(folder / MANIFEST_FILE) or os.path.lexists(folder / HOSTS_FILE)
+
+
+def _own_files(folder: Path) -> set[str]:
+    try:
+        lines = (folder / LEDGER).read_text("utf-8-sig", errors="replace").splitlines()
+    except OSError:
+        return set()
+    return {line for line in lines if _OWN_NAME.fullmatch(line)}
+
+
+def _write_ledger(folder: Path, names: Collection[str]) -> None:
+    if names:
+        write_atomically(folder / LEDGER, "".join(f"{name}\n" for name in sorted(names)).encode())
+    else:
+        (folder / LEDGER).unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds back the signals that stop us. A mask would not do, as Typst leaves threads behind."""
+    arrived: list[int] = []
+    handlers = {}
+    with suppress(ValueError):  # Outside the main thread, which signals never interrupt.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            handlers[number] = signal.signal(number, lambda caught, _: arrived.append(caught))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])

@@ -1,0 +1,43 @@
+"""summary.json: the answers, for programs."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from aeslab_report.content import Finding
+from aeslab_report.gaps import Gap
+from aeslab_report.study import Host, Study
+
+FORMAT_VERSION = 1
+
+
+def render_summary(
+    study: Study, title: str, author: str, answers: Sequence[Finding], gaps: Sequence[Gap]
+) -> str:
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "title": title,
+        "author": author,
+        "hosts": [_describe(host) for host in study.hosts.values()],
+        "findings": [asdict(finding) for finding in answers],
+        "gaps": [asdict(gap) for gap in gaps],
+        "tables": {name: f"tables/{name}.csv" for name in study},
+    }
+    return json.dumps(summary, indent=1, ensure_ascii=False) + "\n"
+
+
+def _describe(host: Host) -> dict[str, object]:
+    manifest = host.run.manifest
+    return {
+        "host": host.name,
+        "label": manifest.label,
+        "architecture": manifest.host.get("architecture"),
+        "cpu": manifest.host.get("cpu"),
+        "emulated": host.emulated,
+        "created": manifest.created,
+        "profile": manifest.profile.get("name"),
+        "seed": manifest.seed,
+        "aeslab_version": manifest.aeslab_version,
+        "tasks_planned": len(manifest.plan),
+        "tasks_finished": sum(not record.failures for record in host.run.records.values()),
+    }
