@@ -14,7 +14,6 @@
 
 /* For loops whose count is a constant after inlining. Given a number, Clang unrolls too early. */
 #if defined(__clang__)
-#pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 16")

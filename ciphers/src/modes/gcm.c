@@ -94,21 +94,24 @@ int aeslab_gcm_verify(aeslab_gcm *gcm, const uint8_t *tag, size_t tag_len) {
     return status;
 }
 
-static int check_message(size_t len, size_t tag_len) {
+/* Refuses beforehand whatever a later step of a whole message would. */
+static int start_message(aeslab_gcm *gcm, const aeslab_gcm_key *key, const uint8_t *iv,
+                         size_t iv_len, const uint8_t *aad, size_t aad_len, size_t len,
+                         size_t tag_len) {
     if (!is_tag_length(tag_len)) {
         return AESLAB_BAD_TAG_LENGTH;
     }
-    return is_within(len, AESLAB_GCM_MAX_TEXT) ? AESLAB_OK : AESLAB_TOO_LONG;
+    if (!is_within(len, AESLAB_GCM_MAX_TEXT)) {
+        return AESLAB_TOO_LONG;
+    }
+    return aeslab_gcm_start(gcm, key, iv, iv_len, aad, aad_len);
 }
 
 int aeslab_gcm_seal(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len, const uint8_t *aad,
                     size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, uint8_t *tag,
                     size_t tag_len) {
     aeslab_gcm gcm;
-    int status = check_message(len, tag_len);
-    if (status == AESLAB_OK) {
-        status = aeslab_gcm_start(&gcm, key, iv, iv_len, aad, aad_len);
-    }
+    int status = start_message(&gcm, key, iv, iv_len, aad, aad_len, len, tag_len);
     if (status != AESLAB_OK) {
         return status;
     }
@@ -120,10 +123,7 @@ int aeslab_gcm_open(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
                     size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, const uint8_t *tag,
                     size_t tag_len) {
     aeslab_gcm gcm;
-    int status = check_message(len, tag_len);
-    if (status == AESLAB_OK) {
-        status = aeslab_gcm_start(&gcm, key, iv, iv_len, aad, aad_len);
-    }
+    int status = start_message(&gcm, key, iv, iv_len, aad, aad_len, len, tag_len);
     if (status != AESLAB_OK) {
         return status;
     }

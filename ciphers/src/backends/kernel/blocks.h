@@ -109,8 +109,9 @@ INLINE void end_step(job kind, cursor *at, vec *x, size_t count, size_t lanes) {
 INLINE void step(job kind, cursor *at, size_t count, size_t lanes) {
     vec x[LONG_STEP];
     begin_step(kind, at, x, count, lanes);
-    size_t round = 1; /* the rounds that every full key has are unrolled */
-    if (__builtin_expect(at->last_key - at->first_key >= MIN_FULL_ROUNDS * AESLAB_BLOCK, 1)) {
+    /* Short steps unroll the rounds that every full key has. Long ones would only spill. */
+    size_t round = 1;
+    if (count < VECTORS && at->last_key >= at->first_key + MIN_FULL_ROUNDS * BLOCK) {
         UNROLL for (; round < MIN_FULL_ROUNDS; round++) {
             one_round(kind, at->first_key + round * BLOCK, x, count);
         }

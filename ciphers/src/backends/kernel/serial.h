@@ -114,11 +114,14 @@ static void invert(aeslab_key *key) {
 }
 
 /* The chain from block to block holds AES instructions only: every XOR is folded into a key. */
-INLINE void cbc_chain(const aeslab_key *restrict key, size_t rounds, uint8_t *iv, const uint8_t *in,
+INLINE void cbc_chain(const aeslab_key *key, size_t rounds, uint8_t *iv, const uint8_t *in,
                       uint8_t *out, size_t blocks) {
-    const vec *keys = (const vec *)key->round_keys;
-    vec both_ends = vec_xor(keys[0], keys[rounds]);
 #if KEY_LAG
+    vec keys[AESLAB_MAX_ROUNDS + 1]; /* in registers: an in-order core would wait for each load */
+    EACH(round, rounds + 1) {
+        keys[round] = vec_load(key->round_keys[round]);
+    }
+    vec both_ends = vec_xor(keys[0], keys[rounds]);
     vec x = vec_xor(vec_load(iv), keys[rounds]);
     for (; blocks > 0; blocks--, in += BLOCK, out += BLOCK) {
         vec round_key = vec_xor(vec_load(in), both_ends);
@@ -131,6 +134,8 @@ INLINE void cbc_chain(const aeslab_key *restrict key, size_t rounds, uint8_t *iv
     }
     vec_store(iv, vec_xor(x, keys[rounds]));
 #else
+    const vec *keys = (const vec *)key->round_keys;
+    vec both_ends = vec_xor(keys[0], keys[rounds]);
     vec whitened = aes_enter(vec_load(in), keys[0]);
     PIN(whitened);
     vec x = vec_xor(whitened, vec_load(iv));
@@ -152,8 +157,25 @@ INLINE void cbc_chain(const aeslab_key *restrict key, size_t rounds, uint8_t *iv
 #endif
 }
 
-static void cbc_encrypt(const aeslab_key *restrict key, uint8_t *iv, const uint8_t *in,
-                        uint8_t *out, size_t blocks) {
+INLINE void cbc_reduced(const aeslab_key *key, uint8_t *iv, const uint8_t *in, uint8_t *out,
+                        size_t blocks) {
+    const vec *keys = (const vec *)key->round_keys;
+    size_t rounds = key->rounds;
+    vec x = vec_load(iv);
+    for (; blocks > 0; blocks--, in += BLOCK, out += BLOCK) {
+        x = aes_enter(vec_xor(x, vec_load(in)), keys[0]);
+        for (size_t round = 1; round < rounds; round++) {
+            x = aes_round(x, keys[round - KEY_LAG], false);
+            PIN(x);
+        }
+        x = aes_leave(x, keys[rounds - 1], keys[rounds], false);
+        vec_store(out, x);
+    }
+    vec_store(iv, x);
+}
+
+static void cbc_encrypt(const aeslab_key *key, uint8_t *iv, const uint8_t *in, uint8_t *out,
+                        size_t blocks) {
     if (key->rounds == 14) {
         cbc_chain(key, 14, iv, in, out, blocks);
     } else if (key->rounds == 12) {
@@ -161,7 +183,7 @@ static void cbc_encrypt(const aeslab_key *restrict key, uint8_t *iv, const uint8
     } else if (key->rounds == 10) {
         cbc_chain(key, 10, iv, in, out, blocks);
     } else {
-        cbc_chain(key, key->rounds, iv, in, out, blocks);
+        cbc_reduced(key, iv, in, out, blocks);
     }
 }
 
