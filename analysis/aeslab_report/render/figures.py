@@ -7,12 +7,13 @@ import signal
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 from matplotlib.category import StrCategoryFormatter
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
-from matplotlib.ticker import FixedFormatter, FuncFormatter
+from matplotlib.ticker import FixedFormatter, Formatter, FuncFormatter
 
 from aeslab_report.content import Figure
 from aeslab_report.render.labels import Labels
@@ -80,4 +81,8 @@ def _shorten(canvas: Canvas, labels: Labels) -> None:
     for axis in [axis for axes in canvas.axes for axis in (axes.xaxis, axes.yaxis)]:
         original = axis.get_major_formatter()
         if isinstance(original, FixedFormatter | FuncFormatter | StrCategoryFormatter):
-            axis.set_major_formatter(lambda x, at, name=original: labels.fit(str(name(x, at))))
+            axis.set_major_formatter(partial(_short_tick, labels, original))
+
+
+def _short_tick(labels: Labels, original: Formatter, value: float, position: int) -> str:
+    return labels.fit(str(original(value, position)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import matplotlib
-from fontTools.ttLib import TTFont
+from fontTools.ttLib import TTFont  # type: ignore[import-untyped]
 
 FONT_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONT_FILES = tuple(FONT_FOLDER / f"DejaVuSans{face}.ttf" for face in ("", "-Bold", "-Oblique"))
