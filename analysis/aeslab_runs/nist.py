@@ -1,6 +1,7 @@
 """The rows of NIST SP 800-22, and the forms in which a run keeps their p-values."""
 
 import itertools
+import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -80,6 +81,14 @@ class RowTally(NamedTuple):
         """The values for TALLY_COLUMNS."""
         bins = " ".join(map(str, self.bins))
         return {**self.row._asdict(), "smallest_p": self.smallest_p, "bins": bins}
+
+    @classmethod
+    def empty(cls, row: Row) -> Self:
+        return cls(row, 1.0, (0,) * len(BIN_STARTS))
+
+    def joined(self, other: "RowTally") -> "RowTally":
+        bins = tuple(map(operator.add, self.bins, other.bins))
+        return RowTally(self.row, min(self.smallest_p, other.smallest_p), bins)
 
     @property
     def sequences(self) -> int:

@@ -1,7 +1,7 @@
 """Feeds an engine from a source, on any number of threads and in constant memory."""
 
 from collections import deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
@@ -45,7 +45,9 @@ def p_values(reader: Reader, sequences: int, parameters: Parameters) -> PValues:
     return np.concatenate(list(run_batches(native_engine(parameters), reader, sequences)))
 
 
-def run_batches(engine: Engine, reader: Reader, sequences: int, jobs: int = 1) -> Iterator[PValues]:
+def run_batches(
+    engine: Engine, reader: Reader, sequences: int, jobs: int = 1
+) -> Generator[PValues, None, None]:
     """The p-values of the next sequences, in order, a few at a time.
 
     With several jobs, an error or Ctrl-C ends every child process of the program.
@@ -108,9 +110,8 @@ class Tallier:
 
     def tallies(self, without: Container[str] = ()) -> list[RowTally]:
         """The rows of the tests in `without` come out empty."""
-        empty = (0,) * len(BIN_STARTS)
         return [
-            RowTally(row, 1.0, empty)
+            RowTally.empty(row)
             if row.test in without
             else RowTally(row, float(f"{smallest:.4g}"), tuple(bins))
             for row, smallest, bins in zip(ROWS, self._smallest, self._bins.tolist(), strict=True)

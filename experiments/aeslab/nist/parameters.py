@@ -71,3 +71,13 @@ def templates(length: int) -> tuple[int, ...]:
     """At most 148 of the aperiodic words, evenly spaced as sts-2.1.2 takes them."""
     words, most = aperiodic_words(length), TESTS["NonOverlappingTemplate"]
     return words[:: max(1, len(words) // most)][:most]
+
+
+def largest_prime_factor(number: int) -> int:
+    factor = 2
+    while factor * factor <= number:
+        if number % factor:
+            factor += 1
+        else:
+            number //= factor
+    return number

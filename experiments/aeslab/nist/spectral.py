@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from aeslab.nist.library import library
+from aeslab.nist.parameters import largest_prime_factor
 
 Bins = NDArray[np.complex64]
 Signs = NDArray[np.float32]
@@ -134,11 +135,7 @@ def plan_for(bits: int) -> _Split | _Chirp | None:
     """Read-only tables, which all threads share. A short sequence needs none."""
     if bits < _SHORTEST_SPLIT:
         return None
-    rest = bits
-    for factor in range(2, _LARGEST_QUICK_FACTOR):
-        while rest % factor == 0:
-            rest //= factor
-    return _Split(bits) if rest == 1 else _Chirp(bits)
+    return _Split(bits) if largest_prime_factor(bits) <= _LARGEST_QUICK_FACTOR else _Chirp(bits)
 
 
 def _divisor_near_root(number: int) -> int:
