@@ -31,7 +31,7 @@ def run_program(subject: OpenSslSubject, point: SpeedPoint) -> Printed:
     words = ["speed", "-mr", "-seconds", str(SECONDS_PER_POINT), "-bytes", str(point.size_bytes)]
     if point.direction == "decrypt":
         words.append("-decrypt")
-    words += ["-evp", subject.evp_name]
+    words += [*subject.provider_arguments, "-evp", subject.evp_name]
     done = capture(subject.speed_command().with_arguments(*words), timeout=120)
     stdout, stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
     transcript = f"# {point.subject}: openssl {' '.join(words)}\n{stderr}{stdout}"

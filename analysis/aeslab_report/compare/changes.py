@@ -1,0 +1,107 @@
+"""Which costs changed beyond noise. Needs numpy and scipy only."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from aeslab_report.intervals import CONFIDENCE, Interval, t_quantile
+
+DRIFT_PERCENT = 1.2
+ALL_POINTS = "all points together"
+# A machine that wavers between rounds wavers between runs too, by about this share as much.
+_DRIFT_PER_SPREAD = 0.5
+
+
+class Key(NamedTuple):
+    host: str
+    suite: str
+    subject: str
+    work: str
+    unit: str
+
+
+# For each point, a cost in each round: cycles, time or energy for a byte.
+Costs = Mapping[Key, Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`percent` is positive where the cost rose. `p_value` is corrected for all comparisons."""
+
+    key: Key
+    before: float
+    after: float
+    percent: Interval
+    p_value: float
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.p_value < 1 - CONFIDENCE
+
+
+class _Estimate(NamedTuple):
+    """Of one run's mean logarithm. `wobble` is Satterthwaite's term for the degrees of freedom."""
+
+    mean: float
+    variance: float
+    wobble: float
+
+
+def find_changes(before: Costs, after: Costs, drift_percent: float = DRIFT_PERCENT) -> list[Change]:
+    """Compares the points that both runs have, and each subject's points taken together."""
+    common = [key for key in before if min(len(before[key]), len(after.get(key, ()))) > 1]
+    old, new = (_with_totals({key: np.log(run[key]) for key in common}) for run in (before, after))
+    drift = math.log1p(drift_percent / 100)
+    estimates = [(_estimate(old[key], drift), _estimate(new[key], drift)) for key in old]
+    tests = [_welch(*pair) for pair in estimates]
+    corrected = holm([p_value for _, p_value in tests])
+    return [
+        Change(key, math.exp(first.mean), math.exp(second.mean), percent, p_value)
+        for key, (first, second), (percent, _), p_value in zip(
+            old, estimates, tests, corrected, strict=True
+        )
+    ]
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, which holds however the tests depend on each other."""
+    corrected, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values)):
+        floor = max(floor, (len(p_values) - rank) * p_values[index])
+        corrected[index] = min(1.0, floor)
+    return corrected
+
+
+def _with_totals(logs: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
+    """A total is averaged within each round first, since the points of a round share its noise."""
+    families: dict[Key, list[Key]] = {}
+    for key in logs:
+        families.setdefault(key._replace(work=ALL_POINTS), []).append(key)
+    extended = {}
+    for total, members in families.items():
+        if len(members) > 1:
+            rounds = min(len(logs[key]) for key in members)
+            extended[total] = np.mean([logs[key][:rounds] for key in members], axis=0)
+        extended.update({key: logs[key] for key in members})
+    return extended
+
+
+def _estimate(logs: np.ndarray, drift: float) -> _Estimate:
+    observed = float(logs.var(ddof=1)) * (1 / len(logs) + _DRIFT_PER_SPREAD**2)
+    return _Estimate(float(logs.mean()), observed + drift**2, observed**2 / (len(logs) - 1))
+
+
+def _welch(before: _Estimate, after: _Estimate) -> tuple[Interval, float]:
+    difference = after.mean - before.mean
+    # The floors keep runs with identical repeats, and no allowance for drift, from dividing by 0.
+    variance = max(before.variance + after.variance, 1e-18)
+    freedom = variance**2 / max(before.wobble + after.wobble, variance**2 / 1e6)
+    error = math.sqrt(variance)
+    half_width = t_quantile(freedom) * error
+    ends = (difference, difference - half_width, difference + half_width)
+    percent = Interval(*(100 * math.expm1(min(end, 100)) for end in ends))
+    return percent, 2 * float(special.stdtr(freedom, -abs(difference) / error))

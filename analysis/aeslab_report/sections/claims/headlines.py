@@ -1,0 +1,172 @@
+"""The papers' headline claims, each with the rule that judges it."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from aeslab_report.phrasing import significant
+from aeslab_report.sections.claims.counterparts import battery, counterpart, cycles_row, quotient
+from aeslab_report.sections.claims.evidence import (
+    NOT_RUN,
+    Evidence,
+    Measured,
+    NoResultError,
+    measured,
+)
+from aeslab_report.sections.claims.published import (
+    ABDALLAH,
+    AKDEMIR,
+    DRUCKER,
+    PYCRYPTODOME,
+    Published,
+    select,
+)
+
+REPRODUCED, DIFFERS = "reproduced", "differs"
+LOOSE, TIGHT = 0.25, 0.10
+# Two standard deviations of one trial on 1 KiB: the paper gives no trial count.
+AVALANCHE_POINTS = 1.1
+ENERGY_POINTS = 5
+
+_BLOCKS_PER_VECTOR = {"vaes256": 2, "vaes512": 4}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Reproduced if the value is from `least` to `most` or, for a `battery`, if it passes."""
+
+    source: str
+    text: str
+    published: float
+    unit: str
+    least: float
+    most: float
+    measure: Callable[[Evidence], Measured]
+    battery: str = ""
+
+    @property
+    def rule(self) -> str:
+        if self.battery:
+            return "the battery passes"
+        return f"{significant(self.least)} to {significant(self.most)}"
+
+    def judge(self, evidence: Evidence) -> dict[str, Any]:
+        try:
+            result = self.measure(evidence)
+            if math.isnan(result.interval.value):
+                raise NoResultError(NOT_RUN, "the measurement gave no usable value")
+        except NoResultError as gap:
+            unknown = dict.fromkeys(("value", "value_low", "value_high"), math.nan)
+            return {"subject": "", **unknown, "verdict": gap.verdict, "reason": str(gap)}
+        value, low, high = result.interval
+        verdict, reason = self._by_battery(evidence) if self.battery else self._by_range(result)
+        figures = {"value": value, "value_low": low, "value_high": high}
+        return {"subject": result.subject, **figures, "verdict": verdict, "reason": reason}
+
+    def _by_battery(self, evidence: Evidence) -> tuple[str, str]:
+        verdict = battery(evidence, self.battery)["verdict"]
+        outcome = {"pass": REPRODUCED, "inconclusive": NOT_RUN}.get(verdict, DIFFERS)
+        return outcome, f"the battery's verdict is {verdict}"
+
+    def _by_range(self, result: Measured) -> tuple[str, str]:
+        value, low, high = result.interval
+        is_unsure = low < self.least < high or low < self.most < high
+        doubt = ", but the interval crosses the limit" * is_unsure
+        if self.least <= value <= self.most:
+            return REPRODUCED, f"within {self.rule}{doubt}"
+        return DIFFERS, f"{'below' if value < self.least else 'above'} {self.rule}{doubt}"
+
+
+def _direct(text: str, row: Published, margin: float) -> Claim:
+    value = float(row.value)
+    unit = {"x": "×", "%": "%"}.get(row.unit, f" {row.unit}")
+    measure = partial(counterpart, row=row)
+    return Claim(row.source, text, value, unit, value - margin, value + margin, measure)
+
+
+def _near(text: str, row: Published) -> Claim:
+    return _direct(text, row, LOOSE * float(row.value))
+
+
+def _factor(
+    source: str, text: str, value: float, share: float, measure: Callable[[Evidence], Measured]
+) -> Claim:
+    return Claim(source, text, value, "×", value * (1 - share), value * (1 + share), measure)
+
+
+def _abdallah() -> Iterator[Claim]:
+    flipped = {"diffusion": "plaintext", "confusion": "key", "iv_change": "IV"}
+    for metric, part in flipped.items():
+        text = f"One {part} bit changes half the ciphertext"
+        yield _direct(text, select(metric=metric)[0], AVALANCHE_POINTS)
+    for name, title, metric in (
+        ("dieharder", "Dieharder", "dieharder_pass"),
+        ("nist", "NIST SP 800-22", "nist_sts_pass"),
+    ):
+        claim = _direct(f"The ciphertext passes {title}", select(metric=metric)[0], 0)
+        yield replace(claim, battery=name)
+    yield _near("Best speed-up from AES instructions", select(metric="speedup_max")[0])
+    at_1_kib = select(source=ABDALLAH, metric="speedup", block_bytes=1024)
+    ratios = sorted(float(row.value) for row in at_1_kib)
+    text = "Speed-up at 1 KiB (median and range of five hosts)"
+    measure = partial(counterpart, row=at_1_kib[0])
+    yield Claim(ABDALLAH, text, ratios[len(ratios) // 2], "×", ratios[0], ratios[-1], measure)
+    yield _direct("Energy saved above idle", select(metric="energy_saving")[0], ENERGY_POINTS)
+
+
+def _akdemir() -> Iterator[Claim]:
+    def figure(**case: object) -> Published:
+        usual = {"direction": "encrypt", "key_bits": 128, "threads": 1, "block_bytes": 32768}
+        return select(source=AKDEMIR, metric="cycles_per_byte", **{**usual, **case})[0]
+
+    def between(text: str, over: Published, under: Published, share: float) -> Claim:
+        def measure(evidence: Evidence) -> Measured:
+            return quotient(counterpart(evidence, over), counterpart(evidence, under))
+
+        factor = round(float(over.value) / float(under.value), 2)
+        return _factor(AKDEMIR, text, factor, share, measure)
+
+    yield _near("AES-128-CBC encryption", figure())
+    yield _near("AES-128-CBC decryption", figure(direction="decrypt"))
+    yield between("Cost of a 256-bit key against 128", figure(key_bits=256), figure(), TIGHT)
+    yield between("Cost of 64 B against 32 KiB", figure(block_bytes=64), figure(), LOOSE)
+    yield between("Speed-up on two cores", figure(), figure(threads=2), TIGHT)
+    yield between("Speed-up on six cores", figure(), figure(threads=6), TIGHT)
+    gain = float(figure(threads=6).value) / float(figure(threads=12).value)
+    yield _factor(AKDEMIR, "Encryption's gain from hyper-threads", gain, TIGHT, _hyper_threads)
+
+
+def _hyper_threads(evidence: Evidence) -> Measured:
+    evidence.need_cpus(cores=1, threads=2)
+    pair = cycles_row(evidence, "cores", direction="encrypt", key_bits=128, cores=1, threads=2)
+    return measured(pair, "ratio")
+
+
+def _at_four_blocks(row: Published, power: int, evidence: Evidence) -> Measured:
+    """The paper's vectors hold four blocks; narrower ones are judged for each block."""
+    result = counterpart(evidence, row)
+    blocks = _BLOCKS_PER_VECTOR[result.subject.partition("@")[2]]
+    return result.times((4 / blocks) ** power)
+
+
+def _drucker() -> Iterator[Claim]:
+    for mode, size in (("CTR", 8192), ("POLYVAL", 16384)):
+        row = select(implementation="legacy-x8/vectorized-x8", mode=mode, block_bytes=size)[0]
+        claim = _near(f"Fewer {mode} instructions with VAES (scaled to 512 bits)", row)
+        yield replace(claim, measure=partial(_at_four_blocks, row, 1))
+    row = select(source=DRUCKER, table="text", implementation="vectorized")[0]
+    claim = _near("Bound for AES-128 with VAES (scaled to 512 bits)", row)
+    yield replace(claim, measure=partial(_at_four_blocks, row, -1))
+    yield _near("AES-128-GCM without VAES", select(mode="GCM", implementation="hardware")[0])
+
+
+@functools.cache
+def all_claims() -> tuple[Claim, ...]:
+    jobs = [
+        _near(f"Speed-up of a whole {row.mode} file job", row)
+        for row in select(source=PYCRYPTODOME, metric="speedup")
+    ]
+    return (*_abdallah(), *_akdemir(), *_drucker(), *jobs)

@@ -1,0 +1,55 @@
+"""The figures that the four papers print."""
+
+import csv
+import functools
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+ABDALLAH = "AbdAllah et al. 2020"
+AKDEMIR = "Akdemir et al. 2010"
+DRUCKER = "Drucker et al. 2018"
+PYCRYPTODOME = "PyCryptodome study 2020"
+
+
+@dataclass(frozen=True)
+class Published:
+    """A row of published.csv. `value` keeps its printed digits; a number not stated is 0."""
+
+    source: str
+    table: str
+    host: str
+    metric: str
+    implementation: str
+    mode: str
+    direction: str
+    key_bits: int
+    block_bytes: int
+    threads: int
+    value: str
+    unit: str
+    note: str
+
+    @property
+    def cores(self) -> int:
+        """Akdemir et al. ran twelve threads on their six cores."""
+        return min(self.threads, 6)
+
+
+@functools.cache
+def all_published() -> tuple[Published, ...]:
+    text = resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
+    rows = []
+    for row in csv.DictReader(text.splitlines()):
+        numbers = {name: int(row[name] or 0) for name in ("key_bits", "block_bytes", "threads")}
+        cells: dict[str, Any] = {**row, **numbers}
+        rows.append(Published(**cells))
+    return tuple(rows)
+
+
+def select(**fields: object) -> list[Published]:
+    return [
+        row
+        for row in all_published()
+        if all(getattr(row, name) == value for name, value in fields.items())
+    ]
