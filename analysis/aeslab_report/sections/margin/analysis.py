@@ -1,0 +1,77 @@
+"""From the sweep's observations to the last round that each test can tell from random."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from aeslab_report.study import Study
+from aeslab_report.verdicts import dieharder, margin, nist
+from aeslab_runs.nist import Extremes
+
+AVALANCHE_INPUT = "random"
+_CIPHER = ["host", "subject", "full_rounds"]
+_TEST = ["input", "battery", "test"]
+_CELL = [*_CIPHER, "rounds", *_TEST]
+
+
+def analyse(study: Study) -> dict[str, pd.DataFrame]:
+    avalanche = [_avalanche(row) for row in _records(study, "margin_avalanche")]
+    gathered: defaultdict[tuple[Any, ...], list[float]] = defaultdict(list)
+    for row in _p_values(study, avalanche):
+        gathered[tuple(row[key] for key in _CELL)].append(row["p_value"])
+    if not gathered:
+        return {}
+    rows = [(*cell, margin.smallest_of(values)) for cell, values in gathered.items()]
+    cells = pd.DataFrame(rows, columns=[*_CELL, "p_value"])
+    cells["threshold"] = (
+        cells.groupby(_CIPHER)["p_value"].transform("size").map(margin.detection_threshold)
+    )
+    cells["detected"] = cells["p_value"] < cells["threshold"]
+    return {
+        "margin": _last_rounds(cells),
+        "margin_by_round": cells,
+        "margin_avalanche": pd.DataFrame(avalanche),
+    }
+
+
+def _records(study: Study, table: str) -> list[dict[Any, Any]]:
+    return study.observations(table).to_dict("records")
+
+
+def _p_values(study: Study, avalanche: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for row in _records(study, "margin_dieharder"):
+        p_value = dieharder.calibrated_p_value(row["test"], dieharder.first_level(row))
+        yield {**row, "battery": "Dieharder", "p_value": p_value}
+    for row in _records(study, "margin_nist"):
+        extremes = Extremes(*(row[field] for field in Extremes._fields))
+        p_value = extremes.rows * nist.chance_of(extremes, row["bits"])
+        yield {**row, "battery": "NIST", "p_value": p_value}
+    for row in avalanche:
+        for test in ("mean", "strict"):
+            names = {"input": AVALANCHE_INPUT, "battery": "Avalanche", "test": test}
+            yield {**row, **names, "p_value": row[f"{test}_p_value"]}
+
+
+def _avalanche(row: dict[Any, Any]) -> dict[str, Any]:
+    flips, trials = margin.parse_flips(row["flips"]), row["trials"]
+    changed = margin.changed_percent(flips, trials, row["changed_squares"])
+    return {
+        **{key: row[key] for key in (*_CIPHER, "rounds", "trials")},
+        "mean_percent": changed.value,
+        "mean_percent_low": changed.low,
+        "mean_percent_high": changed.high,
+        "mean_p_value": margin.mean_p_value(flips, trials),
+        "strict_p_value": margin.strict_p_value(flips, trials),
+    }
+
+
+def _last_rounds(cells: pd.DataFrame) -> pd.DataFrame:
+    """`last_detected_round` is 0 where the test saw nothing."""
+    marked = cells.assign(
+        last_detected_round=cells["rounds"].where(cells["detected"], 0),
+        last_reduced_round=cells["rounds"].where(cells["rounds"] < cells["full_rounds"], 0),
+    )
+    groups = marked.groupby([*_CIPHER, *_TEST], sort=False)
+    return groups[["last_detected_round", "last_reduced_round"]].max().reset_index()
