@@ -21,7 +21,9 @@ _JOULES_PER_WATT_HOUR = 3600
 
 
 def analyse(study: Study) -> dict[str, pd.DataFrame]:
-    summaries, savings, all_trials = [], [], []
+    summaries: list[dict[str, Any]] = []
+    savings: list[dict[str, Any]] = []
+    all_trials = []
     for series in all_series(study):
         trials = trials_of(series)
         if trials.empty:

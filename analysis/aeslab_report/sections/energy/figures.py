@@ -83,7 +83,7 @@ def _first_rounds(windows: pd.DataFrame) -> pd.DataFrame:
     """As many whole rounds as stay readable, and none from after a pause in the run."""
     ends = windows["phase_start_unix_seconds"] + windows["phase_seconds"]
     pauses = windows["phase_start_unix_seconds"] - ends.shift()
-    unbroken = windows[~(pauses > 10 * windows["phase_seconds"].median()).cummax()]
+    unbroken: pd.DataFrame = windows[~(pauses > 10 * windows["phase_seconds"].median()).cummax()]
     sizes = unbroken.groupby("round").size().cumsum()
     kept = sizes.index[: max(1, int((sizes <= _MOST_WINDOWS_DRAWN).sum()))]
     return unbroken[unbroken["round"].isin(kept)]

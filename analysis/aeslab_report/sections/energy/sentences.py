@@ -82,7 +82,7 @@ def saving_sentence(saving: Row) -> str:
             " energy above idle, judged by CPU time alone."
         )
     watts = interval_of(saving, "watts_saving_percent")
-    unclear = ", which cannot be told from no saving," * (net.low <= 0 <= net.high)
+    unclear = ", which cannot be told from no saving," if net.low <= 0 <= net.high else ""
     return (
         f"Against {baseline}, {subject} saves {with_interval(*net, '%')} of the energy above"
         f" idle{unclear} and {with_interval(*watts, '%')} of total watts"

@@ -72,8 +72,8 @@ def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[lis
             yield Skip("energy", reason, "lower energy.threads", subject=f"{work.threads} threads")
             continue
         for subject in planning.subjects:
-            if reason := subject.why_not_time(work):
-                yield Skip("energy", reason, subject=subject.name)
+            if obstacle := subject.why_not_time(work):
+                yield Skip("energy", obstacle, subject=subject.name)
             else:
                 loads.append([subject.name, work.direction, work.size_bytes, work.threads])
     if len(loads) > MAX_LOADS:
