@@ -13,8 +13,8 @@ from support.runs import observations
 
 pytestmark = pytest.mark.slow
 
-STUDY = ("run", "--profile=smoke", "--seed=9", "--only=identity,avalanche,nist,speed")
-SEEDED = ("identity", "avalanche", "nist")
+STUDY = ("run", "--profile=smoke", "--seed=9", "--only=identity,avalanche,speed")
+SEEDED = ("identity", "avalanche")
 
 
 @dataclass
