@@ -22,6 +22,18 @@ INLINE const vec *round_of_lanes(const vec *keys, vec *x, size_t count) {
     return keys + count;
 }
 
+INLINE void middle_rounds_of_lanes(const vec *schedule, size_t rounds, vec *x, size_t count) {
+    const vec *keys = schedule + count;
+    if (count == VECTORS && rounds >= MIN_FULL_ROUNDS) { /* fewer are bound by latency */
+        EACH(round, MIN_FULL_ROUNDS - 1) {
+            keys = round_of_lanes(keys, x, count);
+        }
+    }
+    while (keys != schedule + rounds * count) {
+        keys = round_of_lanes(keys, x, count);
+    }
+}
+
 INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds, size_t blocks) {
     vec schedule[(AESLAB_MAX_ROUNDS + 1) * VECTORS];
     const vec *last = schedule + rounds * count;
@@ -37,19 +49,11 @@ INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds,
         x[i] = aes_enter(vec_xor(iv, vec_gather(lane->in + i * LANES, 0)), schedule[i]);
     }
     size_t offset = 0;
-    for (;; offset += BLOCK) {
-        const vec *keys = schedule + count;
-        if (count == VECTORS && rounds >= MIN_FULL_ROUNDS) { /* fewer are bound by latency */
-            EACH(round, MIN_FULL_ROUNDS - 1) {
-                keys = round_of_lanes(keys, x, count);
-            }
-        }
-        while (keys != last) {
-            keys = round_of_lanes(keys, x, count);
-        }
-        if (--blocks == 0) {
-            break;
-        }
+    for (; --blocks > 0; offset += BLOCK) {
+        /* Pointers hoisted out of the loop end up in vector registers, and fetching them from there
+         * takes turns from the AES units. */
+        __asm__ volatile("" : "+r"(lane));
+        middle_rounds_of_lanes(schedule, rounds, x, count);
         /* The next block's XOR goes into the last round key, and is taken off the output again. */
         EACH(i, count) {
             vec next = aes_enter(vec_gather(lane->in + i * LANES, offset + BLOCK), schedule[i]);
@@ -58,6 +62,7 @@ INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds,
             vec_scatter(lane->out + i * LANES, offset, vec_xor(x[i], next));
         }
     }
+    middle_rounds_of_lanes(schedule, rounds, x, count);
     EACH(i, count) {
         x[i] = aes_leave(x[i], before_last[i], last[i], false);
         vec_scatter(lane->out + i * LANES, offset, x[i]);
