@@ -11,7 +11,14 @@ from aeslab.processes import Command
 from aeslab.settings import Profile, Settings
 from aeslab.subjects import builtin
 from aeslab.subjects.base import Cipher, Role, Subject, Workload
-from aeslab.subjects.hosted import Host, HostedSubject, KnownAnswer, file_hash, output_of
+from aeslab.subjects.hosted import (
+    Host,
+    HostedSubject,
+    KnownAnswer,
+    file_hash,
+    output_of,
+    shape_options,
+)
 from aeslab.subjects.known_answers import KNOWN_ANSWERS
 
 IMPLEMENTATION = "custom"
@@ -65,7 +72,7 @@ class PluginSubject(CustomSubject):
     def __init__(self, name: str, cipher: Cipher, table: CustomCipher, library: Path) -> None:
         if not library.is_file():
             raise InputError(f"ciphers.{name}: the library {str(library)!r} is not a file")
-        host = Host(("--plugin", str(library.absolute()), *_shape_options(cipher)))
+        host = Host(("--plugin", str(library.absolute()), *shape_options(cipher)))
         super().__init__(name, cipher, table, host, [library])
         try:
             facts = output_of(host.command("describe"), self.patience_seconds)
@@ -93,7 +100,7 @@ class CommandSubject(CustomSubject):
                 )
         leading = ("--command", str(len(words)), program, *words[1:])
         files = [Path(program), *(Path(word) for word in words[1:] if _is_file(word))]
-        super().__init__(name, cipher, table, Host(_shape_options(cipher), (), leading), files)
+        super().__init__(name, cipher, table, Host(shape_options(cipher), (), leading), files)
         self.seconds_per_message = min(1.0, table.timeout_seconds)
         self._shown = [Path(word).name if word.startswith("/") else word for word in words]
 
@@ -172,14 +179,6 @@ def _known_answer(name: str, cipher: Cipher, vector: Vector) -> KnownAnswer:
             f"ciphers.{name}.vectors: plaintext and ciphertext must be equally many whole blocks"
         )
     return answer
-
-
-def _shape_options(cipher: Cipher) -> tuple[str, ...]:
-    return (
-        f"--key-bytes={cipher.key_bytes}",
-        f"--iv-bytes={cipher.iv_bytes}",
-        f"--block-bytes={cipher.block_bytes}",
-    )
 
 
 def _is_file(word: str) -> bool:

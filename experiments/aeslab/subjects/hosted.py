@@ -60,6 +60,14 @@ def output_of(command: Command, timeout: float, stdin: bytes = b"") -> bytes:
     raise AeslabError(": ".join(causes[:2]) or f"the cipher exited with status {-number}")
 
 
+def shape_options(cipher: Cipher) -> tuple[str, ...]:
+    return (
+        f"--key-bytes={cipher.key_bytes}",
+        f"--iv-bytes={cipher.iv_bytes}",
+        f"--block-bytes={cipher.block_bytes}",
+    )
+
+
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,309 @@
+"""Whether the time of one encryption depends on its input."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Table
+from aeslab_report.intervals import t_quantile
+from aeslab_report.phrasing import counted, fixed, listed, significant, with_interval
+from aeslab_report.sections.base import Section
+from aeslab_report.study import Study
+from aeslab_report.style import GREY, INK, look_of, panels
+from aeslab_report.verdicts.leakage import (
+    LEAK_LIMIT,
+    QUIET_LIMIT,
+    Moments,
+    judge,
+    standard_error,
+    welch_t,
+)
+
+_CONTROL_NAMES = {"planted-leak": "planted leak", "both-fixed": "fixed against fixed"}
+_KEYS = ["host", "subject", "control", "cache"]
+# Interruptions would swamp a mean of all calls, so differences in nanoseconds use this crop.
+_TYPICAL_CROP = 99
+_MOST_ROWS_IN_TEXT = 20
+_MOST_ROWS_IN_FIGURE = 16
+_AXIS_LIMITS = (0.3, 3000)
+
+
+def analyse(study: Study) -> dict[str, pd.DataFrame]:
+    moments = study.observations("leakage_moments")
+    if moments.empty:
+        return {}
+    measurements: dict[tuple[Any, ...], list[dict[Any, Any]]] = {}
+    for row in moments.to_dict("records"):
+        measurements.setdefault(tuple(row[key] for key in _KEYS), []).append(row)
+    table = pd.DataFrame([_summarise(rows) for rows in measurements.values()])
+    table["emulated"] = [study.hosts[host].emulated for host in table["host"]]
+    controls = table[table["control"] != "none"].reset_index(drop=True)
+    controls["as_expected"] = np.where(
+        controls["control"] == "planted-leak",
+        controls["max_t"] > LEAK_LIMIT,
+        controls["max_t"] < QUIET_LIMIT,
+    )
+    subjects = table[table["control"] == "none"].drop(columns="control").reset_index(drop=True)
+    control_t = {(r["host"], r["cache"], r["control"]): r["max_t"] for _, r in controls.iterrows()}
+    judged = []
+    for _, row in subjects.iterrows():
+        planted, quiet = (
+            control_t.get((row["host"], row["cache"], name), math.nan) for name in _CONTROL_NAMES
+        )
+        judged.append(judge(row["max_t"], row["samples"], planted, quiet, row["emulated"]))
+    subjects["verdict"] = [verdict for verdict, _ in judged]
+    subjects["reason"] = [reason for _, reason in judged]
+    return {"leakage": subjects, "leakage_controls": controls}
+
+
+def _summarise(rows: list[dict[Any, Any]]) -> dict[str, Any]:
+    classes: dict[str, dict[tuple[int, float], Moments]] = {"fixed": {}, "random": {}}
+    for row in rows:
+        mean, variance = (
+            math.nan if row[name] is None else row[name] for name in ("mean_ns", "variance_ns2")
+        )
+        classes[row["inputs"]][row["trial"], row["crop_percent"]] = Moments(
+            row["samples"], mean, variance
+        )
+    pairs = {key: (each, classes["random"][key]) for key, each in classes["fixed"].items()}
+    scores = {key: abs(welch_t(*pair)) for key, pair in pairs.items()}
+    trial, crop = max(scores, key=lambda key: -1 if math.isnan(scores[key]) else scores[key])
+    typical = pairs.get((trial, _TYPICAL_CROP), pairs[trial, crop])
+    difference = typical[0].mean - typical[1].mean
+    half_width = t_quantile(max(1, min(each.samples for each in typical) - 1))
+    half_width *= standard_error(*typical)
+    return {
+        **{key: rows[0][key] for key in _KEYS},
+        "samples": sum(row["samples"] for row in rows if row["crop_percent"] == 100),
+        "max_t": scores[trial, crop],
+        "trial": trial,
+        "crop_percent": crop,
+        "mean_ns": typical[1].mean,
+        "difference_ns": difference,
+        "difference_ns_low": difference - half_width,
+        "difference_ns_high": difference + half_width,
+    }
+
+
+def compose(study: Study) -> Iterator[Block]:
+    table = study["leakage"]
+    settings = [study.hosts[host].settings("leakage") for host in table["host"].unique()]
+    trials = listed(str(each["trials"]) for each in settings if "trials" in each) or "several"
+    yield Method(
+        "Single encryptions are timed under one key, half on a fixed IV and message and half on"
+        " random ones, prepared beforehand and shuffled. With a cold cache, the cipher's static"
+        f" data is flushed before each call. This is repeated for {trials} keys and fixed inputs."
+        " The figure given is the largest |t| of Welch's test over those, on all timings and on the"
+        f" fastest 50% to 99.9% of them. Above {LEAK_LIMIT:g} it is a leak. Below {QUIET_LIMIT:g} it"
+        " is no evidence, provided that the same harness found a planted leak of a few dozen"
+        " cycles. Either needs fixed against fixed to stay quiet."
+    )
+    yield Paragraph(
+        "Implementations of one cipher give the same ciphertext, so no test of the output can tell"
+        " them apart; their timing can. A leak means that the time depends on the data, not that a"
+        " key was recovered. No evidence holds for this CPU and this many samples, and is not a"
+        " proof of constant time."
+    )
+    for reason, rows in table[table["verdict"] == "inconclusive"].groupby("reason", sort=False):
+        where = f" on {listed(rows['host'])}" if len(study.hosts) > 1 else ""
+        yield Caution(f"Inconclusive for {listed(rows['subject'])}{where}: {reason}.")
+    if len(real := table[~table["emulated"]]):
+        yield from _figures(study, real)
+    yield from _tables(study, table)
+
+
+def _with_controls(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds the controls of the same hosts, and a `label` that names each row."""
+    rows = rows.assign(label=rows["subject"])
+    if "leakage_controls" not in study:
+        return rows
+    controls = study["leakage_controls"]
+    controls = controls[controls["host"].isin(rows["host"])]
+    labels = [f"control: {_CONTROL_NAMES.get(name, name)}" for name in controls["control"]]
+    return pd.concat([rows, controls.assign(label=labels, verdict="control")], ignore_index=True)
+
+
+def _tables(study: Study, table: pd.DataFrame) -> Iterator[Table]:
+    several_hosts = len(study.hosts) > 1
+    everything = _with_controls(study, table)
+    ordered = [
+        row
+        for _, of_host in everything.groupby("host", sort=False)
+        for _, of_label in of_host.groupby("label", sort=False)
+        for _, row in of_label.iterrows()
+    ]
+    is_long = len(ordered) > _MOST_ROWS_IN_TEXT
+    if is_long and several_hosts:
+        yield _table_by_host(table)
+    header = ["Subject", "Cache", "Samples", "Call, ns", "Fixed less random, ns", "|t|", "Verdict"]
+    yield Table(
+        "leakage",
+        f"{_summary(table)} Times are means of the fastest {_TYPICAL_CROP}% of calls in the trial"
+        " with the largest |t|, timer included, with a 95% interval for that trial alone.",
+        ["Host"] * several_hosts + header,
+        [[row["host"]] * several_hosts + _cells(row) for row in ordered],
+        "l" * several_hosts + "llrrrrl",
+        appendix=is_long,
+    )
+
+
+def _cells(row: "pd.Series[Any]") -> list[str]:
+    verdict = row["verdict"].replace("-", " ")
+    if verdict == "control":
+        verdict = "as expected" if row["as_expected"] else "control failed"
+    return [
+        row["label"],
+        row["cache"],
+        f"{row['samples']:,}",
+        significant(row["mean_ns"], 2),
+        with_interval(row["difference_ns"], row["difference_ns_low"], row["difference_ns_high"]),
+        _t_text(row["max_t"]),
+        verdict + " (emulated)" * bool(row["emulated"]),
+    ]
+
+
+def _table_by_host(table: pd.DataFrame) -> Table:
+    verdicts = ("leak", "no-evidence", "inconclusive")
+    rows = []
+    for host, own in table.groupby("host", sort=False):
+        overall = _by_subject(own)
+        rows.append([str(host), *(listed(overall[each]["subject"], 3) or "–" for each in verdicts)])
+    caption = f"Each subject's gravest verdict over both cache states. {_summary(table)}"
+    header = ["Host", "Leak", "No evidence", "Inconclusive"]
+    return Table("leakage-hosts", caption, header, rows, "llll")
+
+
+def _figures(study: Study, real: pd.DataFrame) -> Iterator[Figure]:
+    rows = _with_controls(study, real)
+    largest = rows.groupby("label", sort=False)["max_t"].max()
+    is_control = largest.index.isin(rows.loc[rows["verdict"] == "control", "label"])
+    shown = set(largest[~is_control].nlargest(_MOST_ROWS_IN_FIGURE).index)
+    labels = [name for name in largest.index[~is_control] if name in shown]
+    labels += list(largest.index[is_control])
+    each_host = ", with one mark for each host" * (real["host"].nunique() > 1)
+    yield Figure(
+        "leakage",
+        f"Largest |t|{each_host}. The lines are at {QUIET_LIMIT:g} and {LEAK_LIMIT:g}."
+        f" {_summary(real)}",
+        partial(_draw_t, study, rows, labels),
+        height_inches=0.8 + 0.2 * len(labels),
+    )
+    leaks = real[real["verdict"] == "leak"]
+    if len(leaks) and not study.observations("leakage_quantiles").empty:
+        worst = leaks.sort_values(["cache", "max_t"], ascending=[True, False]).iloc[0]
+        alike = real[(real["host"] == worst["host"]) & (real["cache"] == worst["cache"])]
+        pair = [worst, *(row for _, row in alike[alike["verdict"] == "no-evidence"][:1].iterrows())]
+        where = f" on {worst['host']}" * (len(study.hosts) > 1)
+        contrast = f"; for {pair[1]['subject']} no difference was found" if len(pair) > 1 else ""
+        yield Figure(
+            "leakage-times",
+            f"With a {worst['cache']} cache{where}, the times of {worst['subject']} for a fixed"
+            f" input and for random ones differ (|t| = {_t_text(worst['max_t'])}){contrast}.",
+            partial(_draw_times, study, pair),
+            height_inches=1.9,
+        )
+
+
+def _draw_t(study: Study, rows: pd.DataFrame, labels: list[str], canvas: Canvas) -> None:
+    caches = list(rows["cache"].unique())
+    axes = panels(canvas, [f"{cache} cache" for cache in caches], sharex=True, sharey=True)
+    for panel, cache in zip(axes, caches, strict=True):
+        for position, label in enumerate(labels):
+            own = rows[(rows["label"] == label) & (rows["cache"] == cache)]
+            look = None if (own["verdict"] == "control").all() else look_of(study, label)
+            panel.plot(
+                own["max_t"].clip(*_AXIS_LIMITS),
+                [position] * len(own),
+                linestyle="none",
+                color=look.colour if look else GREY,
+                marker=look.marker if look else "o",
+                markersize=5,
+                clip_on=False,
+            )
+        panel.axvline(QUIET_LIMIT, color=INK, linewidth=0.7, linestyle=":")
+        panel.axvline(LEAK_LIMIT, color=INK, linewidth=0.7, linestyle="--")
+        panel.set(xscale="log", xlim=_AXIS_LIMITS, xlabel="Largest |t| (standard errors)")
+        panel.minorticks_off()
+    axes[0].set_yticks(range(len(labels)), labels)
+    axes[0].set_ylim(len(labels) - 0.5, -0.5)
+
+
+def _draw_times(study: Study, pair: "list[pd.Series[Any]]", canvas: Canvas) -> None:
+    axes = panels(canvas, [row["subject"] for row in pair], sharey=True)
+    for panel, row in zip(axes, pair, strict=True):
+        _draw_quantiles(study, panel, row)
+    axes[0].set_ylabel("Calls no slower (%)")
+
+
+def _draw_quantiles(study: Study, panel: Axes, row: "pd.Series[Any]") -> None:
+    quantiles = study.observations("leakage_quantiles")
+    keys = ["host", "subject", "cache", "trial"]
+    chosen = (quantiles[keys] == row[keys]).all(axis=1) & (quantiles["control"] == "none")
+    colour = look_of(study, row["subject"]).colour
+    for inputs, style in (("fixed", {"color": colour}), ("random", {"color": INK, "ls": "--"})):
+        own = quantiles[chosen & (quantiles["inputs"] == inputs) & (quantiles["percent"] <= 95)]
+        panel.plot("ns", "percent", data=own, label=f"{inputs} input", linewidth=1.2, **style)
+    panel.set_xlabel("Time of one call (ns)")
+    panel.legend(loc="lower right")
+
+
+def findings(study: Study) -> Iterator[Finding]:
+    for host, rows in study["leakage"].groupby("host", sort=False):
+        finding = partial(Finding, str(host), "leakage", "Timing leak")
+        overall = _by_subject(rows)
+        if len(overall["leak"]):
+            yield finding("bad", "leak", _leak_sentence(overall["leak"]))
+        if len(overall["no-evidence"]):
+            yield finding("good", "no evidence", _quiet_sentence(overall["no-evidence"]))
+        if len(unsure := overall["inconclusive"]):
+            reasons = listed(unsure["reason"], 2)
+            sentence = f"The timing test of {listed(unsure['subject'])} is inconclusive: {reasons}."
+            yield finding("doubtful", "inconclusive", sentence)
+
+
+def _by_subject(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each verdict, its rows for the subjects that have no graver one."""
+    overall, taken = {}, set[str]()
+    for verdict in ("leak", "inconclusive", "no-evidence"):
+        overall[verdict] = rows[(rows["verdict"] == verdict) & ~rows["subject"].isin(taken)]
+        taken.update(overall[verdict]["subject"])
+    return overall
+
+
+def _leak_sentence(leaks: pd.DataFrame) -> str:
+    worst = leaks.sort_values("max_t").iloc[-1]
+    up_to = "up to" if len(leaks) > 1 else "="
+    return (
+        f"The timing of {listed(leaks['subject'])} depends on the data (|t| {up_to}"
+        f" {_t_text(worst['max_t'])}, with a {worst['cache']} cache)."
+    )
+
+
+def _quiet_sentence(quiet: pd.DataFrame) -> str:
+    return (
+        f"No evidence of a timing leak in {listed(quiet['subject'])}, in at least"
+        f" {quiet['samples'].min():,} samples each (|t| at most {_t_text(quiet['max_t'].max())})."
+    )
+
+
+def _summary(rows: pd.DataFrame) -> str:
+    overall = _by_subject(rows)
+    parts = [_leak_sentence(overall["leak"])] if len(overall["leak"]) else []
+    if len(overall["no-evidence"]):
+        parts.append(_quiet_sentence(overall["no-evidence"]))
+    if unsure := int((rows["verdict"] == "inconclusive").sum()):
+        parts.append(f"{counted(unsure, 'result is', 'results are')} inconclusive.")
+    return " ".join(parts)
+
+
+def _t_text(value: float) -> str:
+    return "∞" if math.isinf(value) else fixed(value, 1 if value < 20 else 0)
+
+
+SECTION = Section("Security", "Timing leakage", ("leakage",), "leakage", analyse, compose, findings)

@@ -1,0 +1,162 @@
+"""Times single encryptions of a fixed input against random ones, with a warm and a cold cache."""
+
+import platform
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from aeslab.aestool import hardware_backends
+from aeslab.errors import AeslabError
+from aeslab.lab import Lab
+from aeslab.native import native_file
+from aeslab.processes import Command
+from aeslab.settings import SuiteSettings
+from aeslab.subjects import Subject
+from aeslab.subjects.builtin import BuiltinSubject
+from aeslab.subjects.custom import PluginSubject
+from aeslab.subjects.hosted import output_of, shape_options
+from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab_runs import Skip, Table, Task
+
+_MEASUREMENT = {"subject": str, "control": str, "cache": str, "trial": int, "inputs": str}
+# Of the calls that took no longer than `crop_percent` of both classes together.
+MOMENTS = Table(
+    "leakage_moments",
+    _MEASUREMENT | {"crop_percent": float, "samples": int, "mean_ns": float, "variance_ns2": float},
+)
+QUANTILES = Table("leakage_quantiles", _MEASUREMENT | {"percent": float, "ns": float})
+
+CROP_PERCENTS = (100, 99.9, 99, 90, 75, 50)
+_QUANTILE_PERCENTS = (1, 5, *range(10, 100, 10), 95, 99)
+_CLASSES = ("fixed", "random")
+
+NO_CONTROL = "none"
+# The leak is planted in code that has none of its own, where the host has any. The false alarm is
+# sought in the code whose timing varies most.
+_CONTROL_SUBJECTS = {"planted-leak": "aes-256-cbc@auto", "both-fixed": "aes-256-cbc@table"}
+_SECONDS_PER_SAMPLE = {"warm": 2e-7, "cold": 6e-6}
+_START_UP_SECONDS = 0.01
+
+
+class LeakageSettings(SuiteSettings, frozen=True, kw_only=True):
+    """`samples` and `seconds` limit one subject with one cache state, over all its trials."""
+
+    samples: Annotated[int, msgspec.Meta(ge=1000, le=30_000_000)] = 600_000
+    seconds: Annotated[float, msgspec.Meta(ge=0.01, le=3600)] = 0.9
+    trials: Annotated[int, msgspec.Meta(ge=1, le=16)] = 3
+    message_bytes: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 16
+    caches: Annotated[
+        tuple[Literal["warm", "cold"], ...], msgspec.Meta(min_length=1, max_length=2)
+    ] = ("warm", "cold")
+    every_backend: bool = True
+
+
+def probe(lab: Lab, settings: LeakageSettings) -> Readiness:
+    if platform.machine() not in ("x86_64", "aarch64"):
+        return Readiness(False, "the timer and the cache flush are for x86-64 and 64-bit ARM")
+    return Readiness(True, "needs nothing beyond aeslab")
+
+
+def plan(planning: Planning[LeakageSettings]) -> Iterator[PlanItem]:
+    settings = planning.settings
+    names = []
+    for subject in _subjects(planning):
+        if isinstance(subject, BuiltinSubject | PluginSubject):
+            names.append(subject.name)
+        else:
+            reason = "only aeslab's back ends and plug-in libraries are timed call by call"
+            yield Skip("leakage", reason, "wrap it as a plug-in library", subject.name)
+    if not names:
+        return
+    for cache in dict.fromkeys(settings.caches):
+        seconds = min(settings.seconds, settings.samples * _SECONDS_PER_SAMPLE[cache])
+        seconds += settings.trials * _START_UP_SECONDS
+        for control, name in _CONTROL_SUBJECTS.items():
+            params = {"subject": planning.lab.subject(name).name, "control": control}
+            yield Task("leakage", f"{control}/{cache}", seconds, params | {"cache": cache}, True)
+        for name in names:
+            params = {"subject": name, "control": NO_CONTROL, "cache": cache}
+            yield Task("leakage", f"{name}/{cache}", seconds, params, exclusive=True)
+
+
+def _subjects(planning: Planning[LeakageSettings]) -> list[Subject]:
+    settings, lab = planning.settings, planning.lab
+    if lab.profile.subjects_chosen or settings.subjects is not None:
+        return list(planning.subjects)
+    backends = hardware_backends() if settings.every_backend else []
+    added = [lab.subject(f"aes-256-cbc@{backend}") for backend in backends]
+    # A built-in profile's OpenSSL subjects are there for other suites, and nothing is missed.
+    own = [each for each in planning.subjects if isinstance(each, BuiltinSubject)]
+    return list(dict.fromkeys([*own, *added]))
+
+
+def run(running: Running[LeakageSettings]) -> None:
+    params, settings = running.task.params, running.settings
+    subject = running.subject(params["subject"])
+    command = probe_command(subject, settings, params["cache"], params["control"])
+    patience = subject.patience_seconds if isinstance(subject, PluginSubject) else 60
+    for trial in range(settings.trials):
+        seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
+        output = output_of(seeded, settings.seconds + patience)
+        _record(running, trial, *parse_timings(output))
+        running.progress((trial + 1) / settings.trials)
+
+
+def probe_command(subject: Subject, settings: LeakageSettings, cache: str, control: str) -> Command:
+    """One trial, but for its --seed."""
+    cipher = subject.cipher
+    if isinstance(subject, PluginSubject):
+        words: list[object] = [*subject.host.options]
+    else:
+        words = ["--backend", subject.implementation, "--mode", cipher.mode, *shape_options(cipher)]
+        words += ["--rounds", cipher.rounds] if cipher.rounds else []
+    words += [] if control == NO_CONTROL else [f"--{control}"]
+    whole_blocks = settings.message_bytes + -settings.message_bytes % cipher.block_bytes
+    words += ["--size", whole_blocks, "--cache", cache]
+    words += ["--samples", -(-settings.samples // settings.trials)]
+    words += ["--milliseconds", max(1, round(1000 * settings.seconds / settings.trials))]
+    return Command((str(native_file("leakprobe")),)).with_arguments(*words)
+
+
+def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:
+    """Each call's nanoseconds, and its class as an index."""
+    batches, rate_bytes = divmod(len(output), 1024)
+    if not batches or rate_bytes != 8:
+        raise AeslabError("the timings are garbled: a plug-in must not print or exit")
+    words = np.frombuffer(output[:-8], dtype=np.uint32)
+    ticks_per_second = float(np.frombuffer(output[-8:], dtype=np.float64)[0])
+    return (words >> 1) * (1e9 / ticks_per_second), words & 1
+
+
+def _record(
+    running: Running[LeakageSettings],
+    trial: int,
+    nanoseconds: NDArray[np.float64],
+    classes: NDArray[np.uint32],
+) -> None:
+    # The limits come from both classes together, so that cropping favours neither.
+    limits = np.percentile(nanoseconds, CROP_PERCENTS, method="higher")
+    for index, inputs in enumerate(_CLASSES):
+        ordered = np.sort(nanoseconds[classes == index])
+        labels = running.task.params | {"trial": trial, "inputs": inputs}
+        for percent, limit in zip(CROP_PERCENTS, limits, strict=True):
+            kept = ordered[: np.searchsorted(ordered, limit, side="right")]
+            # Measured from the least, equal times have a variance of exactly zero.
+            offsets = kept - ordered[0]
+            running.output.add(
+                MOMENTS,
+                **labels,
+                crop_percent=percent,
+                samples=kept.size,
+                mean_ns=ordered[0] + offsets.mean() if kept.size else None,
+                variance_ns2=offsets.var(ddof=1) if kept.size > 1 else None,
+            )
+        for percent in _QUANTILE_PERCENTS:
+            value = ordered[ordered.size * percent // 100]
+            running.output.add(QUANTILES, **labels, percent=percent, ns=round(value, 1))
+
+
+SUITE = Suite("leakage", LeakageSettings, probe, plan, run)
