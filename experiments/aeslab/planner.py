@@ -87,6 +87,7 @@ def _plan_suite(suite: Suite[Any], lab: Lab, tools: dict[str, str]) -> Iterator[
         return
     tools.update(readiness.tools)
     yield from unavailable
+    yield from (notice for subject in subjects for notice in subject.notices(suite.name))
     yield from suite.plan(Planning(lab, settings, subjects))
 
 

@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Table
-from aeslab_report.intervals import t_quantile
 from aeslab_report.phrasing import counted, fixed, listed, significant, with_interval
 from aeslab_report.sections.base import Section
 from aeslab_report.study import Study
@@ -76,8 +75,8 @@ def _summarise(rows: list[dict[Any, Any]]) -> dict[str, Any]:
     trial, crop = max(scores, key=lambda key: -1 if math.isnan(scores[key]) else scores[key])
     typical = pairs.get((trial, _TYPICAL_CROP), pairs[trial, crop])
     difference = typical[0].mean - typical[1].mean
-    half_width = t_quantile(max(1, min(each.samples for each in typical) - 1))
-    half_width *= standard_error(*typical)
+    # The trial is picked as the most extreme, so a 95% interval would miss zero far too often.
+    half_width = QUIET_LIMIT * standard_error(*typical)
     return {
         **{key: rows[0][key] for key in _KEYS},
         "samples": sum(row["samples"] for row in rows if row["crop_percent"] == 100),
@@ -98,11 +97,12 @@ def compose(study: Study) -> Iterator[Block]:
     yield Method(
         "Single encryptions are timed under one key, half on a fixed IV and message and half on"
         " random ones, prepared beforehand and shuffled. With a cold cache, the cipher's static"
-        f" data is flushed before each call. This is repeated for {trials} keys and fixed inputs."
+        f" data is flushed before each call. This is repeated for {trials} keys and fixed inputs;"
+        " for AES the first are one repeated byte, and the rest are drawn at random."
         " The figure given is the largest |t| of Welch's test over those, on all timings and on the"
-        f" fastest 50% to 99.9% of them. Above {LEAK_LIMIT:g} it is a leak. Below {QUIET_LIMIT:g} it"
-        " is no evidence, provided that the same harness found a planted leak of a few dozen"
-        " cycles. Either needs fixed against fixed to stay quiet."
+        f" fastest 50% to 99.9% of them. Above {LEAK_LIMIT:g} it is a leak. Below {QUIET_LIMIT:g}"
+        " it is no evidence, provided that the same harness found a planted leak of one lookup and"
+        " a few dozen cycles. Either verdict needs fixed against fixed to stay quiet."
     )
     yield Paragraph(
         "Implementations of one cipher give the same ciphertext, so no test of the output can tell"
@@ -112,7 +112,8 @@ def compose(study: Study) -> Iterator[Block]:
     )
     for reason, rows in table[table["verdict"] == "inconclusive"].groupby("reason", sort=False):
         where = f" on {listed(rows['host'])}" if len(study.hosts) > 1 else ""
-        yield Caution(f"Inconclusive for {listed(rows['subject'])}{where}: {reason}.")
+        what = f"{listed(rows['subject'])} with a {listed(rows['cache'])} cache"
+        yield Caution(f"Inconclusive for {what}{where}: {reason}.")
     if len(real := table[~table["emulated"]]):
         yield from _figures(study, real)
     yield from _tables(study, table)
@@ -145,7 +146,7 @@ def _tables(study: Study, table: pd.DataFrame) -> Iterator[Table]:
     yield Table(
         "leakage",
         f"{_summary(table)} Times are means of the fastest {_TYPICAL_CROP}% of calls in the trial"
-        " with the largest |t|, timer included, with a 95% interval for that trial alone.",
+        f" with the largest |t|, timer included. Intervals are ±{QUIET_LIMIT:g} standard errors.",
         ["Host"] * several_hosts + header,
         [[row["host"]] * several_hosts + _cells(row) for row in ordered],
         "l" * several_hosts + "llrrrrl",

@@ -42,12 +42,21 @@ def create_subject(name: str, profile: Profile) -> Subject:
     if not match:
         raise InputError(f"unknown subject {name[:80]!r}; a subject looks like aes-256-cbc@table")
     cipher, option = match[1], match[3] or ""
-    is_custom = cipher in profile.ciphers and cipher not in builtin.CIPHERS
-    implementation = match[2] or (custom.IMPLEMENTATION if is_custom else "auto")
+    implementation = match[2] or _implied_implementation(cipher, profile)
     providers = {each: p for p in PROVIDERS for each in p.implementations(profile)}
     if implementation not in providers:
         raise unknown_name(f"implementation in subject {name!r}:", implementation, providers)
     return providers[implementation].create(cipher, implementation, option, profile)
+
+
+def _implied_implementation(cipher: str, profile: Profile) -> str:
+    if cipher in builtin.CIPHERS:
+        return "auto"
+    if cipher in profile.ciphers:
+        return custom.IMPLEMENTATION
+    if openssl.provides(cipher, profile):
+        raise InputError(f"aeslab has no {cipher} of its own; did you mean {cipher}@openssl?")
+    raise unknown_name("cipher", cipher, [*builtin.CIPHERS, *profile.ciphers, "chacha20@openssl"])
 
 
 def distinct_ciphers(subjects: Iterable[Subject]) -> list[Subject]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aeslab.processes import Command
+from aeslab_runs import Notice
 
 ByteRows = NDArray[np.uint8]
 Direction = Literal["encrypt", "decrypt"]
@@ -79,6 +80,10 @@ class Subject(ABC):
             "implementation": self.implementation,
             "role": self.role,
         }
+
+    def notices(self, suite: str) -> list[Notice]:
+        """What a reader of that suite's results should know about this subject."""
+        return []
 
     def why_not_time(self, workload: Workload) -> str | None:
         """The reason that `bench_command` cannot do this work, if there is one."""

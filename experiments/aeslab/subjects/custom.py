@@ -1,5 +1,6 @@
 """A user's own cipher, described in a profile as a shared library or a command."""
 
+import functools
 import shutil
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +13,7 @@ from aeslab.settings import Profile, Settings
 from aeslab.subjects import builtin
 from aeslab.subjects.base import Cipher, Role, Subject, Workload
 from aeslab.subjects.hosted import (
+    TIMING_SUITES,
     Host,
     HostedSubject,
     KnownAnswer,
@@ -20,6 +22,7 @@ from aeslab.subjects.hosted import (
     shape_options,
 )
 from aeslab.subjects.known_answers import KNOWN_ANSWERS
+from aeslab_runs import Notice
 
 IMPLEMENTATION = "custom"
 
@@ -74,11 +77,7 @@ class PluginSubject(CustomSubject):
             raise InputError(f"ciphers.{name}: the library {str(library)!r} is not a file")
         host = Host(("--plugin", str(library.absolute()), *shape_options(cipher)))
         super().__init__(name, cipher, table, host, [library])
-        try:
-            facts = output_of(host.command("describe"), self.patience_seconds)
-        except AeslabError:
-            facts = b""  # The self-test meets the same fault, and fails this subject's tasks alone.
-        self.can_decrypt = b"decrypts=1" in facts.splitlines()
+        self.can_decrypt = _exports_decrypt(host, self.patience_seconds, *self._hashes.values())
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"kind": "library", "timed_call": "update"}
@@ -110,6 +109,16 @@ class CommandSubject(CustomSubject):
             "command": self._shown,
             "timed_call": "message with process start-up",
         }
+
+    def notices(self, suite: str) -> list[Notice]:
+        if suite not in TIMING_SUITES:
+            return []
+        message = (
+            f"{self.name} is a command that is started for every message, so its speed and energy"
+            " include starting a process."
+        )
+        remedy = "Time large messages, or wrap the cipher as a plug-in library."
+        return [Notice("command-start-up", message, remedy)]
 
     def bench_command(self, workload: Workload) -> Command:
         return super().bench_command(workload).with_arguments("--restart")
@@ -179,6 +188,15 @@ def _known_answer(name: str, cipher: Cipher, vector: Vector) -> KnownAnswer:
             f"ciphers.{name}.vectors: plaintext and ciphertext must be equally many whole blocks"
         )
     return answer
+
+
+@functools.cache
+def _exports_decrypt(host: Host, patience_seconds: float, library_hash: str) -> bool:
+    """The hash only keeps a rebuilt library from meeting the old one's answer."""
+    try:
+        return b"decrypts=1" in output_of(host.command("describe"), patience_seconds).splitlines()
+    except AeslabError:
+        return False  # The self-test meets the same fault, and fails this subject's tasks alone.
 
 
 def _is_file(word: str) -> bool:

@@ -17,6 +17,7 @@ from aeslab.subjects.base import MESSAGE, ByteRows, Cipher, Pattern, Role, Subje
 
 # One message of a stream, where a mode cannot continue one; and the piece of it where it can.
 STREAM_PIECE_BYTES = 65_536
+TIMING_SUITES = ("speed", "energy")
 # DES-EDE3-CFB1 on a small board is about this slow.
 _SLOWEST_BYTES_PER_SECOND = 20_000
 _MAX_TIMED_BYTES = 1 << 28
@@ -49,7 +50,7 @@ def output_of(command: Command, timeout: float, stdin: bytes = b"") -> bytes:
         result = capture(command, timeout=timeout, stdin=stdin, check=False)
     except AeslabError as error:
         if "did not finish" in str(error):
-            raise AeslabError(f"the cipher hung: no answer within {timeout:.0f} s") from None
+            raise AeslabError(f"the cipher hung: no answer within {timeout:g} s") from None
         raise
     if result.returncode == 0:
         return result.stdout

@@ -10,9 +10,10 @@ from aeslab.processes import Command, capture, describe_exit
 from aeslab.settings import Profile
 from aeslab.subjects import builtin
 from aeslab.subjects.base import Cipher, Role, Subject, Workload
-from aeslab.subjects.hosted import STREAM_PIECE_BYTES, Host, HostedSubject
+from aeslab.subjects.hosted import STREAM_PIECE_BYTES, TIMING_SUITES, Host, HostedSubject
 from aeslab.subjects.known_answers import KNOWN_ANSWERS
 from aeslab.subjects.libcrypto import Installation, find_installation, mask_environment
+from aeslab_runs import Notice
 
 _PROMISED_ROLES: dict[str, Role] = {"openssl-simd": "simd", "openssl-table": "table"}
 _CODE_OF_ROLE = {"hardware": "AES instructions", "simd": "vector code", "table": "lookup tables"}
@@ -36,6 +37,18 @@ _LONGEST_MESSAGE = {"ccm": (1 << 24) - 1, "xts": 1 << 24}
 # From these releases on, `openssl speed` sets the key and IV for every AEAD message.
 _FIRST_PATCH_WITH_WHOLE_MESSAGES = {(3, 0): 16, (3, 1): 8, (3, 2): 4, (3, 3): 3, (3, 4): 1}
 
+_UNTRACED = Notice(
+    "openssl-path-untraced",
+    "OpenSSL's AES code could not be single-stepped here, so its labels rest on the masks alone.",
+    "Allow ptrace, and run without an emulator.",
+)
+_KEY_SET_UP = Notice(
+    "openssl-key-set-up",
+    "As in this version's `openssl speed`, OpenSSL's authenticated modes are timed with a key"
+    " set-up for every message, which slows short messages.",
+    "Compare them with other subjects at large sizes.",
+)
+
 
 class OpenSslSubject(HostedSubject):
     """`evp_name` is the cipher's name for `openssl speed -evp`."""
@@ -55,7 +68,7 @@ class OpenSslSubject(HostedSubject):
         if not is_aes and implementation in _PROMISED_ROLES:
             raise InputError(f"@{implementation} selects AES code; use {cipher.name}@openssl")
         self._trace = (_ask(host, "trace", "--size", _TRACED_BYTES) or {}) if is_aes else {}
-        role = _proved_role(implementation, cipher.name, self._trace) if is_aes else "other"
+        role = proved_role(implementation, cipher.name, self._trace) if is_aes else "other"
         super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, host)
         self.known_answers = KNOWN_ANSWERS.get(cipher.name, ())
 
@@ -79,6 +92,14 @@ class OpenSslSubject(HostedSubject):
             "traced": {kind: int(count) for kind, count in self._trace.items()} or None,
             "timed_call": "message with key set-up" if self._restarts() else "update",
         }
+
+    def notices(self, suite: str) -> list[Notice]:
+        notices = []
+        if self.cipher.name.startswith("aes-") and not self._trace:
+            notices.append(_UNTRACED)
+        if suite in TIMING_SUITES and self._restarts():
+            notices.append(_KEY_SET_UP)
+        return notices
 
     def why_not_time(self, workload: Workload) -> str | None:
         longest = _LONGEST_MESSAGE.get(self.cipher.mode)
@@ -115,6 +136,13 @@ def create(cipher: str, implementation: str, option: str, profile: Profile) -> S
         raise InputError(f"unknown subject option {option!r}; @{implementation} takes none")
     _refuse_unsuitable(cipher)
     return OpenSslSubject(find_installation(profile.openssl), cipher, implementation)
+
+
+def provides(cipher: str, profile: Profile) -> bool:
+    try:
+        return cipher in find_installation(profile.openssl).cipher_names()
+    except AeslabError:
+        return False
 
 
 @functools.cache
@@ -157,7 +185,7 @@ def _cipher_from(facts: dict[str, str], asked_name: str) -> Cipher:
     return Cipher(name, mode, *sizes)
 
 
-def _proved_role(implementation: str, cipher_name: str, trace: dict[str, str]) -> Role:
+def proved_role(implementation: str, cipher_name: str, trace: dict[str, str]) -> Role:
     promised = _PROMISED_ROLES.get(implementation)
     if not trace:  # Tracing is forbidden here, or emulated: only the mask is left to go by.
         return promised or ("hardware" if hardware_backends() else "other")

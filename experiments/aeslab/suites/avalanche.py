@@ -10,6 +10,7 @@ from aeslab.errors import InputError
 from aeslab.lab import Lab
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import ByteRows, Cipher, Subject
+from aeslab.subjects.custom import CommandSubject
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab_runs import Table, Task
 
@@ -21,12 +22,19 @@ COUNTS = Table(
 
 # A stream cipher has no block, so its "first block" is as long as one of AES.
 _STREAM_BLOCK_BYTES = 16
+_COMMAND_SECONDS_PER_TRIAL = 0.03
 _BATCH_BYTES = 2_000_000
 
 
 class AvalancheSettings(SuiteSettings, frozen=True, kw_only=True):
     trials: Annotated[int, msgspec.Meta(ge=100, le=10_000_000)] = 10_000
     message_bytes: Annotated[int, msgspec.Meta(ge=16, le=65_536)] = 1024
+    # A user's command is started anew for every message.
+    command_trials: Annotated[int, msgspec.Meta(ge=100, le=10_000_000)] = 200
+
+    def trials_for(self, subject: Subject) -> int:
+        is_command = isinstance(subject, CommandSubject)
+        return min(self.trials, self.command_trials) if is_command else self.trials
 
 
 def probe(lab: Lab, settings: AvalancheSettings) -> Readiness:
@@ -35,19 +43,20 @@ def probe(lab: Lab, settings: AvalancheSettings) -> Readiness:
 
 def plan(planning: Planning[AvalancheSettings]) -> Iterator[PlanItem]:
     settings = planning.settings
-    seconds = 0.1 + settings.trials * settings.message_bytes / 25e6
     for subject in planning.subjects:
         if settings.message_bytes % subject.cipher.block_bytes:
             raise InputError(
                 f"avalanche.message_bytes must be a multiple of {subject.cipher.block_bytes}"
                 f" for {subject.name}"
             )
+        per_trial = _COMMAND_SECONDS_PER_TRIAL if isinstance(subject, CommandSubject) else 0
+        seconds = 0.1 + settings.trials_for(subject) * (per_trial + settings.message_bytes / 25e6)
         yield Task("avalanche", subject.name, seconds, {"subject": subject.name})
 
 
 def run(running: Running[AvalancheSettings]) -> None:
     subject = running.subject(running.task.params["subject"])
-    trials, length = running.settings.trials, running.settings.message_bytes
+    trials, length = running.settings.trials_for(subject), running.settings.message_bytes
     flips = ["first-block", "anywhere", "key"] + (["iv"] if subject.cipher.iv_bytes else [])
     batch = max(1, _BATCH_BYTES // length)
     for done, flip in enumerate(flips):
@@ -93,11 +102,14 @@ def _changed_bits(
 def _positions(cipher: Cipher, flip: str, length: int) -> tuple[int, np.ndarray]:
     """Which of key, IV and message is changed, and the bits of it that may be."""
     if flip == "key":
-        bits = np.arange(8 * cipher.key_bytes)
+        # DESX's whitening keys are only added, so a flip in one need not spread.
+        bits = np.arange(64 if cipher.name.startswith("desx-") else 8 * cipher.key_bytes)
         # DES ignores the lowest bit of each key byte, which is for parity.
-        return 0, bits[bits % 8 != 7] if cipher.name.startswith("des") else bits
+        return 0, bits[bits % 8 != 7] if cipher.name.startswith(("des-", "desx-")) else bits
     if flip == "iv":
-        return 1, np.arange(8 * cipher.iv_bytes)
+        # These modes shift the IV out from the front, so an early bit often leaves no trace.
+        shifts_out = cipher.mode in ("cfb1", "cfb8") and cipher.iv_bytes > 4
+        return 1, np.arange(32 if shifts_out else 0, 8 * cipher.iv_bytes)
     block = cipher.block_bytes if cipher.block_bytes > 1 else _STREAM_BLOCK_BYTES
     return 2, np.arange(8 * (min(block, length) if flip == "first-block" else length))
 

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -19,7 +19,7 @@ from aeslab.subjects.builtin import BuiltinSubject
 from aeslab.subjects.custom import PluginSubject
 from aeslab.subjects.hosted import output_of, shape_options
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
-from aeslab_runs import Skip, Table, Task
+from aeslab_runs import Skip, Table, Task, TaskOutput
 
 _MEASUREMENT = {"subject": str, "control": str, "cache": str, "trial": int, "inputs": str}
 # Of the calls that took no longer than `crop_percent` of both classes together.
@@ -31,6 +31,7 @@ QUANTILES = Table("leakage_quantiles", _MEASUREMENT | {"percent": float, "ns": f
 
 CROP_PERCENTS = (100, 99.9, 99, 90, 75, 50)
 _QUANTILE_PERCENTS = (1, 5, *range(10, 100, 10), 95, 99)
+_BATCH_BYTES = 1024  # leakprobe writes whole batches, then its timer's rate.
 _CLASSES = ("fixed", "random")
 
 NO_CONTROL = "none"
@@ -100,8 +101,10 @@ def run(running: Running[LeakageSettings]) -> None:
     patience = subject.patience_seconds if isinstance(subject, PluginSubject) else 60
     for trial in range(settings.trials):
         seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
-        output = output_of(seeded, settings.seconds + patience)
-        _record(running, trial, *parse_timings(output))
+        if trial == 0 and subject.cipher.name.startswith("aes-"):
+            seeded = seeded.with_arguments("--uniform")
+        timings = parse_timings(output_of(seeded, settings.seconds + patience))
+        record_trial(running.output, params | {"trial": trial}, *timings)
         running.progress((trial + 1) / settings.trials)
 
 
@@ -123,7 +126,7 @@ def probe_command(subject: Subject, settings: LeakageSettings, cache: str, contr
 
 def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:
     """Each call's nanoseconds, and its class as an index."""
-    batches, rate_bytes = divmod(len(output), 1024)
+    batches, rate_bytes = divmod(len(output), _BATCH_BYTES)
     if not batches or rate_bytes != 8:
         raise AeslabError("the timings are garbled: a plug-in must not print or exit")
     words = np.frombuffer(output[:-8], dtype=np.uint32)
@@ -131,9 +134,9 @@ def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32
     return (words >> 1) * (1e9 / ticks_per_second), words & 1
 
 
-def _record(
-    running: Running[LeakageSettings],
-    trial: int,
+def record_trial(
+    output: TaskOutput,
+    trial: dict[str, Any],
     nanoseconds: NDArray[np.float64],
     classes: NDArray[np.uint32],
 ) -> None:
@@ -141,12 +144,12 @@ def _record(
     limits = np.percentile(nanoseconds, CROP_PERCENTS, method="higher")
     for index, inputs in enumerate(_CLASSES):
         ordered = np.sort(nanoseconds[classes == index])
-        labels = running.task.params | {"trial": trial, "inputs": inputs}
+        labels = trial | {"inputs": inputs}
         for percent, limit in zip(CROP_PERCENTS, limits, strict=True):
             kept = ordered[: np.searchsorted(ordered, limit, side="right")]
             # Measured from the least, equal times have a variance of exactly zero.
             offsets = kept - ordered[0]
-            running.output.add(
+            output.add(
                 MOMENTS,
                 **labels,
                 crop_percent=percent,
@@ -156,7 +159,7 @@ def _record(
             )
         for percent in _QUANTILE_PERCENTS:
             value = ordered[ordered.size * percent // 100]
-            running.output.add(QUANTILES, **labels, percent=percent, ns=round(value, 1))
+            output.add(QUANTILES, **labels, percent=percent, ns=round(value, 1))
 
 
 SUITE = Suite("leakage", LeakageSettings, probe, plan, run)

@@ -129,6 +129,10 @@ static void start(void *opaque, const uint8_t *key, const uint8_t *iv, aeslab_di
 static void crypt_piece(void *opaque, const uint8_t *in, uint8_t *out, size_t len) {
     session *self = opaque;
     int written = 0;
+    if (crypto.mode == MODE_CCM) {
+        expect(crypto.update[self->direction](self->context, NULL, &written, NULL, (int)len),
+               "set the message's length");
+    }
     expect(crypto.update[self->direction](self->context, out, &written, in, (int)len),
            "process the message");
     if ((size_t)written != len) {

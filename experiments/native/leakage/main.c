@@ -18,10 +18,12 @@
 
 enum { BATCH = 256, MAX_MESSAGE = 4096, MAX_SAMPLES = 100000000, MAX_TICKS = 0x7fffffff };
 
+enum { UNIFORM_BYTE = 0x3c };
+
 static const char usage[] =
     "(--backend NAME --mode MODE [--rounds N] [--planted-leak] | --plugin FILE)\n"
     "    --key-bytes N --iv-bytes N --block-bytes N --size BYTES --seed HEX\n"
-    "    [--cache warm|cold] [--both-fixed] [--samples N] [--milliseconds N]";
+    "    [--cache warm|cold] [--both-fixed] [--uniform] [--samples N] [--milliseconds N]";
 
 /* An input is an IV followed by a message. */
 typedef struct {
@@ -123,6 +125,12 @@ static void set_up(experiment *self, const options *given) {
     aeslab_ctr_start(&self->random_state, seed);
     fill_random(self, self->key, sizeof self->key);
     fill_random(self, self->fixed, self->input_len);
+    if (option_given(given, "--uniform")) {
+        /* AES's columns then stay equal for some rounds, and touch few lines of a table. Zeros
+         * would do too, but some CPUs treat them specially. */
+        memset(self->key, UNIFORM_BYTE, sizeof self->key);
+        memset(self->fixed, UNIFORM_BYTE, self->input_len);
+    }
 }
 
 int main(int argc, char **argv) {

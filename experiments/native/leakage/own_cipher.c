@@ -5,7 +5,9 @@
 
 #include <string.h>
 
-/* Steps of about a cycle each: a leak of the size that a careless branch makes. */
+/* The planted leak is one lookup and 32 steps of about a cycle, as a careless branch might make.
+ * The table has a page to itself, so that nothing else brings it into the cache. */
+static const _Alignas(4096) uint8_t planted_table[4096] = {1};
 enum { PLANTED_STEPS = 32 };
 
 static struct {
@@ -47,7 +49,12 @@ static void encrypt_message(void *opaque, const uint8_t *in, uint8_t *out, size_
 
 static void encrypt_with_leak(void *opaque, const uint8_t *in, uint8_t *out, size_t len) {
     encrypt_message(opaque, in, out, len);
-    for (unsigned steps = (out[0] & 1U) * PLANTED_STEPS; steps > 0; steps--) {
+    if ((out[0] & 1) == 0) {
+        return;
+    }
+    /* An address that depends on the result cannot be fetched ahead of time. */
+    const volatile uint8_t *entry = &planted_table[out[0] / 2];
+    for (unsigned steps = PLANTED_STEPS + *entry; steps > 0; steps--) {
         __asm__ volatile("" : "+r"(steps));
     }
 }

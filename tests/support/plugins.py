@@ -1,0 +1,20 @@
+"""Builds plug-ins for tests."""
+
+import subprocess
+
+from support import ROOT
+
+HEADERS = ROOT / "experiments/native/include"
+
+
+def compile_plugin(source, library, *flags):
+    command = ["cc", "-O1", "-shared", "-fPIC", f"-I{HEADERS}", *flags, source, "-o", library]
+    subprocess.run(command, check=True)
+    return library
+
+
+def toy_cipher(folder, fault="NONE"):
+    """The `[ciphers.NAME]` table of plugin.c with one of its faults."""
+    library = folder / f"{fault.lower()}.so"
+    compile_plugin(ROOT / "tests/support/plugin.c", library, f"-DFAULT={fault}")
+    return {"library": str(library), "mode": "stream", "key_bytes": 16, "iv_bytes": 8}
