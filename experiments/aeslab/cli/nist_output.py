@@ -127,7 +127,7 @@ class Result:
         if agreement := self.agreement:
             yield (
                 f"cross-check: {agreement.differing:,} of {agreement.compared:,} p-values differ"
-                f" from aeslab's by over 1e-6; largest difference {agreement.largest_difference:.1e}"
+                f" from aeslab's by over 1e-6; at most by {agreement.largest_difference:.1e}"
             )
         yield f"verdict: {self.verdict}"
 

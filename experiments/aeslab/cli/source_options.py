@@ -1,7 +1,9 @@
 """The options by which a battery's command names its source."""
 
 import argparse
+import re
 import shlex
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -19,6 +21,9 @@ from aeslab.sources import (
     default_pattern,
 )
 from aeslab.subjects import Pattern
+
+_SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">"}
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
@@ -63,9 +68,11 @@ def _split(line: str) -> Command:
         raise InputError(f"cannot split --command into words: {error}") from error
     if not words:
         raise InputError("--command is empty")
-    if operators := {"|", "||", "&&", ";", "<", ">"}.intersection(shlex.split(line, posix=False)):
+    if operators := _SHELL_OPERATORS.intersection(_QUOTED.sub("_", line).split()):
         raise InputError(
             f"--command does not use a shell, so {min(operators)} has no meaning in it;"
             " pipe the data to `-` instead"
         )
+    if not shutil.which(words[0]):
+        raise InputError(f"--command names {words[0]!r}, which is not a program that can be run")
     return Command(tuple(words))

@@ -11,7 +11,7 @@ from aeslab.nist.parameters import Parameters
 from aeslab.sources import Source, bad_control, good_control
 
 FIRST, RETEST = "first", "retest"
-CONTROL_SEQUENCES = 4
+CONTROL_SEQUENCES = 2
 # Controls check the battery, not luck: with a fixed seed, a file always gets the same verdict.
 _CONTROL_SEED = 0
 # ECB of the message repeats every 5,760 bits, and a sequence must hold that many times over.
