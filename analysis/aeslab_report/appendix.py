@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from aeslab_report.content import Finding, Paragraph, Table
-from aeslab_report.document import Item, Listing, Part
+from aeslab_report.document import Item, Listing, Part, References
 from aeslab_report.gaps import KIND_NAMES, Gap, grouped, without_paths
 from aeslab_report.mismatches import flattened
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed
+from aeslab_report.render.labels import Labels
 from aeslab_report.study import Host, Study
 
 REFERENCES = (
@@ -49,13 +50,12 @@ def compose_appendix(
 ) -> list[Part]:
     parts = [Part("Gaps and warnings", [_gaps(study, gaps)])]
     if len(study.hosts) > 1:
-        parts.append(Part("Findings by host", [_findings(answers)]))
+        parts.append(Part("Findings by host", list(_findings(study, answers))))
     parts.append(Part("Provenance", list(_provenance(study))))
     parts.append(Part("Repeating the study", list(_repeating(study))))
     if full_results:
         parts.append(Part("Full results", parts=full_results))
-    references = [Paragraph(f"[{n}] {text}") for n, text in enumerate(REFERENCES, start=1)]
-    return [*parts, Part("References", list(references))]
+    return [*parts, Part("References", [References(REFERENCES)])]
 
 
 def _gaps(study: Study, gaps: Sequence[Gap]) -> Item:
@@ -73,17 +73,15 @@ def _gaps(study: Study, gaps: Sequence[Gap]) -> Item:
             what = f"{gap.reason.rstrip('.')}. Remedy: {gap.remedy}" if gap.remedy else gap.reason
             rows.append([KIND_NAMES[gap.kind], *[hosts or UNKNOWN] * several, where, what])
     header = ["Kind", *["Hosts"] * several, "Concerns", "Cause and remedy"]
-    tally = ", ".join(
-        f"{KIND_NAMES[alike[0].kind].lower()} {len(alike)}" for alike in grouped(gaps, "kind")
-    )
-    caption = f"Everything that is missing or in doubt, the gravest first: {tally}."
+    caption = "Everything that is missing or in doubt, the gravest first."
     return Table("gaps", caption, header, rows, "l" * len(header))
 
 
-def _findings(answers: Sequence[Finding]) -> Table:
-    rows = [[each.host, each.label, each.verdict, each.sentence] for each in answers]
-    caption = "The findings behind each cell of page one."
-    return Table("findings", caption, ["Host", "Question", "Answer", "Finding"], rows, "llll")
+def _findings(study: Study, answers: Sequence[Finding]) -> Iterator[Table]:
+    for number, host in enumerate(study.hosts, start=1):
+        rows = [[each.label, each.verdict, each.sentence] for each in answers if each.host == host]
+        header = ["Question", "Answer", "Finding"]
+        yield Table(f"findings-{number}", f"What was found on {host}.", header, rows, "lll")
 
 
 def _hosts_by_value(study: Study, values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -91,7 +89,13 @@ def _hosts_by_value(study: Study, values: Mapping[str, str]) -> Iterator[tuple[s
     for host, value in values.items():
         hosts[value].append(host)
     for value, names in hosts.items():
-        yield value, "all" if len(names) == len(study.hosts) else ", ".join(names)
+        others = [name for name in study.hosts if name not in names]
+        if not others:
+            yield value, "all hosts"
+        elif len(others) + 2 < len(names):
+            yield value, f"all hosts but {', '.join(others)}"
+        else:
+            yield value, ", ".join(names)
 
 
 def _facts_table(
@@ -108,10 +112,13 @@ def _facts_table(
     return Table(key, caption, header, rows, "l" * len(header))
 
 
-def _provenance(study: Study) -> Iterator[Table]:
+def _provenance(study: Study) -> Iterator[Item]:
     facts = {name: _facts(host) for name, host in study.hosts.items()}
     caption = "The machines, builds and tools behind this report."
     yield _facts_table(study, "provenance", caption, facts)
+    for name in Labels(study.hosts).short_names:
+        yield Paragraph(f"The full name of {name} is:")
+        yield Listing(name)
 
 
 def _facts(host: Host) -> dict[str, str]:
@@ -152,7 +159,7 @@ def _repeating(study: Study) -> Iterator[Item]:
     }
     for command, hosts in _hosts_by_value(study, commands):
         if len(study.hosts) > 1:
-            yield Paragraph("On every host:" if hosts == "all" else f"On {hosts}:")
+            yield Paragraph(f"On {hosts}:")
         yield Listing(command)
     settings = {name: _settings(host) for name, host in study.hosts.items()}
     if any(settings.values()):

@@ -122,6 +122,6 @@ def _tables(parts: Sequence[Part]) -> Iterator[Table]:
 
 def _missing_glyphs(characters: Sequence[str]) -> Gap:
     codes = listed((f"U+{ord(character):04X}" for character in characters), most=6)
-    reason = f"The PDF's fonts have no glyph for {codes}, so it shows a box for each."
+    reason = f"The PDF shows a box for {codes}, which its fonts cannot draw."
     remedy = "read report.html, which has the text, or choose a label or title without them"
     return Gap("warning", "", "", "missing-glyph", reason, remedy)

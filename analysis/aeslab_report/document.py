@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from aeslab_report.content import Block, Caution, Figure, Table
+from aeslab_report.content import Block, Caution, Figure, Method, Table
 from aeslab_report.gaps import KIND_NAMES, Gap, as_sentence, grouped, on_hosts
 from aeslab_report.phrasing import listed
 from aeslab_report.sections import all_sections
@@ -13,7 +13,7 @@ from aeslab_report.sections.base import Chapter, Section
 from aeslab_report.study import Study
 
 _MOST_GAPS_IN_A_SECTION = 4
-_APPENDIX_TABLES = ("gaps", "findings", "provenance", "settings")
+_APPENDIX_TABLES = ("gaps", "provenance", "settings")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,17 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Listing:
-    """Text to be typed."""
+    """Text that is shown exactly, such as a command."""
 
     text: str
 
 
-Item = Block | Alert | Pointer | Listing
+@dataclass(frozen=True)
+class References:
+    works: Sequence[str]
+
+
+Item = Block | Alert | Pointer | Listing | References
 
 
 @dataclass
@@ -99,8 +104,9 @@ def arrange(
     for section in all_sections():
         blocks = composed[section.title]
         later = [b for b in blocks if isinstance(b, Table | Figure) and b.appendix]
-        items: list[Item] = list(_notes(study, section, gaps))
-        items += [block for block in blocks if not any(block is moved for moved in later)]
+        items: list[Item] = [b for b in blocks if not any(b is moved for moved in later)]
+        after_method = int(bool(items) and isinstance(items[0], Method))
+        items[after_method:after_method] = _notes(study, section, gaps)
         if later:
             items.append(Pointer([anchor_of(block) for block in later]))
             full_results.append(Part(section.title, list(later)))
@@ -143,9 +149,12 @@ def _describe(study: Study, gaps: Sequence[Gap]) -> str:
     for alike in groups[:_MOST_GAPS_IN_A_SECTION]:
         first = alike[0]
         items = listed((gap.item for gap in alike if gap.item), most=3)
-        lead = KIND_NAMES[first.kind] + on_hosts(study, (gap.host for gap in alike))
-        lead += f" ({items})" if items else ""
-        lead += ", for example" if len({gap.reason for gap in alike}) > 1 else ""
+        where = on_hosts(study, (gap.host for gap in alike))
+        if first.kind == "warning":
+            where += ", among others like it" * (len({gap.reason for gap in alike}) > 1)
+            sentences.append(f"{first.reason.rstrip('.')} [{items}{where}].")
+            continue
+        lead = KIND_NAMES[first.kind] + where + (f" ({items})" if items else "")
         sentences.append(as_sentence(f"{lead}: {first.reason}"))
         if first.kind == "skipped" and not first.item and first.remedy:
             sentences.append(as_sentence(f"Remedy: {first.remedy}"))

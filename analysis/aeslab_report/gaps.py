@@ -26,6 +26,7 @@ KIND_NAMES: dict[Kind, str] = {
     "warning": "Warning",
 }
 
+_MOST_WARNINGS_IN_WORDS = 3
 _RESUME = "aeslab run --resume --out RUN"
 # Paths under these folders are the same on every machine, and remedies name them.
 _PRIVATE_PATH = re.compile(
@@ -158,9 +159,24 @@ def in_brief(study: Study, alike: Sequence[Gap]) -> str:
             topics = listed(gap.item.removesuffix("-differs").replace("-", " ") for gap in alike)
             return f"In {topics}, so not every difference is the hosts' own."
         case "warning":
-            if len({gap.reason for gap in alike}) == 1:
-                return as_sentence(f"{_clipped(first.reason).rstrip('.')}{where}")
-            return f"{listed((gap.item for gap in alike), most=7)}{where}."
+            return _warnings_in_brief(study, alike)
+
+
+def _warnings_in_brief(study: Study, warnings: Sequence[Gap]) -> str:
+    """The first few by their opening words, and the others by their codes."""
+    sentences = []
+    by_code = grouped(warnings, "item")
+    for alike in by_code[:_MOST_WARNINGS_IN_WORDS]:
+        first = alike[0]
+        opening = _clipped(first.reason.partition(": ")[0], 110).rstrip(".")
+        if len({gap.reason for gap in alike}) > 1:
+            where = f"{on_hosts(study, [first.host])}, and {len(alike) - 1} more like it"
+        else:
+            where = on_hosts(study, (gap.host for gap in alike))
+        sentences.append(f"{opening}{where}.")
+    if others := by_code[_MOST_WARNINGS_IN_WORDS:]:
+        sentences.append(f"Also {listed((alike[0].item for alike in others), most=8)}.")
+    return " ".join(sentences)
 
 
 def _skipped_in_brief(study: Study, skips: Sequence[Gap]) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from aeslab_report.choice import Contest, contests
 from aeslab_report.content import Figure
@@ -124,10 +124,7 @@ def _draw_dots(study: Study, held: Sequence[Contest], canvas: Canvas) -> None:
                 look = {**look_of(study, subject).line(), "linestyle": "none", "elinewidth": 0.8}
                 values = [speed.value for speed in speeds]
                 handles[name] = panel.errorbar(values, list(points), xerr=_errors(speeds), **look)
-        panel.set(xscale="log", xlabel="Speed (MB/s, log scale)")
-        low, high = panel.get_xlim()
-        panel.set_xlim(low / 1.3, high * 1.3)
-        panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 40 * low else (1,)))
+        panel.set(xscale="log", xlabel="Speed (MB/s, log scale)", xmargin=0.08)
     columns = _LEGEND_COLUMNS * (2 if one_cipher and all(c.cipher for c in held) else 1)
     marks = [drawn.lines[0] for drawn in handles.values()]
     canvas.legend(

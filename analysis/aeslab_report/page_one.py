@@ -1,15 +1,17 @@
 """Page one: the answers, one figure, and what was skipped or is in doubt."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aeslab_report.answers import QUESTIONS, gravest
-from aeslab_report.content import Finding, Status
+from aeslab_report.content import Finding, Status, Topic
 from aeslab_report.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
 from aeslab_report.phrasing import UNKNOWN, counted, listed
 from aeslab_report.study import Host, Study
 
 _MOST_LINES_UNDER_THE_MATRIX = 5
+_QUANTITIES = ("speed", "energy")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class PageOne:
     lead: Line | None
     questions: list[str]
     rows: list[MatrixRow]
+    legend: str
     lines: list[Line]
     doubts: list[Line]
 
@@ -56,15 +59,15 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         doubts.insert(0, Line("doubtful", "Emulated", "", sentence))
     subtitle = _subtitle(study)
     if len(study.hosts) > 1:
-        questions, rows = matrix(study, answers)
-        return PageOne(subtitle, None, questions, rows, _highlights(study, answers), doubts)
+        questions, rows = _matrix(study, answers)
+        highlights = _highlights(study, answers)
+        return PageOne(subtitle, None, questions, rows, _legend(answers), highlights, doubts)
     lines = [Line(each.status, each.label, each.verdict, each.sentence) for each in answers]
     lead = lines.pop(0) if answers[0].topic == "choice" else None
-    return PageOne(subtitle, lead, [], [], lines, doubts)
+    return PageOne(subtitle, lead, [], [], "", lines, doubts)
 
 
-def matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[MatrixRow]]:
-    """Each cell shows the gravest of a host's findings on a question."""
+def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[MatrixRow]]:
     topics = [topic for topic in QUESTIONS if any(each.topic == topic for each in answers)]
     rows = []
     for name, host in study.hosts.items():
@@ -79,7 +82,20 @@ def _cell(findings: Sequence[Finding]) -> Cell:
     if not findings:
         return Cell("neutral", UNKNOWN)
     shown = gravest(findings)
+    if shown.topic in _QUANTITIES and shown.status != "bad":
+        return Cell(shown.status, " / ".join(each.verdict for each in findings[:2]))
     return Cell(shown.status, shown.verdict)
+
+
+def _legend(answers: Sequence[Finding]) -> str:
+    labels: dict[tuple[Topic, str], list[str]] = defaultdict(list)
+    for each in answers:
+        if each.topic in _QUANTITIES:
+            labels[each.topic, each.host].append(each.label.lower())
+    pairs = dict.fromkeys(" / ".join(own[:2]) for own in labels.values() if len(own) > 1)
+    if not pairs:
+        return "Each cell is the host's gravest finding."
+    return f"Pairs are {listed(pairs)}; other cells are the host's gravest finding."
 
 
 def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:

@@ -31,7 +31,9 @@ def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
     decimals = _supported_decimals(value, low, high)
     if not math.isfinite(high - low):
         return f"{fixed(value, decimals)}{unit} (no interval)"
-    return f"{fixed(value, decimals)}{unit} ({fixed(low, decimals)} to {fixed(high, decimals)})"
+    # However wide the interval, what is surely positive must not read as zero.
+    lower = fixed(low, max(decimals, _decimals(low, 1)) if low > 0 else decimals)
+    return f"{fixed(value, decimals)}{unit} ({lower} to {fixed(high, decimals)})"
 
 
 def p_value(value: float) -> str:
@@ -71,4 +73,5 @@ def _supported_decimals(value: float, low: float, high: float) -> int:
     if not math.isfinite(value) or not math.isfinite(half_width) or half_width <= 0:
         return _decimals(value, 3) if math.isfinite(value) else 0
     # An uncertainty that starts with 1 or 2 keeps a second digit, as is usual.
-    return _decimals(half_width / 3, 1)
+    decimals = _decimals(half_width / 3, 1)
+    return max(decimals, _decimals(value, 1)) if low > 0 else decimals

@@ -12,8 +12,9 @@ from typing import Any
 import matplotlib.style
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import Locator, LogFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from aeslab_report.study import Study
 
@@ -56,7 +57,11 @@ _HOST_COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, *_SPARE_COLOURS[:5
 def look_of(study: Study, subject: str) -> Look:
     """The same in every figure. Colour shows the implementation; shape and dashes, the subject."""
     looks = _assign_looks(study.subject_names)
-    return looks.get(subject) or _assign_looks((*study.subject_names, subject))[subject]
+    if subject in looks:
+        return looks[subject]
+    # A name from outside the study stands for its implementation as a whole.
+    family = _cipher_and_family(subject)[1]
+    return _LOOKS.get(family) or _assign_looks((*study.subject_names, subject))[subject]
 
 
 def look_of_host(study: Study, host: str) -> Look:
@@ -133,8 +138,22 @@ def use_plain_log_labels(canvas: Canvas) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             if isinstance(axis.get_major_formatter(), LogFormatter):
                 axis.set_major_formatter(lambda value, _: _log_label(value))
+                _add_ticks_to_a_short_range(axis)
             if isinstance(axis.get_minor_formatter(), LogFormatter):
                 axis.set_minor_formatter(NullFormatter())
+
+
+def _add_ticks_to_a_short_range(axis: Axis) -> None:
+    """One labelled power of ten gives no scale."""
+    locator = axis.get_major_locator()
+    if not isinstance(locator, LogLocator):
+        return
+    low, high = sorted(axis.get_view_interval())
+    finer: list[Locator] = [LogLocator(subs=(1, 3)), LogLocator(subs=(1, 2, 5)), MaxNLocator(3)]
+    for each in (locator, *finer):
+        if sum(low <= tick <= high for tick in each.tick_values(low, high)) >= 2:
+            axis.set_major_locator(each)
+            return
 
 
 def _log_label(value: float) -> str:
@@ -157,6 +176,7 @@ def theme() -> Iterator[None]:
         "svg.fonttype": "none",
         "svg.hashsalt": "aeslab",
         "text.parse_math": False,
+        **{f"{axis}tick.{kind}.size": 0 for axis in "xy" for kind in ("major", "minor")},
     }
     # Starting from the defaults keeps a user's matplotlibrc out of the report.
     with matplotlib.style.context(["default", settings]):

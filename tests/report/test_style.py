@@ -1,5 +1,13 @@
-"""Subjects and hosts can be told apart, also without colour."""
+"""Subjects and hosts can be told apart, also without colour, and numbers can be read."""
 
+import re
+
+import pytest
+
+from aeslab_report.content import Figure
+from aeslab_report.phrasing import with_interval
+from aeslab_report.render.figures import draw
+from aeslab_report.render.labels import Labels
 from aeslab_report.style import look_of, look_of_host
 from support.reports import study_with
 
@@ -33,3 +41,22 @@ def test_twelve_hosts_differ_in_colour_and_in_marker(tmp_path):
     study = study_with(tmp_path, {}, hosts=list("abcdefghijkl"))
     found = [look_of_host(study, host) for host in study.hosts]
     assert len({look.colour for look in found}) == len({look.marker for look in found}) == 12
+
+
+@pytest.mark.parametrize("limits", [(200, 8000), (210, 290), (1, 1e5)])
+def test_a_log_axis_has_at_least_two_labels(limits):
+    figure = Figure("key", "", lambda c: c.subplots().set(xscale="log", xlim=limits, yticks=[]))
+    assert len(re.findall(r">[\d,]+</text>", draw(figure, Labels([])))) >= 2
+
+
+@pytest.mark.parametrize(
+    ("interval", "text"),
+    [
+        ((4.1234, 4.0512, 4.1987), "4.12 (4.05 to 4.20)"),
+        ((6312, 5480, 7210), "6,300 (5,500 to 7,200)"),
+        ((3.2, 0.04, 190), "3 (0.04 to 190)"),
+        ((0.001, -0.42, 0.42), "0.0 (−0.4 to 0.4)"),
+    ],
+)
+def test_digits_are_no_finer_than_the_interval(interval, text):
+    assert with_interval(*interval) == text

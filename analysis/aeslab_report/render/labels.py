@@ -20,7 +20,7 @@ class Labels:
 
     def __init__(self, hosts: Iterable[str]) -> None:
         self.short_names = {
-            name: f"{name[:14]}…{name[-6:]} [{number}]"
+            name: f"{name[:14].strip()}…{name[-6:].strip()} [{number}]"
             for number, name in enumerate(hosts, start=1)
             if len(name) > _LONGEST_LABEL
         }

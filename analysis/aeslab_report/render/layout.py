@@ -9,9 +9,9 @@ from typing import Any
 
 from aeslab_report.answers import STATUS_MARKS
 from aeslab_report.content import Figure, Table
-from aeslab_report.document import Item, Part, Pointer, anchor_of
+from aeslab_report.document import Item, Listing, Part, Pointer, anchor_of
 from aeslab_report.page_one import PageOne
-from aeslab_report.render.labels import Labels
+from aeslab_report.render.labels import Labels, printable
 
 Data = dict[str, Any]
 
@@ -85,6 +85,8 @@ def _cells(table: Table) -> Data:
 
 
 def _fitted(value: Any, labels: Labels) -> Any:
+    if isinstance(value, dict) and value.get("kind") == Listing.__name__:
+        return {**value, "text": printable(value["text"])}
     if isinstance(value, dict):
         return {k: v if k in _STRUCTURE else _fitted(v, labels) for k, v in value.items()}
     if isinstance(value, list):

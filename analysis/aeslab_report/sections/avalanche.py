@@ -205,8 +205,10 @@ def findings(study: Study) -> Iterator[Finding]:
         finding = partial(Finding, str(host), "diffusion", "Avalanche", sentence=_summary(rows))
         if (rows["verdict"] == "fail").any():
             yield finding("bad", "fail")
-        else:
+        elif (rows["verdict"] == "pass").any():
             yield finding("good", "pass")
+        else:
+            yield finding("neutral", "not judged")
 
 
 def _summary(rows: pd.DataFrame) -> str:
@@ -217,6 +219,8 @@ def _summary(rows: pd.DataFrame) -> str:
             f"Avalanche departs from an ideal cipher's in {len(failed)} of"
             f" {counted(judged, 'experiment')}, for {listed(failed['subject'])}."
         )
+    if not judged:
+        return "Avalanche was measured, but no expectation is known for the mode."
     unjudged = f"; {len(rows) - judged} more have no known expectation" * (judged < len(rows))
     return f"Mean and spread match an ideal cipher's in {judged} of {judged} experiments{unjudged}."
 

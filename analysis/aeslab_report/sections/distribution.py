@@ -20,6 +20,7 @@ from aeslab_report.verdicts.avalanche import Z_LIMIT
 
 _MOST_PANELS = 4
 _MOST_ROWS_IN_TEXT = 16
+_CONTROL_PASSED = "A control passed, so the distribution's statistics cannot be relied on."
 
 
 def analyse(study: Study) -> dict[str, pd.DataFrame]:
@@ -68,19 +69,26 @@ def compose(study: Study) -> Iterator[Block]:
         f" passes if chi-square and correlation lie within {Z_LIMIT} standard deviations of that."
         " The plaintext and ECB are controls, which should fail."
     )
-    if (table.loc[table["role"] != "subject", "verdict"] == "pass").any():
-        yield Caution("A control passed, so these statistics cannot be relied on.")
+    if _a_control_passed(table):
+        yield Caution(_CONTROL_PASSED)
     several_hosts = len(study.hosts) > 1
     header = ["Data", "Entropy, bits", "Ideal, bits", "Chi-square", "Serial correlation", "Verdict"]
+    is_long = len(table) > _MOST_ROWS_IN_TEXT
+    if is_long:
+        yield _table_by_host(table, header)
     yield Table(
         "distribution",
         _summary(table),
         ["Host"] * several_hosts + header,
         [[row["host"]] * several_hosts + _cells(row) for _, row in table.iterrows()],
         "l" * several_hosts + "lrrrrl",
-        appendix=len(table) > _MOST_ROWS_IN_TEXT,
+        appendix=is_long,
     )
     yield from _figures(study, _rows_to_draw(table))
+
+
+def _a_control_passed(rows: pd.DataFrame) -> bool:
+    return bool((rows.loc[rows["role"] != "subject", "verdict"] == "pass").any())
 
 
 def _cells(row: "pd.Series[Any]") -> list[str]:
@@ -96,6 +104,17 @@ def _cells(row: "pd.Series[Any]") -> list[str]:
     ]
 
 
+def _table_by_host(table: pd.DataFrame, header: list[str]) -> Table:
+    shortfall = table["ideal_entropy_bits"] - table["entropy_bits"]
+    ranked = table.assign(failed=table["verdict"] == "fail", shortfall=shortfall)
+    rows = [
+        [str(host), *_cells(own.sort_values(["failed", "shortfall"]).iloc[-1])]
+        for host, own in ranked[ranked["role"] == "subject"].groupby("host", sort=False)
+    ]
+    caption = f"Each host's least random subject. {_summary(table)}"
+    return Table("distribution-hosts", caption, ["Host", *header], rows, "llrrrrl")
+
+
 def _rows_to_draw(table: pd.DataFrame) -> pd.DataFrame:
     """One host's controls and first subjects, preferring any subject that failed."""
     failed = (table["role"] == "subject") & (table["verdict"] == "fail")
@@ -109,15 +128,16 @@ def _figures(study: Study, rows: pd.DataFrame) -> Iterator[Figure]:
     where = f" on {rows['host'].iloc[0]}" if len(study.hosts) > 1 else ""
     uneven = listed(rows.loc[rows["verdict"] == "fail", "subject"])
     even = listed(rows.loc[rows["verdict"] == "pass", "subject"])
-    outcome = "; ".join(
-        f"{names}: {text}"
-        for names, text in ((uneven, "far from random"), (even, "as even as random words"))
+    outcome = " and ".join(
+        f"{text} for {names}"
+        for names, text in ((uneven, "far from random"), (even, "as even as random ones"))
         if names
     )
     yield Figure(
         "distribution",
         f"How often each word occurs (top: the range within each group of 256 values, with the"
-        f" even share dashed) and the words at random positions (bottom){where}. For {outcome}.",
+        f" even share dashed) and the words at random positions (bottom){where}. The words are"
+        f" {outcome}.",
         partial(_draw_words, study, rows),
         height_inches=3.3,
     )
@@ -167,6 +187,8 @@ def findings(study: Study) -> Iterator[Finding]:
         finding = partial(Finding, str(host), "randomness", "Distribution", sentence=_summary(rows))
         if (verdicts == "fail").any():
             yield finding("bad", "fail")
+        elif len(verdicts) and _a_control_passed(rows):
+            yield finding("doubtful", "inconclusive", sentence=_CONTROL_PASSED)
         elif len(verdicts):
             yield finding("good", "pass")
 

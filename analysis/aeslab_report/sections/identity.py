@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aeslab_report.content import Block, Finding, Method, Table
-from aeslab_report.phrasing import byte_size, counted, listed
+from aeslab_report.phrasing import byte_size, listed
 from aeslab_report.sections.base import Section
 from aeslab_report.study import Study
 
@@ -56,8 +56,8 @@ def _summary(table: pd.DataFrame) -> str:
             f"Implementations of {differing} give different ciphertext, so at least one is wrong"
             " and a test of one says nothing about the others."
         )
-    if agreeing := table.loc[table["verdict"] == "identical", "cipher"].nunique():
-        return f"All implementations agree, for the {counted(agreeing, 'cipher')} with several."
+    if agreeing := listed(table.loc[table["verdict"] == "identical", "cipher"]):
+        return f"All implementations of {agreeing} give the same ciphertext."
     return "Each cipher has one implementation here, so there is nothing to compare."
 
 

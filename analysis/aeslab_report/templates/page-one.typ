@@ -45,15 +45,15 @@
   )
   block(above: 0.5em, text(size: 0.9em, fill: muted)[
     #mark(data, "good") good #h(0.8em) #mark(data, "doubtful") in doubt #h(0.8em)
-    #mark(data, "bad") bad. Each cell is the host's gravest finding on that question;
-    #link(label("table-findings"))[Appendix B] has them all.
+    #mark(data, "bad") bad. #data.summary.legend
+    #link(label("part-B"))[Appendix B] has every finding.
   ])
 }
 
 #let body(data) = {
   let summary = data.summary
   set par(justify: false, leading: 0.48em)
-  block(below: 0.7em, text(size: 21pt, weight: "bold", fill: accent, breakable(data.title)))
+  block(below: 1em, text(size: 21pt, weight: "bold", fill: accent, breakable(data.title)))
   if data.author != "" { block(below: 0.6em, text(size: 1.15em, breakable(data.author))) }
   block(below: 1.2em, text(fill: muted, summary.subtitle))
   if summary.lead != none {
@@ -61,7 +61,7 @@
     block(
       width: 100%, inset: (x: 1em, y: 0.85em), below: 1em,
       fill: pale-colour.at(lead.status), stroke: (left: 3pt + strong-colour.at(lead.status)),
-      [#block(below: 0.65em, text(size: 1.35em, [#lead.label: #verdict(lead)])) #breakable(lead.sentence)],
+      [#block(below: 0.8em, text(size: 1.35em, [#lead.label: #verdict(lead)])) #breakable(lead.sentence)],
     )
   }
   if summary.rows != () { matrix(data) }

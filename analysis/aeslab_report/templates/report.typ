@@ -51,6 +51,9 @@
 } else if item.kind == "Listing" {
   set par(justify: false)
   block(width: 100%, inset: 0.7em, fill: wash, text(font: mono, size: 8pt, breakable(item.text)))
+} else if item.kind == "References" {
+  set par(justify: false)
+  text(size: 9pt, enum(numbering: "[1]", ..item.works))
 } else if item.kind == "Pointer" {
   let links = item.targets.map(target => link(label(target.anchor), target.name))
   par(text(size: 0.9em)[The appendix has more in #links.join(", ", last: " and ").])

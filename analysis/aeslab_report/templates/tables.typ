@@ -3,15 +3,18 @@
 
 #let sizes = (8.8pt, 8.2pt, 7.6pt, 7pt)
 #let padding = 0.45em
+// Added where a right-aligned column would otherwise touch a left-aligned one.
+#let gutter = 0.8em
+#let most-stretch = 1.7
 #let most-rows-kept-together = 16
 
 // Each column's width in em, from all the wrapping there can be to none.
-#let natural-widths(header, extents) = {
+#let natural-widths(header, extents, gutters) = {
   let widest(texts, weight) = calc.max(0, ..texts.map(each => (
     measure(text(size: 10pt, weight: weight, each)).width / 10pt
   )))
-  let padded(width) = width + 2 * padding.em + 0.1
-  header.zip(extents).map(((title, column)) => {
+  header.zip(extents, gutters).map(((title, column, extra)) => {
+    let padded(width) = width + (2 * padding + extra).em + 0.1
     let least = calc.max(widest(column.words, "regular"), widest(title.split(" "), "bold"))
     let body = calc.max(least, widest(column.cells, "regular"))
     (
@@ -39,7 +42,11 @@
 }
 
 #let show-table(item, extents, room) = context {
-  let (size, widths) = fit(natural-widths(item.header, extents), room)
+  let gutters = range(item.header.len()).map(x => (
+    if x > 0 and item.align.slice(x - 1, x + 1) == "rl" { gutter } else { 0em }
+  ))
+  let (size, widths) = fit(natural-widths(item.header, extents, gutters), room)
+  let stretch = calc.min(most-stretch, room / (widths.sum() * size))
   let characters = item.rows.flatten().map(str.len).sum(default: 0)
   let is-long = item.rows.len() > most-rows-kept-together or characters > 1500
   let sides = item.align.clusters().map(letter => if letter == "r" { right } else { left })
@@ -49,9 +56,9 @@
     set par(justify: false, leading: 0.42em)
     set table.cell(breakable: false)
     table(
-      columns: widths.map(width => width * 1fr),
+      columns: widths.map(width => width * stretch * size),
       align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
-      inset: (x: padding, y: 0.38em),
+      inset: (x, _) => (left: padding + gutters.at(x), right: padding, y: 0.38em),
       stroke: none,
       fill: (_, y) => if y > 0 and calc.even(y) { wash },
       table.header(
