@@ -28,7 +28,9 @@ def real_run(folder: Path) -> Study:
 
 def is_plant_flagged(before: Study, after: Study, subject: str) -> bool:
     """With every repeat of one subject in the second run made 10% dearer."""
-    old, new = (HostCosts(run, next(iter(run.hosts))).costs("", "cycles") for run in (before, after))
+    old, new = (
+        HostCosts(run, next(iter(run.hosts))).costs("", "cycles") for run in (before, after)
+    )
     for key in (key for key in new if key.subject == subject):
         new[key] = [SLOWDOWN * cost for cost in new[key]]
     return any(

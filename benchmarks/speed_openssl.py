@@ -41,7 +41,9 @@ def main() -> None:
         value, low, high = geometric_mean_interval(values)
         work = f"{workload.direction} {workload.size_bytes} B"
         result = "met" if abs(value - 1) <= TOLERANCE else "missed"
-        print(f"{work:<24}{f'{value:.2f} ({low:.2f} to {high:.2f})':<24}{'0.90 to 1.10':<14}{result}")
+        print(
+            f"{work:<24}{f'{value:.2f} ({low:.2f} to {high:.2f})':<24}{'0.90 to 1.10':<14}{result}"
+        )
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ DRIFT_PERCENT = 1.2
 ALL_POINTS = "all points together"
 # A machine that wavers between rounds wavers between runs too, by about this share as much.
 _DRIFT_PER_SPREAD = 0.5
+_LEAST_BLOCKS = 5
 
 
 class Key(NamedTuple):
@@ -54,7 +55,13 @@ class _Estimate(NamedTuple):
 def find_changes(before: Costs, after: Costs, drift_percent: float = DRIFT_PERCENT) -> list[Change]:
     """Compares the points that both runs have, and each subject's points taken together."""
     common = [key for key in before if min(len(before[key]), len(after.get(key, ()))) > 1]
-    old, new = (_with_totals({key: np.log(run[key]) for key in common}) for run in (before, after))
+    logs: tuple[dict[Key, np.ndarray], ...] = ({}, {})
+    for key in common:
+        fewest = min(len(before[key]), len(after[key]))
+        block = 1 if key.suite == "energy" else max(1, fewest // _LEAST_BLOCKS)
+        for own, run in zip(logs, (before, after), strict=True):
+            own[key] = _block_minima(np.log(run[key]), block)
+    old, new = map(_with_totals, logs)
     drift = math.log1p(drift_percent / 100)
     estimates = [(_estimate(old[key], drift), _estimate(new[key], drift)) for key in old]
     tests = [_welch(*pair) for pair in estimates]
@@ -74,6 +81,16 @@ def holm(p_values: Sequence[float]) -> list[float]:
         floor = max(floor, (len(p_values) - rank) * p_values[index])
         corrected[index] = min(1.0, floor)
     return corrected
+
+
+def _block_minima(logs: np.ndarray, block: int) -> np.ndarray:
+    """Other programs only ever slow a timing, so the best of a few repeats is steadier than one.
+
+    A block's repeats are far apart in time. Both runs use one block size, or the longer would win.
+    """
+    count = len(logs) // block
+    minima: np.ndarray = logs[: count * block].reshape(block, count).min(axis=0)
+    return minima
 
 
 def _with_totals(logs: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:

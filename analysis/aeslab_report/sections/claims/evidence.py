@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from aeslab_report.intervals import Interval
+from aeslab_report.phrasing import counted
 from aeslab_report.repeats import optional, where
 from aeslab_report.study import Study
 
@@ -97,9 +98,9 @@ class Evidence:
         if "cores" not in facts:
             return
         usable = facts.get("cpus", threads)
-        pairs = sum(len(core) > 1 for core in facts["cores"])
-        if threads > cores and (pairs < cores or usable < threads):
-            needed = "a core" if cores == 1 else f"{cores} cores"
-            raise NoResultError(NOT_MEASURABLE, f"it needs {needed} with hyper-threads")
         if (present := min(len(facts["cores"]), usable)) < cores:
-            raise NoResultError(NOT_MEASURABLE, f"it needs {cores} cores, and there are {present}")
+            raise NoResultError(NOT_MEASURABLE, f"the host has only {counted(present, 'core')}")
+        pairs = min(sum(len(core) > 1 for core in facts["cores"]), usable // 2)
+        if threads > cores > pairs:
+            shown = counted(pairs, "pair") if pairs else "no pair"
+            raise NoResultError(NOT_MEASURABLE, f"the host shows {shown} of hyper-threads")

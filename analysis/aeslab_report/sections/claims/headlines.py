@@ -124,7 +124,8 @@ def _akdemir() -> Iterator[Claim]:
 
     def between(text: str, over: Published, under: Published, share: float) -> Claim:
         def measure(evidence: Evidence) -> Measured:
-            return quotient(counterpart(evidence, over), counterpart(evidence, under))
+            divisor = counterpart(evidence, under)  # First, as it may need cores that are lacking.
+            return quotient(counterpart(evidence, over), divisor)
 
         factor = round(float(over.value) / float(under.value), 2)
         return _factor(AKDEMIR, text, factor, share, measure)

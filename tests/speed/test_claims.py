@@ -1,0 +1,120 @@
+"""The claims table: its rules, and its reasons for having no answer."""
+
+from importlib import resources
+
+import pandas as pd
+import pytest
+
+from aeslab.aestool import hardware_backends
+from aeslab_report import load
+from aeslab_report.sections.claims import SECTION
+from aeslab_report.sections.claims.evidence import Evidence
+from aeslab_report.sections.claims.headlines import all_claims
+from aeslab_report.sections.claims.published import all_published
+from aeslab_report.sections.claims.sheets import SHEETS
+from support.runs import run_suites
+from support.timings import AESNI, TABLE, speed_run
+
+BEST, ENERGY = "Best speed-up from AES instructions", "Energy saved above idle"
+ONLY_TABLES = {"backends": [{"name": "table", "available": True}]}
+
+
+def claims(folder, ratios=(4,) * 5, **options):
+    speeds = {TABLE: [100] * 5, AESNI: [100 * ratio for ratio in ratios]}
+    return load(speed_run(folder / "run", speeds, **options))["claims"].set_index("claim")
+
+
+def test_the_copy_of_the_published_figures_is_exact(shared):
+    copy = resources.files("aeslab_report.sections.claims") / "published.csv"
+    assert copy.read_bytes() == (shared / "study/published.csv").read_bytes()
+
+
+def test_every_published_figure_is_printed_in_a_cell_of_its_own():
+    places = [
+        (sheet.key, row.host, sheet.label and sheet.label(row), sheet.column(row))
+        for sheet in SHEETS
+        for row in sheet.published()
+    ]
+    assert len(set(places)) == sum(row.table != "Abstract" for row in all_published())
+
+
+@pytest.mark.parametrize(
+    ("ratios", "verdict", "reason"),
+    [
+        ([10.2] * 5, "reproduced", "within 10.1 to 16.9"),
+        ([10.0] * 5, "differs", "below 10.1 to 16.9"),
+        ([17.0] * 5, "differs", "above 10.1 to 16.9"),
+        ([5, 9, 7, 14, 12], "differs", "below 10.1 to 16.9, but the interval crosses the limit"),
+    ],
+)
+def test_the_rule_for_a_figure(tmp_path, ratios, verdict, reason):
+    row = claims(tmp_path, ratios).loc[BEST]
+    assert (row["published"], row["verdict"], row["reason"]) == (13.5, verdict, reason)
+
+
+def test_missing_hardware_is_told_from_a_suite_that_was_not_run(tmp_path):
+    table = claims(tmp_path, cores=[[0], [1]], cpus=2)
+    outcomes = table["verdict"] + ": " + table["reason"]
+    assert outcomes["Speed-up on two cores"] == "not run: the cycles suite was not run"
+    assert outcomes["Speed-up on six cores"] == "not measurable here: the host has only 2 cores"
+    assert outcomes["Encryption's gain from hyper-threads"].startswith("not measurable here")
+    assert outcomes[ENERGY] == "not run: the energy suite was not run"
+
+
+def test_a_cpu_without_aes_instructions_cannot_measure_their_gain(tmp_path):
+    study = load(speed_run(tmp_path / "run", {TABLE: [100] * 5}, build=ONLY_TABLES))
+    row = study["claims"].set_index("claim").loc[BEST]
+    assert row["verdict"] == "not measurable here"
+    assert row["reason"] == "the CPU lacks AES instructions"
+
+
+def test_emulated_timings_judge_nothing(tmp_path):
+    speeds = {TABLE: [100] * 5, AESNI: [1350] * 5}
+    real = speed_run(tmp_path / "real", speeds, label="real")
+    study = load(real, speed_run(tmp_path / "qemu", speeds, label="qemu", emulated=True))
+    rows = study["claims"][study["claims"]["claim"] == BEST]
+    assert list(rows["verdict"]) == ["reproduced", "not measurable here"]
+    assert "claims-hosts" in [getattr(block, "key", "") for block in SECTION.compose(study)]
+
+
+@pytest.mark.parametrize(
+    ("source", "simulated", "verdict"),
+    [
+        ("measured", False, "reproduced"),
+        ("measured", True, "not measurable here"),
+        ("estimate", False, "not measurable here"),
+    ],
+)
+def test_only_a_real_sensor_reproduces_the_energy_saving(tmp_path, source, simulated, verdict):
+    class WithEnergy(dict):
+        hosts = load(speed_run(tmp_path / "run", {TABLE: [1] * 5, AESNI: [9] * 5})).hosts
+
+    row = {"host": "test", "subject": AESNI, "source": source, "simulated": simulated}
+    row |= {"direction": "encrypt", "size_bytes": 1024, "threads": 1, "net_saving_percent": 90}
+    study = WithEnergy(energy=pd.DataFrame([row]), energy_saving=pd.DataFrame([row]))
+    claim = next(claim for claim in all_claims() if claim.text == ENERGY)
+    assert claim.judge(Evidence(study, "test"))["verdict"] == verdict
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("aesni" not in hardware_backends(), reason="needs AES-NI")
+def test_paper_has_a_counterpart_for_every_timing_that_the_hardware_allows(tmp_path):
+    brief = {"repeats": 5, "time_limit_seconds": 0}
+    loops = {**brief, "repeat_seconds": 0.001}
+    run = run_suites(
+        tmp_path / "run",
+        *("avalanche", "speed", "cycles", "filejob"),
+        profile="paper",
+        avalanche={"trials": 100},
+        speed={**loops, "program_sizes": [], "extra_subjects": []},
+        cycles=loops,
+        filejob={**brief, "bytes": 16_000},
+    )
+    study = load(run)
+    rows = study["claims_counterparts"]
+    assert len(rows) == len(all_published())
+    assert set(rows.loc[rows["status"].str.startswith("not run"), "status"]) == {
+        f"not run: the {suite} suite was not run" for suite in ("dieharder", "nist", "energy")
+    }
+    bare = rows.groupby(["source", "table"])["value"].count().loc[lambda counts: counts == 0]
+    assert [table for _, table in bare.index] == ["Table 2"]
