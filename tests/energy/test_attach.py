@@ -1,0 +1,124 @@
+import json
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+import aeslab_report
+from aeslab.cli import main
+from aeslab_report.sections import energy
+from aeslab_runs.meter_log import attachment_file
+from support.sensors import (
+    HARDWARE,
+    PAPER_IDLE_WATTS,
+    PAPER_LOADS,
+    START,
+    TABLE,
+    energy_run,
+    windows,
+)
+
+CLOCKS = {
+    "epoch": lambda moment: f"{moment:.2f}",
+    "iso": lambda moment: datetime.fromtimestamp(moment, UTC).isoformat(),
+    "clock": lambda moment: f"{datetime.fromtimestamp(moment, UTC):%T.%f}",
+    "elapsed": lambda moment: f"{moment - START:.2f}",
+}
+
+
+@pytest.fixture
+def rows():
+    pauses = np.random.default_rng(2)
+    return [row | {"joules": None} for row in windows(pause=lambda: pauses.uniform(0, 5))]
+
+
+@pytest.fixture
+def run(tmp_path, rows):
+    return energy_run(tmp_path / "run", rows, meter="external", scope="wall")
+
+
+def write_log(file, rows, offset=0.0, clock="epoch", keep=lambda second: True, loads=PAPER_LOADS):
+    """Two readings a second, from a minute before the run to after a busy spell that follows it."""
+    noise, lines = np.random.default_rng(3), ["time (s),power (W)"]
+    for second in filter(keep, np.arange(-60, 400, 0.5)):
+        watts = 9.0 if 300 < second < 360 else PAPER_IDLE_WATTS
+        for row in rows:
+            if 0 <= START + second - row["phase_start_unix_seconds"] < row["phase_seconds"]:
+                watts = loads.get(row["subject"], [watts])[0]
+        lines.append(
+            f"{CLOCKS[clock](START + second + offset)},{watts + noise.normal(0, 0.02):.4f}"
+        )
+    file.write_text("\n".join(lines))
+    return str(file)
+
+
+def attach(log, run, *options):
+    return main(["meter-log", log, "--attach", str(run), "--timezone", "UTC", "--json", *options])
+
+
+@pytest.mark.parametrize(
+    ("clock", "offset"),
+    [("epoch", 37.4), ("iso", -3612.0), ("clock", 53_900.0 - 86_400), ("elapsed", 60.0)],
+)
+def test_the_offset_is_found_and_the_papers_figures_follow(
+    tmp_path, rows, run, capsys, clock, offset
+):
+    assert attach(write_log(tmp_path / "log.csv", rows, offset, clock), run) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["offset_seconds"] == pytest.approx(offset, abs=0.3)
+    assert (result["offset_found"], result["windows"]) == (True, 15)
+    study = aeslab_report.load(run)
+    table = study["energy"].set_index("subject").loc[[TABLE, HARDWARE]]
+    assert list(table["net_j_per_gb"]) == pytest.approx([19.81, 2.28], rel=0.01)
+    assert set(table["source"] + " " + table["scope"]) == {"measured wall"}
+    texts = [getattr(block, "text", "") for block in energy.compose(study)]
+    assert any("found from the pattern of load" in text for text in texts)
+
+
+def test_until_a_log_is_attached_there_is_only_an_estimate(run):
+    study = aeslab_report.load(run)
+    assert set(study["energy"]["source"]) == {"estimate"}
+    assert any("not been attached" in getattr(block, "text", "") for block in energy.compose(study))
+
+
+@pytest.mark.parametrize("options", [(), ("--offset", "0")])
+@pytest.mark.parametrize(
+    ("keep", "missing"),
+    [
+        (lambda second: not 90 < second < 110, "2026-03-14T09:01:3"),
+        (lambda second: second <= 180, "2026-03-14T09:03:0"),
+    ],
+)
+def test_a_log_that_misses_a_window_is_refused(tmp_path, rows, run, capsys, keep, missing, options):
+    assert attach(write_log(tmp_path / "log.csv", rows, keep=keep), run, *options) == 2
+    assert f"no readings from {missing}" in capsys.readouterr().err
+    assert not attachment_file(run).parent.exists()
+
+
+def test_a_gap_outside_the_run_does_no_harm(tmp_path, rows, run):
+    assert attach(write_log(tmp_path / "log.csv", rows, keep=lambda s: not -40 < s < -20), run) == 0
+
+
+def test_a_log_without_the_pattern_asks_for_the_offset(tmp_path, rows, run, capsys):
+    log = write_log(tmp_path / "log.csv", rows, keep=lambda second: second < 290, loads={})
+    assert attach(log, run) == 2
+    assert "--offset" in capsys.readouterr().err
+
+
+def test_an_attached_log_is_replaced_only_on_request(tmp_path, rows, run, capsys):
+    log = write_log(tmp_path / "log.csv", rows)
+    assert attach(log, run, "--offset", "0") == 0
+    before = attachment_file(run).read_bytes()
+    assert attach(log, run) == 2
+    assert "--replace" in capsys.readouterr().err
+    assert attachment_file(run).read_bytes() == before
+    assert attach(log, run, "--replace") == 0
+    assert attachment_file(run).read_bytes() != before
+
+
+def test_a_damaged_attachment_is_listed_and_not_used(tmp_path, rows, run):
+    attach(write_log(tmp_path / "log.csv", rows), run, "--offset", "0")
+    attachment_file(run).write_text("{")
+    study = aeslab_report.load(run)
+    assert set(study["energy"]["source"]) == {"estimate"}
+    assert "attachment.json" in study.hosts["test"].run.damage[0]
