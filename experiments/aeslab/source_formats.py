@@ -96,6 +96,11 @@ class Reader:
 
 def recognise(name: str, sample: bytes) -> Format:
     """The format of data that starts with `sample`. Text that we cannot be sure of is refused."""
+    if set(sample) == {0, 1} and 0.4 < sample.count(1) / len(sample) < 0.6:
+        raise InputError(
+            f"{name} seems to hold one bit in each byte; pack eight to a byte or,"
+            " to test its bytes as they are, use --format binary"
+        )
     decoder = codecs.getincrementaldecoder(guess_encoding(sample))(errors="replace")
     text = decoder.decode(sample).replace("\ufeff", "")
     # Random bytes are 39% printable; a few accents do not make text binary.

@@ -39,6 +39,13 @@ def test_a_file_is_tested_whole_and_short_tests_do_not_apply(data, tmp_path):
     assert "10/10      Serial" in report.read_text()
 
 
+def test_a_report_on_stdout_has_it_to_itself(data):
+    done = aeslab("nist", data, "--report", "-")
+    assert done.stdout.splitlines()[7].endswith("1/1       Frequency")
+    assert "verdict" not in done.stdout
+    assert done.stderr.endswith("verdict: pass\n")
+
+
 def test_stdin_and_a_command_agree_with_the_file(data):
     from_file = result(data, *SHORT, "--jobs=1")["rows"]
     assert result("-", *SHORT, "--sequences=10", input=DATA.hex())["rows"] == from_file
@@ -57,9 +64,9 @@ def test_a_bad_source_exits_1(source):
 
 def test_a_suspect_row_is_retested_on_what_follows_in_the_file(data):
     def sample(seed, spoiled):
-        """Some sequences start with too many ones."""
+        """Some sequences have too many ones."""
         sequences = np.frombuffer(random_bytes(40 * 128, seed), np.uint8).reshape(40, 128).copy()
-        sequences[:spoiled, :12] = 0xFF
+        sequences[:spoiled, ::9] = 0xFF
         return sequences.tobytes()
 
     outcomes = []

@@ -56,11 +56,12 @@ def test_binary_is_left_as_it_is(content):
         ("The quick brown fox\n" * 50, "--format binary"),
         ("# résumé\n" + BITS, "--format binary"),
         (",".join(BITS), "--format binary"),
+        (BITS.translate({48: 0, 49: 1}), "--format binary"),
         ("0x12 0xab\n" * 50, "--format binary"),
         ("\n".join(map(str, DATA)), "--format hex"),
         ("\n".join(f"{byte:x}" for byte in DATA), "--format hex"),
     ],
-    ids=["prose", "header", "commas", "prefixed", "decimal", "unpadded"],
+    ids=["prose", "header", "commas", "unpacked", "prefixed", "decimal", "unpadded"],
 )
 def test_other_text_is_refused_with_the_option_that_settles_it(text, option):
     with pytest.raises(InputError, match=option):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from aeslab.cli.nist_output import PValueWriter, Result, output_file
+from aeslab.cli.nist_output import STDOUT_NAMES, PValueWriter, Result, output_file
 from aeslab.cli.options import add_jobs, add_seed, integer_between, say
 from aeslab.cli.source_options import add_source_options, source_from
 from aeslab.errors import AeslabError, ExitStatus, InputError
@@ -102,12 +103,13 @@ def run(arguments: argparse.Namespace) -> int:
     engine = create_engine(parameters, arguments.assess)
     with ExitStack() as stack:
         p_values, report = (
-            path and stack.enter_context(output_file(path))
+            stack.enter_context(output_file(path)) if path else None
             for path in (arguments.pvalues, arguments.report)
         )
         battery = _Battery(engine, sequences, arguments.jobs)
         with source.open("nist", FIRST) as reader:
-            tallier = battery.count(reader, "testing", p_values and PValueWriter(p_values).add)
+            keep = PValueWriter(p_values).add if p_values else None
+            tallier = battery.count(reader, "testing", keep)
             judgement = battery.judge_with_retest(tallier, source, reader)
         result = Result(
             source=source.name,
@@ -126,10 +128,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _conclude(result: Result, arguments: argparse.Namespace) -> int:
-    if arguments.json:
-        print(json.dumps(result.as_json(), indent=2))
-    else:
-        sys.stdout.writelines(f"{line}\n" for line in result.as_lines())
+    lines = [json.dumps(result.as_json(), indent=2)] if arguments.json else result.as_lines()
+    stdout_taken = arguments.pvalues in STDOUT_NAMES or arguments.report in STDOUT_NAMES
+    print(*lines, sep="\n", file=sys.stderr if stdout_taken else sys.stdout)
     if result.agreement and result.agreement.differing:
         message = f"assess and aeslab disagree, most of all on {result.agreement.worst_row}"
         if arguments.cross_check:
@@ -139,10 +140,9 @@ def _conclude(result: Result, arguments: argparse.Namespace) -> int:
 
 
 def _refuse_shared_paths(arguments: argparse.Namespace) -> None:
-    named = [arguments.file != "-" and arguments.file, arguments.pvalues, arguments.report]
-    paths = [Path(name).resolve() for name in named if name]
-    if arguments.file == "-":
-        paths.append(Path("/dev/stdin").resolve())
+    named = ["/dev/stdin" if arguments.file == "-" else arguments.file]
+    named += [arguments.pvalues, arguments.report]
+    paths = [os.path.realpath(name) for name in named if name]
     if len(set(paths)) < len(paths):
         raise InputError("the input, --pvalues and --report must all be different files")
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -19,6 +20,7 @@ from aeslab_report.verdicts import nist_stars as stars
 from aeslab_report.verdicts.nist import JudgedRow, Judgement, Verdict, controls_hold, overall
 from aeslab_runs.nist import EXCURSION_TESTS, ROWS, TESTS, RowTally, columns_of
 
+STDOUT_NAMES = (Path("-"), Path("/dev/stdout"))
 _MOST_ROWS_LISTED = 10
 _TABLE_LINE = "{:<24} {:>4}  {:>15}  {:>16}  {:>7}  {}"
 
@@ -26,8 +28,11 @@ _TABLE_LINE = "{:<24} {:>4}  {:>15}  {:>16}  {:>7}  {}"
 @contextmanager
 def output_file(path: Path) -> Iterator[TextIO]:
     """Appears whole or not at all. A pipe or device is written directly."""
+    if path in STDOUT_NAMES:
+        yield sys.stdout
+        return
     direct = path.exists() and not path.is_file()
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = path if direct else target.with_name(f".aeslab-{os.urandom(6).hex()}")
     try:
         file = draft.open("w", encoding="utf-8", errors="backslashreplace")

@@ -18,7 +18,7 @@ PValues = NDArray[np.float64]
 """One line for each sequence and one column for each of ROWS; NaN where there is no result."""
 
 # A thread needs about 16 bytes for each bit of its sequence.
-_MOST_BITS_IN_WORK = 1 << 27
+_MOST_BITS_IN_WORK = 1 << 26
 
 
 class Engine(Protocol):

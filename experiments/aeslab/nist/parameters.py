@@ -9,7 +9,7 @@ from msgspec import Meta
 from aeslab.settings import Settings
 from aeslab_runs.nist import TESTS
 
-MAX_BITS = 1 << 25
+MAX_BITS = 1 << 24
 MAX_SEQUENCES = 10**7
 _BITS_FOR_500_CYCLES = 1000
 

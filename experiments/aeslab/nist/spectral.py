@@ -143,4 +143,5 @@ def _divisor_near_root(number: int) -> int:
 
 
 def _twiddles(rows: int, columns: int, length: int) -> NDArray[np.complex128]:
-    return np.exp(-2j * np.pi / length * np.outer(np.arange(rows), np.arange(columns)))
+    turns = np.outer(np.arange(rows), np.arange(columns)) / length
+    return np.asarray(np.exp(-2j * np.pi * turns))

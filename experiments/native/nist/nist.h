@@ -9,7 +9,7 @@
 enum { NIST_ROWS = 188, NIST_TEMPLATES = 148 };
 
 struct nist_parameters {
-    size_t bits;                /* 100 to 2^25 */
+    size_t bits;                /* 100 to 2^24 */
     size_t block_frequency;     /* at least 2 */
     size_t non_overlapping;     /* 2 to 16 */
     size_t overlapping;         /* 2 to 16 */

@@ -5,7 +5,7 @@
 
 enum { SHORTEST = 6, LONGEST = 16 };
 
-/* Distances are below 2^25, so this many multiply without overflow and share one logarithm. */
+/* Distances are below 2^24, so this many multiply without overflow and share one logarithm. */
 enum { FACTORS = 32 };
 
 static const struct {

@@ -1,4 +1,5 @@
 /* One pass over the random walk serves the cumulative sums and both excursion tests. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "sequence.h"
@@ -94,6 +95,7 @@ static double normal_bands(int64_t first, int64_t last, int offset, double unit)
 
 static struct nist_result cumulative_sums(size_t bits, int64_t rise, int64_t fall) {
     int64_t farthest = rise > fall ? rise : fall;
+    assert(farthest > 0);
     int64_t ratio = (int64_t)bits / farthest;
     double unit = (double)farthest / sqrt((double)bits);
     /* The limits truncate toward zero, as in sts-2.1.2. */
