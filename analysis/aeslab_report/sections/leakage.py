@@ -38,8 +38,8 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
     if moments.empty:
         return {}
     measurements: dict[tuple[Any, ...], list[dict[Any, Any]]] = {}
-    for row in moments.to_dict("records"):
-        measurements.setdefault(tuple(row[key] for key in _KEYS), []).append(row)
+    for record in moments.to_dict("records"):
+        measurements.setdefault(tuple(record[key] for key in _KEYS), []).append(record)
     table = pd.DataFrame([_summarise(rows) for rows in measurements.values()])
     table["emulated"] = [study.hosts[host].emulated for host in table["host"]]
     controls = table[table["control"] != "none"].reset_index(drop=True)
@@ -101,8 +101,9 @@ def compose(study: Study) -> Iterator[Block]:
         " for AES the first are one repeated byte, and the rest are drawn at random."
         " The figure given is the largest |t| of Welch's test over those, on all timings and on the"
         f" fastest 50% to 99.9% of them. Above {LEAK_LIMIT:g} it is a leak. Below {QUIET_LIMIT:g}"
-        " it is no evidence, provided that the same harness found a planted leak of one lookup and"
-        " a few dozen cycles. Either verdict needs fixed against fixed to stay quiet."
+        " it is no evidence, provided that the same harness found a planted leak (about 32 cycles"
+        " warm; 256, like one cache miss, cold). Either verdict needs fixed against fixed to stay"
+        " quiet."
     )
     yield Paragraph(
         "Implementations of one cipher give the same ciphertext, so no test of the output can tell"
@@ -246,10 +247,10 @@ def _draw_quantiles(study: Study, panel: Axes, row: "pd.Series[Any]") -> None:
     quantiles = study.observations("leakage_quantiles")
     keys = ["host", "subject", "cache", "trial"]
     chosen = (quantiles[keys] == row[keys]).all(axis=1) & (quantiles["control"] == "none")
-    colour = look_of(study, row["subject"]).colour
-    for inputs, style in (("fixed", {"color": colour}), ("random", {"color": INK, "ls": "--"})):
+    lines = (("fixed", look_of(study, row["subject"]).colour, "-"), ("random", INK, "--"))
+    for inputs, colour, dashes in lines:
         own = quantiles[chosen & (quantiles["inputs"] == inputs) & (quantiles["percent"] <= 95)]
-        panel.plot("ns", "percent", data=own, label=f"{inputs} input", linewidth=1.2, **style)
+        panel.plot(own["ns"], own["percent"], dashes, color=colour, label=f"{inputs} input")
     panel.set_xlabel("Time of one call (ns)")
     panel.legend(loc="lower right")
 

@@ -38,6 +38,8 @@ NO_CONTROL = "none"
 # The leak is planted in code that has none of its own, where the host has any. The false alarm is
 # sought in the code whose timing varies most.
 _CONTROL_SUBJECTS = {"planted-leak": "aes-256-cbc@auto", "both-fixed": "aes-256-cbc@table"}
+# In cycles: about what a careless branch costs, and what one cache miss does.
+_PLANTED_STEPS = {"warm": 32, "cold": 256}
 _SECONDS_PER_SAMPLE = {"warm": 2e-7, "cold": 6e-6}
 _START_UP_SECONDS = 0.01
 
@@ -116,7 +118,8 @@ def probe_command(subject: Subject, settings: LeakageSettings, cache: str, contr
     else:
         words = ["--backend", subject.implementation, "--mode", cipher.mode, *shape_options(cipher)]
         words += ["--rounds", cipher.rounds] if cipher.rounds else []
-    words += [] if control == NO_CONTROL else [f"--{control}"]
+    words += ["--planted-leak", _PLANTED_STEPS[cache]] if control == "planted-leak" else []
+    words += ["--both-fixed"] if control == "both-fixed" else []
     whole_blocks = settings.message_bytes + -settings.message_bytes % cipher.block_bytes
     words += ["--size", whole_blocks, "--cache", cache]
     words += ["--samples", -(-settings.samples // settings.trials)]
@@ -131,7 +134,7 @@ def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32
         raise AeslabError("the timings are garbled: a plug-in must not print or exit")
     words = np.frombuffer(output[:-8], dtype=np.uint32)
     ticks_per_second = float(np.frombuffer(output[-8:], dtype=np.float64)[0])
-    return (words >> 1) * (1e9 / ticks_per_second), words & 1
+    return (words >> 1) * (1e9 / ticks_per_second), (words & 1).astype(np.uint32)
 
 
 def record_trial(

@@ -21,7 +21,7 @@ enum { BATCH = 256, MAX_MESSAGE = 4096, MAX_SAMPLES = 100000000, MAX_TICKS = 0x7
 enum { UNIFORM_BYTE = 0x3c };
 
 static const char usage[] =
-    "(--backend NAME --mode MODE [--rounds N] [--planted-leak] | --plugin FILE)\n"
+    "(--backend NAME --mode MODE [--rounds N] [--planted-leak STEPS] | --plugin FILE)\n"
     "    --key-bytes N --iv-bytes N --block-bytes N --size BYTES --seed HEX\n"
     "    [--cache warm|cold] [--both-fixed] [--uniform] [--samples N] [--milliseconds N]";
 

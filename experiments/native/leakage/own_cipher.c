@@ -5,21 +5,17 @@
 
 #include <string.h>
 
-/* The planted leak is one lookup and 32 steps of about a cycle, as a careless branch might make.
- * The table has a page to itself, so that nothing else brings it into the cache. */
-static const _Alignas(4096) uint8_t planted_table[4096] = {1};
-enum { PLANTED_STEPS = 32 };
-
 static struct {
     const aeslab_backend *backend;
     aeslab_mode mode;
     size_t key_len, iv_len;
-    unsigned rounds;
+    unsigned rounds, planted_steps;
 } chosen;
 
 typedef struct {
     cipher state;
     bool keyed;
+    unsigned planted_steps;
     uint8_t iv[AESLAB_BLOCK], tag[AESLAB_TAG];
 } session;
 
@@ -32,6 +28,7 @@ static void start(void *opaque, const uint8_t *key, const uint8_t *iv, aeslab_di
     if (!self->keyed) {
         self->state = (cipher){.mode = chosen.mode, .direction = direction};
         cipher_set_key(&self->state, chosen.backend, key, chosen.key_len, chosen.rounds);
+        self->planted_steps = chosen.planted_steps;
         self->keyed = true;
     }
     memcpy(self->iv, iv, chosen.iv_len);
@@ -47,14 +44,11 @@ static void encrypt_message(void *opaque, const uint8_t *in, uint8_t *out, size_
     }
 }
 
+/* A step takes about a cycle. */
 static void encrypt_with_leak(void *opaque, const uint8_t *in, uint8_t *out, size_t len) {
+    const session *self = opaque;
     encrypt_message(opaque, in, out, len);
-    if ((out[0] & 1) == 0) {
-        return;
-    }
-    /* An address that depends on the result cannot be fetched ahead of time. */
-    const volatile uint8_t *entry = &planted_table[out[0] / 2];
-    for (unsigned steps = PLANTED_STEPS + *entry; steps > 0; steps--) {
+    for (unsigned steps = (out[0] & 1U) * self->planted_steps; steps > 0; steps--) {
         __asm__ volatile("" : "+r"(steps));
     }
 }
@@ -69,8 +63,9 @@ engine own_engine(const options *given) {
     chosen.key_len = own.key_len;
     chosen.iv_len = own.iv_len;
     chosen.rounds = (unsigned)option_number(given, "--rounds", 0, 1, AESLAB_MAX_ROUNDS);
+    chosen.planted_steps = (unsigned)option_number(given, "--planted-leak", 0, 1, 1000000);
     own.open = open_session;
     own.start = start;
-    own.crypt = option_given(given, "--planted-leak") ? encrypt_with_leak : encrypt_message;
+    own.crypt = chosen.planted_steps > 0 ? encrypt_with_leak : encrypt_message;
     return own;
 }
