@@ -110,9 +110,6 @@ def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
     if not isinstance(parent, str | None):
         raise InputError(f"{path}: 'extends' takes the name of one profile")
     layers = [] if parent is None else _read_layers(_locate(parent, path.parent), depth + 1)
-    if is_built_in:
-        for part in sorted(BUILT_IN.glob(f"parts/{path.stem}.*.toml")):
-            table = _merge_tables(table, tomllib.loads(part.read_text()))
     layer = _checked(table, path.parent.absolute(), str(path))
     return [*layers, layer if is_built_in else _mark_chosen(layer)]
 

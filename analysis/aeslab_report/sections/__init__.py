@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import importlib.util
 
 from aeslab_report.sections.base import Section
 
@@ -25,5 +24,4 @@ SECTION_MODULES = (
 
 @functools.cache
 def all_sections() -> tuple[Section, ...]:
-    names = [n for n in SECTION_MODULES if importlib.util.find_spec(f"{__name__}.{n}")]
-    return tuple(importlib.import_module(f"{__name__}.{name}").SECTION for name in names)
+    return tuple(importlib.import_module(f"{__name__}.{name}").SECTION for name in SECTION_MODULES)

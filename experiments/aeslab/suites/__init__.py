@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import importlib.util
 from typing import Any
 
 from aeslab.suites.base import Suite
@@ -24,6 +23,5 @@ SUITE_MODULES = (
 
 @functools.cache
 def all_suites() -> dict[str, Suite[Any]]:
-    names = [n for n in SUITE_MODULES if importlib.util.find_spec(f"{__name__}.{n}")]
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in SUITE_MODULES]
     return {module.SUITE.name: module.SUITE for module in modules}
