@@ -13,7 +13,9 @@ from aeslab_report.study import Study
 # A gap between two intervals must be at least this share to decide anything.
 MARGIN = 0.02
 
-_VERDICT_TABLES = ("identity", "avalanche", "distribution")
+_TESTS_OF_A_SUBJECT = ("identity", "avalanche")
+# These run on one implementation of a cipher, and their verdict holds for all of them.
+_TESTS_OF_A_CIPHER = ("distribution", "dieharder", "nist")
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,13 @@ class Contest:
         pool = sound or [each for each in self.candidates if not each.failed] or self.candidates
         return [each for each in pool if not any(other.beats(each) for other in pool)] or pool
 
+    @property
+    def passed_over(self) -> list[Candidate]:
+        """Faulty candidates that speed alone would have left in."""
+        best = self.best
+        others = [each for each in self.candidates if each.fault and each not in best]
+        return [each for each in others if not any(own.beats(each) for own in best)]
+
 
 def contests(study: Study) -> list[Contest]:
     """One for each host whose timings are real."""
@@ -107,18 +116,22 @@ def _rows(study: Study, name: str, host: str, subject: str) -> pd.DataFrame:
     if name not in study:
         return pd.DataFrame()
     table = study[name]
-    return table[(table["host"] == host) & (table["subject"] == subject)]
+    return table[(table["host"].to_numpy() == host) & (table["subject"].to_numpy() == subject)]
 
 
 def _has_failed(study: Study, host: str, subject: str) -> bool:
+    cipher = subject.partition("@")[0]
+    in_full = [name for name in study.subject_names if "/rounds=" not in name]
+    siblings = [name for name in in_full if name.partition("@")[0] == cipher]
+    tests = [(table, subject) for table in _TESTS_OF_A_SUBJECT]
+    tests += [(table, sibling) for table in _TESTS_OF_A_CIPHER for sibling in siblings]
     verdicts = {
         verdict
-        for name in _VERDICT_TABLES
-        for verdict in _rows(study, name, host, subject).get("verdict", ())
+        for table, name in tests
+        for verdict in _rows(study, table, host, name).get("verdict", ())
     }
     # ECB fails the distribution test by design, whether or not this run tried it.
-    in_ecb = subject.partition("@")[0].endswith("-ecb")
-    return bool(verdicts & {"fail", "differs"}) or in_ecb
+    return bool(verdicts & {"fail", "differs"}) or cipher.endswith("-ecb")
 
 
 def choices(study: Study) -> Iterator[Finding]:
@@ -135,11 +148,13 @@ def _choice(study: Study, contest: Contest) -> Finding:
     names = [each.name for each in best]
     verdict = " or ".join(names) if len(names) < 3 else f"any of {len(names)}"
     status: Status = "good" if len(contest.candidates) > 1 else "neutral"
-    sentences = [_ranking(contest), _speeds(study, contest, best[0]), *_passed_over(contest)]
+    sentences = [_ranking(contest), _speeds(study, contest, best[0])]
+    sentences += [f"Passed over: {e.name}, which {e.fault}." for e in contest.passed_over]
     if fault := best[0].fault:
         status = "bad" if best[0].failed else "doubtful"
-        verdict = "none" if best[0].failed else f"{verdict}, which leaks"
-        sentences.append(f"But {listed(names)} {fault}, and nothing without a fault was timed.")
+        verdict = "none" if best[0].failed else f"{verdict}, despite a leak"
+        who = names[0] if len(names) == 1 else "each of them"
+        sentences.append(f"But {who} {fault}, and nothing without a fault was timed.")
     else:
         sentences.append(_leakage(best))
     troubles = [
@@ -164,12 +179,9 @@ def _ranking(contest: Contest) -> str:
     if count == 1:
         return f"{work}, only {names} was timed."
     field = counted(count, "implementation" if contest.cipher else "subject")
-    if any(each.beats(best[0]) for each in contest.candidates):
+    if contest.passed_over:
         field = f"those that remain of {field}"
     if len(best) == 1:
-        rivals = [each for each in contest.candidates if each.fault and not best[0].beats(each)]
-        if rivals and not best[0].fault:
-            return f"{work}, {names} is the fastest in which no fault was found."
         return f"{work}, {names} is the fastest of {field}."
     leads = {
         direction: each.name
@@ -199,14 +211,6 @@ def _speeds(study: Study, contest: Contest, candidate: Candidate) -> str:
         clauses.append(clause)
     who = "It" if len(contest.best) == 1 else f"Of these, {candidate.name}"
     return f"{who} {', and '.join(clauses)}."
-
-
-def _passed_over(contest: Contest) -> Iterator[str]:
-    """Faulty candidates that speed alone would have left in."""
-    best = contest.best
-    for each in contest.candidates:
-        if each.fault and each not in best and not any(other.beats(each) for other in best):
-            yield f"Passed over: {each.name}, which {each.fault}."
 
 
 def _leakage(best: Sequence[Candidate]) -> str:

@@ -72,6 +72,7 @@ def _errors(speeds: Sequence[Interval]) -> np.ndarray:
 def _panels(canvas: Canvas, held: Sequence[Contest], names: Sequence[str]) -> dict[str, Axes]:
     directions = _directions(held)
     axes = panels(canvas, [f"{way.capitalize()}ion" for way in directions], sharey=True)
+    canvas.set_layout_engine("constrained", wspace=0.06)
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.4, -0.6)
     return dict(zip(directions, axes, strict=True))

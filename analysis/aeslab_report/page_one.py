@@ -72,16 +72,22 @@ def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[M
     rows = []
     for name, host in study.hosts.items():
         own = [each for each in answers if each.host == name]
-        cells = [_cell([each for each in own if each.topic == topic]) for topic in topics]
+        cells = [_cell(study, [each for each in own if each.topic == topic]) for topic in topics]
         architecture = str(host.run.manifest.host.get("architecture", ""))
         rows.append(MatrixRow(name, architecture + ", emulated" * host.emulated, cells))
     return [QUESTIONS[topic] for topic in topics], rows
 
 
-def _cell(findings: Sequence[Finding]) -> Cell:
+def _cell(study: Study, findings: Sequence[Finding]) -> Cell:
     if not findings:
         return Cell("neutral", UNKNOWN)
     shown = gravest(findings)
+    if (shown.topic, shown.status) == ("leakage", "bad"):
+        # Beside the choice, a bare "leak" would seem to be the chosen implementation's.
+        rows = study["leakage"]
+        subjects = rows.loc[(rows["host"] == shown.host) & (rows["verdict"] == "leak"), "subject"]
+        if names := listed((subject.rpartition("@")[2] for subject in subjects), most=2):
+            return Cell(shown.status, f"in {names}")
     if shown.topic in _QUANTITIES and shown.status != "bad":
         return Cell(shown.status, " / ".join(each.verdict for each in findings[:2]))
     return Cell(shown.status, shown.verdict)

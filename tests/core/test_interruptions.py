@@ -7,10 +7,10 @@ import subprocess
 import time
 
 import pytest
-from support import AESLAB, aeslab, missing
-from support.runs import observations
 
 from aeslab_runs import read_run
+from support import AESLAB, aeslab, missing
+from support.runs import observations
 
 pytestmark = pytest.mark.slow
 

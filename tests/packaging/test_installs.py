@@ -5,9 +5,9 @@ import sys
 import sysconfig
 
 import pytest
-from support import ROOT, missing
 
 import aeslab_report
+from support import ROOT, missing
 
 pytestmark = pytest.mark.slow
 

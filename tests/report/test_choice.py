@@ -97,7 +97,7 @@ def test_a_faulty_winner_is_passed_over(tmp_path, table, verdict, fault):
 
 def test_without_hardware_aes_the_leak_is_told(tmp_path):
     finding = choose(tmp_path, speed=speeds(table=(250, 250)), leakage=verdicts(table="leak"))
-    assert (finding.status, finding.verdict) == ("doubtful", "table, which leaks")
+    assert (finding.status, finding.verdict) == ("doubtful", "table, despite a leak")
     assert "only table was timed" in finding.sentence
 
 
@@ -106,7 +106,15 @@ def test_nothing_is_advised_if_everything_failed(tmp_path):
     assert (finding.status, finding.verdict) == ("bad", "none")
 
 
-def test_a_failed_battery_puts_the_choice_in_doubt(tmp_path):
+@pytest.mark.parametrize("battery", ["distribution", "dieharder", "nist"])
+def test_a_failed_battery_condemns_the_cipher_but_not_for_fewer_rounds(tmp_path, battery):
+    failed = choose(tmp_path / "a", speed=USUAL, **{battery: verdicts(aesni="fail")})
+    assert (failed.status, failed.verdict) == ("bad", "none")
+    reduced = verdicts(**{"table/rounds=2": "fail"})
+    assert choose(tmp_path / "b", speed=USUAL, **{battery: reduced}).verdict == "aesni"
+
+
+def test_another_subjects_failure_puts_the_choice_in_doubt(tmp_path):
     study = study_with(tmp_path, {"speed": USUAL})
     study.findings = [Finding("test", "randomness", "Dieharder", "bad", "fail", "It failed.")]
     (finding,) = choices(study)
