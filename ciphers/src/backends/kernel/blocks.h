@@ -109,9 +109,9 @@ INLINE void end_step(job kind, cursor *at, vec *x, size_t count, size_t lanes) {
 INLINE void step(job kind, cursor *at, size_t count, size_t lanes) {
     vec x[LONG_STEP];
     begin_step(kind, at, x, count, lanes);
-    /* Short steps unroll the rounds that every full key has. Long ones would only spill. */
+    /* The rounds that every full key has are unrolled. */
     size_t round = 1;
-    if (count < VECTORS && at->last_key >= at->first_key + MIN_FULL_ROUNDS * BLOCK) {
+    if (at->last_key >= at->first_key + MIN_FULL_ROUNDS * BLOCK) {
         UNROLL for (; round < MIN_FULL_ROUNDS; round++) {
             one_round(kind, at->first_key + round * BLOCK, x, count);
         }
@@ -123,11 +123,13 @@ INLINE void step(job kind, cursor *at, size_t count, size_t lanes) {
 INLINE void run(job kind, const aeslab_key *key, uint8_t *chain, const uint8_t *in, uint8_t *out,
                 size_t blocks) {
     cursor at = cursor_start(kind, key, chain, in, out);
-    for (; blocks >= LONG_STEP * LANES; blocks -= LONG_STEP * LANES) {
-        step(kind, &at, LONG_STEP, LANES);
+    /* Counters need registers of their own, which leaves none for a long step. */
+    const size_t vectors = is_ctr(kind) ? VECTORS : LONG_STEP;
+    for (; blocks >= vectors * LANES; blocks -= vectors * LANES) {
+        step(kind, &at, vectors, LANES);
     }
     /* The steps of the tail do not depend on each other, so the CPU overlaps them. */
-    if (blocks & 8 * LANES) {
+    if (vectors > 8 && blocks & 8 * LANES) {
         step(kind, &at, 8, LANES);
     }
     if (blocks & 4 * LANES) {
