@@ -8,6 +8,7 @@ import pandas as pd
 from aeslab_report.content import Finding, Status
 from aeslab_report.intervals import Interval
 from aeslab_report.phrasing import byte_size, counted, listed, supported, with_interval
+from aeslab_report.repeats import where
 from aeslab_report.study import Study
 
 # A gap between two intervals must be at least this share to decide anything.
@@ -116,7 +117,7 @@ def _rows(study: Study, name: str, host: str, subject: str) -> pd.DataFrame:
     if name not in study:
         return pd.DataFrame()
     table = study[name]
-    return table[(table["host"].to_numpy() == host) & (table["subject"].to_numpy() == subject)]
+    return where(table, host=host, subject=subject)
 
 
 def _has_failed(study: Study, host: str, subject: str) -> bool:

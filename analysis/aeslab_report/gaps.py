@@ -170,7 +170,7 @@ def _warnings_in_brief(study: Study, warnings: Sequence[Gap]) -> str:
         first = alike[0]
         opening = _clipped(first.reason.partition(": ")[0], 110).rstrip(".")
         if len({gap.reason for gap in alike}) > 1:
-            where = f"{on_hosts(study, [first.host])}, and {len(alike) - 1} more like it"
+            where = f"{on_hosts(study, [first.host])} (one of {len(alike)} such warnings)"
         else:
             where = on_hosts(study, (gap.host for gap in alike))
         sentences.append(f"{opening}{where}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from aeslab_report.answers import STATUS_MARKS, answers
@@ -18,6 +18,7 @@ from aeslab_report.study import Study
 _STYLES: dict[Status, str] = {"good": "cyan", "neutral": "", "doubtful": "yellow", "bad": "red"}
 _ASCII_MARKS: dict[Status, str] = {"good": "+", "neutral": " ", "doubtful": "?", "bad": "x"}
 _WIDEST = 140
+_WIDEST_HOST = 20
 
 
 def print_summary(study: Study) -> None:
@@ -58,7 +59,10 @@ class _Printer:
         return self.text(f"{self._marks[status]} {words}", _STYLES[status])
 
     def matrix(self, page: PageOne) -> Table:
-        table = Table("Host", *page.questions, box=box.SIMPLE_HEAD, show_edge=False)
+        # The answers give way first: a host's name is of use only in one piece.
+        longest = max(self.text(row.host).cell_len for row in page.rows)
+        hosts = Column("Host", width=min(max(longest, len("Host")), _WIDEST_HOST))
+        table = Table(hosts, *page.questions, box=box.SIMPLE_HEAD, show_edge=False)
         table.padding = (0, 0, 0, 1)
         for row in page.rows:
             cells = [self.marked(cell.status, cell.verdict) for cell in row.cells]

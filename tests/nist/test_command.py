@@ -71,7 +71,7 @@ def test_a_suspect_row_is_retested_on_what_follows_in_the_file(data):
 
     outcomes = []
     for rest in (b"", sample(2, 0), sample(2, 12)):
-        data.write_bytes(sample(1, 4) + rest)
+        data.write_bytes(sample(1, 5) + rest)
         outcomes.append(aeslab("nist", data, "--bits=1024", "--sequences=40", status=None).stdout)
     assert "not retested, for lack of 40 more sequences" in outcomes[0]
     assert ": cleared" in outcomes[1]

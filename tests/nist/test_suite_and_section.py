@@ -53,6 +53,14 @@ def test_each_cipher_is_tested_once_beside_the_controls(study):
     assert "aes-128-ecb from random" in finding.sentence
 
 
+def test_the_claims_table_counts_the_tests_that_passed(study, tmp_path):
+    claim = study["claims"].set_index("claim").loc["The ciphertext passes NIST SP 800-22"]
+    assert (claim["value"], claim["verdict"]) == (15, "reproduced")
+    one_bad_test = invented(tmp_path / "run", ("x", "subject", "first", 50), GOOD, BAD)["nist"]
+    counts = one_bad_test.loc[0, ["tests_passed", "tests_suspect", "tests_failed"]]
+    assert list(counts) == [14, 0, 1]
+
+
 def test_the_command_repeats_a_runs_rows_from_its_seed(study):
     done = aeslab("nist", "--subject=aes-256-cbc@table", "--seed=1", "--sequences=10", "--json")
     rows = study["nist_rows"]

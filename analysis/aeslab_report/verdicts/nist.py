@@ -59,6 +59,13 @@ class Judgement:
     def rows_with(self, *outcomes: Outcome) -> list[JudgedRow]:
         return [row for row in self.rows if row.outcome in outcomes]
 
+    def by_test(self) -> dict[str, Verdict]:
+        """A test is as good as its worst row, and inconclusive if it did not apply."""
+        outcomes: dict[str, list[Outcome]] = {}
+        for row in self.rows:
+            outcomes.setdefault(row.tally.row.test, []).append(row.outcome)
+        return {test: overall(own) for test, own in outcomes.items()}
+
 
 def allowance(test: str, bits: int) -> Allowance:
     """benchmarks/nist_calibration.py holds these against a perfect source."""

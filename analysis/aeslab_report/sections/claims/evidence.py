@@ -45,8 +45,8 @@ class Measured:
 
 
 def measured(row: Record, column: str, label: str = "") -> Measured:
-    ends = (row.get(f"{column}{end}", math.nan) for end in ("", "_low", "_high"))
-    return Measured(row["subject"], label, Interval(*ends), f"{column}_low" not in row)
+    ends = (row.get(f"{column}{end}", math.nan) for end in ("_low", "_high"))
+    return Measured(row["subject"], label, Interval(row[column], *ends), f"{column}_low" not in row)
 
 
 class Evidence:

@@ -47,11 +47,13 @@ def saving_of(study: Study, row: Row) -> "Row | None":
 
 
 def headline_row(study: Study, rows: pd.DataFrame) -> Row:
-    """The first subject with AES instructions, which is the paper's comparison."""
+    """The fastest subject with AES instructions, which page one is likely to recommend."""
     rows = first_workload(rows)
     host = study.hosts[rows.iloc[0]["host"]]
     hardware = rows[[host.subject(name).get("role") == "hardware" for name in rows["subject"]]]
-    return (hardware if len(hardware) else rows).iloc[0]
+    if hardware.empty:
+        return rows.iloc[0]
+    return hardware.sort_values("mb_per_s", ascending=False, kind="stable").iloc[0]
 
 
 def cost_sentence(row: Row) -> str:

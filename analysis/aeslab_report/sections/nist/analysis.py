@@ -1,6 +1,6 @@
 """Joins each sample's tallies and judges them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,7 @@ def _joined_tallies(study: Study) -> dict[tuple[Any, ...], list[RowTally]]:
 def _summary(judgement: Judgement, parts: pd.DataFrame) -> Record:
     tallies = [row.tally for row in judgement.rows if row.tally.sequences]
     compared = int(parts["compared"].sum())
+    tests = Counter(judgement.by_test().values())
     return {
         "engine": parts["engine"].iloc[0],
         "bits": parts["bits"].iloc[0],
@@ -65,6 +66,9 @@ def _summary(judgement: Judgement, parts: pd.DataFrame) -> Record:
         "suspect_rows": len(judgement.rows_with("suspect")),
         "cleared_rows": len(judgement.rows_with("cleared")),
         "failed_rows": len(judgement.rows_with("fail")),
+        "tests_passed": tests["pass"],
+        "tests_suspect": tests["suspect"],
+        "tests_failed": tests["fail"],
         "cross_checked": compared,
         "cross_check_differing": int(parts["differing"].sum()),
         "cross_check_largest_difference": parts["largest_difference"].max() if compared else np.nan,

@@ -62,7 +62,7 @@ def to_numbers(cells: Sequence[str], mark: str, quantity: Quantity, scale: float
         try:
             values = np.array(text.replace(mark, ".").split("\n"), dtype=float)
             if not np.isinf(values).any():
-                return values * scale
+                return np.asarray(values * scale)
         except ValueError:
             pass
     known: dict[str, float] = {}
