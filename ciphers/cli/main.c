@@ -16,7 +16,8 @@ static int print_help(void) {
     for (size_t i = 0; commands[i] != NULL; i++) {
         printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
     }
-    puts("\n`aestool COMMAND --help` lists a command's options.");
+    puts("\n`aestool COMMAND --help` lists a command's options.\n\n"
+         "example:\n  aestool bench --mode ctr --size 16384 --seconds 0.1");
     return 0;
 }
 
@@ -30,7 +31,8 @@ static int dispatch(const char *name, int count, char **words) {
     }
     for (size_t i = 0; commands[i] != NULL; i++) {
         if (strcmp(name, commands[i]->name) == 0) {
-            options given = parse_options(name, commands[i]->usage, count, words);
+            options given =
+                parse_options(name, commands[i]->usage, commands[i]->example, count, words);
             return commands[i]->run(&given);
         }
     }

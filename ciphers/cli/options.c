@@ -54,11 +54,15 @@ static option next_option(const options *given, int *index) {
     return found;
 }
 
-options parse_options(const char *command, const char *usage, int count, char **words) {
+options parse_options(const char *command, const char *usage, const char *example, int count,
+                      char **words) {
     options given = {count, words, usage};
     for (int index = 0; index < count;) {
         if (strcmp(words[index], "--help") == 0 || strcmp(words[index], "-h") == 0) {
             printf("usage: " PROGRAM_NAME " %s %s\n", command, usage);
+            if (example != NULL) {
+                printf("\nexample:\n  " PROGRAM_NAME " %s %s\n", command, example);
+            }
             exit(EXIT_SUCCESS);
         }
         next_option(&given, &index);

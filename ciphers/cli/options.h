@@ -14,8 +14,9 @@ typedef struct {
 } options;
 
 /* An option exists if the usage text has it, and takes a value if a word follows it there.
- * Prints the usage and exits for --help. */
-options parse_options(const char *command, const char *usage, int count, char **words);
+ * For --help, prints the usage and the example, which may be null, and exits. */
+options parse_options(const char *command, const char *usage, const char *example, int count,
+                      char **words);
 
 /* Null if the option is absent. */
 const char *option_text(const options *given, const char *name);

@@ -59,4 +59,5 @@ static int run(const options *given) {
 
 const command bench_command = {
     "bench", "time a mode and print the samples as CSV",
-    WORK_USAGE " [--threads N] [--cpus LIST]\n    [--seconds S] [--no-cycles] [--handshake]", run};
+    WORK_USAGE " [--threads N] [--cpus LIST]\n    [--seconds S] [--no-cycles] [--handshake]",
+    "--mode cbc --streams 16 --size 16384 --seconds 0.1", run};

@@ -96,5 +96,6 @@ static int run(const options *given) {
     return 0;
 }
 
-const command bound_command = {
-    "bound", "measure the AES instruction, and the best speed that it allows", "[--json]", run};
+const command bound_command = {"bound",
+                               "measure the AES instruction, and the best speed that it allows",
+                               "[--json]", "--json", run};

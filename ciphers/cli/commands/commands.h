@@ -7,6 +7,7 @@ typedef struct {
     const char *name;
     const char *summary;
     const char *usage; /* also defines the options: see parse_options() */
+    const char *example;
     int (*run)(const options *given);
 } command;
 

@@ -104,4 +104,5 @@ static int run(const options *given) {
     return 0;
 }
 
-const command count_command = {"count", "count the instructions of one call", WORK_USAGE, run};
+const command count_command = {"count", "count the instructions of one call", WORK_USAGE,
+                               "--mode ctr --key-bits 128 --size 1024", run};

@@ -278,5 +278,9 @@ static const char usage[] =
     "--mode cbc|ctr|ecb|gcm|gcm-siv (--key HEX | --key-file FILE) [--iv HEX]\n"
     "    [--aad HEX] [--no-pad] [--backend NAME] [-i IN] [-o OUT]";
 
-const command enc_command = {"enc", "encrypt a file or standard input", usage, run_enc};
-const command dec_command = {"dec", "decrypt a file or standard input", usage, run_dec};
+#define EXAMPLE_KEY "--mode gcm --key-file key.hex --iv 000102030405060708090a0b"
+
+const command enc_command = {"enc", "encrypt a file or standard input", usage,
+                             EXAMPLE_KEY " -i notes -o notes.enc", run_enc};
+const command dec_command = {"dec", "decrypt a file or standard input", usage,
+                             EXAMPLE_KEY " -i notes.enc -o notes", run_dec};

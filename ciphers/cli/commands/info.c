@@ -63,4 +63,4 @@ static int run(const options *given) {
 }
 
 const command info_command = {"info", "list the back ends and how this program was built",
-                              "[--json]", run};
+                              "[--json]", "--json", run};

@@ -134,4 +134,4 @@ static int run(const options *given) {
 }
 
 const command selftest_command = {"selftest", "check every mode against known answers",
-                                  "[--backend NAME]", run};
+                                  "[--backend NAME]", "--backend table", run};

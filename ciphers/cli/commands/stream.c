@@ -64,4 +64,4 @@ const command stream_command = {
     "--mode cbc|ctr|ecb|gcm|gcm-siv (--key HEX | --key-file FILE) [--iv HEX]\n"
     "    [--input zeros|counter|text|low-weight|bit-flip] [--text STRING]\n"
     "    [--backend NAME] [--rounds N] [--bytes N]",
-    run};
+    "--mode cbc --key-file key.hex --input text --bytes 1000000 > stream.bin", run};

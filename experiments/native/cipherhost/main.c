@@ -75,8 +75,8 @@ int main(int argc, char **argv) {
     sigaction(SIGPIPE, &on_broken_pipe, NULL);
     for (size_t i = 0; first < argc && i < sizeof commands / sizeof commands[0]; i++) {
         if (strcmp(argv[first], commands[i].name) == 0) {
-            options given =
-                parse_options(argv[first], commands[i].usage, argc - first - 1, argv + first + 1);
+            options given = parse_options(argv[first], commands[i].usage, NULL, argc - first - 1,
+                                          argv + first + 1);
             engine cipher = choose_engine(&given, command);
             commands[i].run(&cipher, &given);
             return fflush(stdout) == 0 ? 0 : EXIT_BAD_INPUT;

@@ -136,7 +136,7 @@ static void set_up(experiment *self, const options *given) {
 int main(int argc, char **argv) {
     /* Not static: this program's static data is what a cold cache evicts. */
     experiment self = {0};
-    options given = parse_options("", usage, argc - 1, argv + 1);
+    options given = parse_options("", usage, NULL, argc - 1, argv + 1);
     uint64_t samples = option_number(&given, "--samples", 100000, 1, MAX_SAMPLES);
     double seconds = (double)option_number(&given, "--milliseconds", 1000, 1, 3600000) / 1000;
     set_up(&self, &given);
