@@ -3,7 +3,7 @@ PYTHON  ?= python3
 BIN     := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: experiments image base-image setup dev native test test-slow lint bench report lock clean
+.PHONY: experiments image base-image setup dev native test test-slow lint fuzz bench report lock clean
 MAKEFLAGS += --no-print-directory
 
 # PROFILE, RUNTIME, HOSTS, LABEL, SEED, RUN and OPTIONS reach the script through its environment.
@@ -53,6 +53,18 @@ lint: dev
 	$(BIN)/lint-imports --no-cache
 	$(MAKE) -C ciphers lint
 	$(MAKE) -C experiments/native lint
+	$(MAKE) -C tests/fuzz/native lint
+
+# Each parser gets FUZZ_SECONDS. An input that breaks one is saved in build/fuzz.
+FUZZ_SECONDS ?= 30
+EXPLORE := PYTHONPATH=tests $(BIN)/python -m fuzz.explore
+fuzz: dev .venv/fuzz.stamp
+	@$(MAKE) -s -C tests/fuzz/native run FUZZ_SECONDS=$(FUZZ_SECONDS)
+	@targets=$$($(EXPLORE) 2>build/fuzz/list.log) || { cat build/fuzz/list.log; exit 1; }; \
+	for target in $$targets; do log=build/fuzz/$$target.log; \
+	    $(EXPLORE) $$target build/fuzz/corpus/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=30 \
+	        -artifact_prefix=build/fuzz/$$target- >$$log 2>&1 || { tail -n 40 $$log; exit 1; }; \
+	    echo "$$target: $$(tail -n 1 $$log)"; done
 
 # Each benchmark needs the machine to itself. A missed target does not stop the others.
 bench: setup
@@ -69,7 +81,7 @@ report: setup
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 lock:
 	$(LOCK) requirements/dev.in -o requirements/dev.txt
-	for set in host report cluster; do \
+	for set in host report cluster fuzz; do \
 	    $(LOCK) requirements/$$set.in -c requirements/dev.txt -o requirements/$$set.txt; done
 
 clean:

@@ -31,6 +31,7 @@ from aeslab_runs.schema import (
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 1_000_000_000
+_MOST_DIGITS = 100
 
 
 @dataclass
@@ -131,7 +132,11 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} has format version {version} and this aeslab reads up to {FORMAT_VERSION}:"
             f" it needs aeslab {needed} or later"
         )
-    return _decode_file(Manifest, file, data)
+    manifest = _decode_file(Manifest, file, data)
+    for task in manifest.plan:
+        if not isinstance(manifest.profile.get(task.suite, {}), dict):
+            raise RunFolderError(f"{file}: the settings of {task.suite!a} are not a table")
+    return manifest
 
 
 def _read_text(file: Path) -> str:
@@ -150,11 +155,17 @@ def _read_text(file: Path) -> str:
 
 def _read_json(file: Path) -> Any:
     try:
-        return json.loads(_read_text(file))
+        return json.loads(_read_text(file), parse_int=_integer)
     except json.JSONDecodeError as error:
         raise RunFolderError(f"{file}, line {error.lineno}: {error.msg}") from error
     except (RecursionError, ValueError) as error:
         raise RunFolderError(f"{file}: not JSON of a usable size") from error
+
+
+def _integer(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError("too many digits")
+    return int(digits)
 
 
 def _decode_file(kind: type[T], file: Path, data: object) -> T:

@@ -71,7 +71,8 @@ class Task:
     def folder(self) -> str:
         """A file name that is safe everywhere; the digest keeps similar ids apart."""
         readable = re.sub(r"[^A-Za-z0-9@]+", "-", self.id)[:80].strip("-")
-        return f"{readable}-{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
+        digest = hashlib.sha256(self.id.encode(errors="backslashreplace")).hexdigest()
+        return f"{readable}-{digest[:8]}"
 
 
 @dataclass(frozen=True)

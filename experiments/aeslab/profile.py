@@ -1,6 +1,8 @@
 """Loads and checks profiles. docs/profiles.md lists the keys."""
 
 import functools
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +23,8 @@ BUILT_IN = Path(__file__).parent / "profiles"
 MAX_PROFILE_BYTES = 1_000_000
 MAX_EXTENDS_DEPTH = 8
 
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
 
 class _TopLevel(Settings, frozen=True, kw_only=True):
     subjects: SubjectNames = ()
@@ -34,12 +38,13 @@ def built_in_profiles() -> list[str]:
 
 def load_profile(name: str, overrides: Mapping[str, Any] | None = None) -> Profile:
     """A built-in profile or a file. `overrides` has a profile's shape, and wins."""
-    path = _locate(name, Path.cwd())
+    path = Path(name) if name == "-" else _locate(name, Path.cwd())
     merged = functools.reduce(_apply_layer, _read_layers(path))
     return apply_overrides({**merged, "name": path.stem}, overrides or {})
 
 
 def apply_overrides(values: dict[str, Any], overrides: Mapping[str, Any]) -> Profile:
+    _check_text(overrides, "the options")
     layer = _mark_chosen(_checked(dict(overrides), Path.cwd(), "the options"))
     return profile_from_json(_apply_layer(values, layer))
 
@@ -89,11 +94,9 @@ def merge_overrides(*layers: Mapping[str, Any]) -> dict[str, Any]:
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in built_in_profiles():
         return BUILT_IN / f"{name.lower()}.toml"
-    if name == "-":
-        return Path(name)
-    if "/" not in name and "." not in name and not (folder / name).exists():
+    if "/" not in name and "." not in name and not os.path.lexists(folder / name):
         raise unknown_name("profile", name, built_in_profiles())
-    return folder / name
+    return folder.absolute() / name
 
 
 def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
@@ -105,6 +108,7 @@ def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
         table = tomllib.loads(read_text(path, MAX_PROFILE_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
+    _check_text(table, str(path))
     table = _lower_keys(table, str(path))
     parent = table.pop("extends", None if is_built_in else "quick")
     if not isinstance(parent, str | None):
@@ -112,6 +116,19 @@ def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
     layers = [] if parent is None else _read_layers(_locate(parent, path.parent), depth + 1)
     layer = _checked(table, path.parent.absolute(), str(path))
     return [*layers, layer if is_built_in else _mark_chosen(layer)]
+
+
+def _check_text(table: Mapping[str, Any], source: str) -> None:
+    """No path or argument can hold a NUL, and no manifest a byte that is not text."""
+    unseen: list[object] = [table]
+    while unseen:
+        value = unseen.pop()
+        if isinstance(value, Mapping):
+            unseen += [*value, *value.values()]
+        elif isinstance(value, list | tuple):
+            unseen += value
+        elif isinstance(value, str) and _NOT_TEXT.search(value):
+            raise InputError(f"{source}: {value[:80]!a} holds a NUL or a byte that is not UTF-8")
 
 
 def _mark_chosen(layer: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 AESLAB = (sys.executable, "-m", "aeslab")
+STORED_RUN = ROOT / "tests/compatibility/run-v1"
 
 
 def missing(reason):

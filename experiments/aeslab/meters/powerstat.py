@@ -20,6 +20,7 @@ from aeslab.sysfs import SYS
 # powerstat refuses a short run, so it is asked for a day and stopped when we are done.
 _RUN_SECONDS = 86_400
 _PATIENCE_SECONDS = 20.0
+_MOST_WATTS = 100_000.0
 _ROW = re.compile(r"\d\d:\d\d:\d\d\s")
 
 
@@ -42,7 +43,9 @@ class Columns:
             watts = sum(float(cells[index - self._count]) for index in self.indexes)
         except (IndexError, ValueError) as error:
             raise SensorError("powerstat printed an unreadable row") from error
-        if not watts > 0:
+        if not abs(watts) <= _MOST_WATTS:
+            raise SensorError("powerstat printed an unreadable row")
+        if watts <= 0:
             raise SensorError("powerstat reported no power")
         return watts
 

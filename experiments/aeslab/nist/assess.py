@@ -111,7 +111,7 @@ class AssessEngine:
                 raise AeslabError(describe_exit(command, done.returncode, said))
             if b"READ ERROR" in done.stdout:
                 raise AeslabError("assess could not read all its input, so its results are made up")
-            return _read_results(folder / _RESULTS, self.parameters, len(sequences))
+            return read_results(folder / _RESULTS, self.parameters, len(sequences))
 
 
 def dialogue(parameters: Parameters, sequences: int) -> str:
@@ -126,7 +126,7 @@ def dialogue(parameters: Parameters, sequences: int) -> str:
     return "".join(f"{answer}\n" for answer in (0, "input.bin", 1, *changes, 0, sequences, 1))
 
 
-def _read_results(folder: Path, parameters: Parameters, sequences: int) -> PValues:
+def read_results(folder: Path, parameters: Parameters, sequences: int) -> PValues:
     if _read_text(folder / "freq.txt").count("BITSREAD") != sequences:
         raise AeslabError(f"assess did not read the {sequences:,} sequences that it was given")
     counts = TESTS | {"NonOverlappingTemplate": len(templates(parameters.non_overlapping))}
