@@ -1,4 +1,4 @@
-"""python -m fuzz.explore TARGET CORPUS [libFuzzer's flags]; without arguments, lists the targets."""
+"""python -m fuzz.explore TARGET CORPUS [FLAGS]; without arguments, lists the targets."""
 
 import sys
 import warnings
