@@ -31,7 +31,7 @@ RUN rm -rf /etc/apt /var/lib/apt /var/cache/* /var/log/* /usr/share/man /usr/loc
 FROM scratch
 COPY --from=runtime / /
 COPY --from=dependencies /opt/aeslab /opt/aeslab
-COPY --from=build /install/ /
 ENV PATH=/opt/aeslab/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/tmp LANG=C.UTF-8
 WORKDIR /reports
 CMD ["aeslab", "--help"]
+COPY --from=build /install/ /

@@ -104,8 +104,10 @@ def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
     if depth > MAX_EXTENDS_DEPTH:
         raise InputError(f"{path}: 'extends' goes round in a circle, or deeper than {depth - 1}")
     is_built_in = path.parent == BUILT_IN
+    if not (text := read_text(path, MAX_PROFILE_BYTES)).strip():
+        raise InputError(f"{path} is empty")
     try:
-        table = tomllib.loads(read_text(path, MAX_PROFILE_BYTES))
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     _check_text(table, str(path))

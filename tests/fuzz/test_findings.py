@@ -20,10 +20,11 @@ from support import STORED_RUN
         (r'ciphers.x.command = ["cat", "\u0000"]', "holds a NUL"),
         (f'extends = "{"x" * 5000}"', "unknown profile"),
         ('extends = "-"', "unknown profile '-'"),
+        ("\n", "is empty"),
     ],
-    ids=["NUL in extends", "NUL in a path", "NUL in a command", "long name", "stdin"],
+    ids=["NUL in extends", "NUL in a path", "NUL in a command", "long name", "stdin", "empty"],
 )
-def test_a_profile_that_names_the_impossible(tmp_path, text, cause):
+def test_a_profile_that_cannot_be_meant(tmp_path, text, cause):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_profile(str(tmp_path / "mine.toml"))
