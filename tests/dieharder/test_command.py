@@ -186,7 +186,6 @@ def test_ctrl_c_leaves_no_child(source):
         [*AESLAB, "dieharder", *source, "--tests", "17,203:32", "--jobs", "2"],
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         running = {"dieharder", "aestool" if "--subject" in source else "cat"}
         wait_until(lambda: running <= set(programs_in_session(command.pid)))

@@ -120,7 +120,6 @@ def test_ctrl_c_leaves_no_child_and_no_file(tmp_path):
         words,
         cwd=tmp_path,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as running:
         while not (tmp_path / "pid").is_symlink() and running.poll() is None:
             time.sleep(0.05)
