@@ -48,7 +48,7 @@ class LeakageSettings(SuiteSettings, frozen=True, kw_only=True):
     """`samples` and `seconds` limit one subject with one cache state, over all its trials."""
 
     samples: Annotated[int, msgspec.Meta(ge=1000, le=30_000_000)] = 600_000
-    seconds: Annotated[float, msgspec.Meta(ge=0.01, le=3600)] = 0.9
+    seconds: Annotated[float, msgspec.Meta(ge=0.01, le=3600)] = 0.75
     trials: Annotated[int, msgspec.Meta(ge=1, le=16)] = 3
     message_bytes: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 16
     caches: Annotated[
