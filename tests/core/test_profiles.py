@@ -30,7 +30,7 @@ def test_a_file_overrides_the_profile_that_it_extends(tmp_path):
 
 
 def test_a_file_extends_quick_unless_it_says_otherwise(tmp_path):
-    assert load(tmp_path, "").suites == load_profile("quick").suites
+    assert load(tmp_path, "seed = 7").suites == load_profile("quick").suites
 
 
 @pytest.mark.parametrize(
