@@ -117,6 +117,18 @@ def test_a_disturbed_idle_window_flags_the_trial_beside_it(tmp_path, change, fla
     assert list(study_of(tmp_path, rows)["energy_trials"]["flags"]) == [flag] + [""] * 5
 
 
+def test_a_disturbed_baseline_puts_the_saving_in_doubt(tmp_path):
+    clean = study_of(tmp_path / "clean", windows())
+    rows = [row | {"foreign_cpu_seconds": 7.0 * (row["subject"] == TABLE)} for row in windows()]
+    study = study_of(tmp_path, rows)
+    assert list(study["energy_saving"]["flags"]) == ["foreign-load"]
+    before, after = (list(energy.findings(each))[-1] for each in (clean, study))
+    assert (after.label, before.status, after.status) == ("Energy saving", "good", "doubtful")
+    assert after.sentence.endswith("Flagged: foreign-load.")
+    claim = study["claims"].set_index("claim").loc["Energy saved above idle"]
+    assert claim["reason"].endswith("flagged: foreign-load")
+
+
 def test_a_sensor_slower_than_the_settling_time_is_flagged(tmp_path):
     study = study_of(tmp_path, windows(), seen_update_seconds=15)
     assert set(study["energy"]["flags"]) == {"slow-sensor"}

@@ -52,6 +52,12 @@ def test_the_rule_for_a_figure(tmp_path, ratios, verdict, reason):
     assert (row["published"], row["verdict"], row["reason"]) == (13.5, verdict, reason)
 
 
+def test_no_effect_reproduces_no_ratio():
+    ratios = [claim for claim in all_claims() if claim.unit == "×"]
+    assert len(ratios) > 8
+    assert all(1 < claim.least < claim.published < claim.most for claim in ratios)
+
+
 def test_missing_hardware_is_told_from_a_suite_that_was_not_run(tmp_path):
     table = claims(tmp_path, cores=[[0], [1]], cpus=2)
     outcomes = table["verdict"] + ": " + table["reason"]

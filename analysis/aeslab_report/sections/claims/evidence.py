@@ -35,6 +35,7 @@ class Measured:
     label: str
     interval: Interval
     exact: bool = False
+    flags: str = ""
 
     def times(self, factor: float) -> "Measured":
         return replace(self, interval=Interval(*(factor * end for end in self.interval)))
@@ -46,7 +47,10 @@ class Measured:
 
 def measured(row: Record, column: str, label: str = "") -> Measured:
     ends = (row.get(f"{column}{end}", math.nan) for end in ("_low", "_high"))
-    return Measured(row["subject"], label, Interval(row[column], *ends), f"{column}_low" not in row)
+    exact = f"{column}_low" not in row
+    return Measured(
+        row["subject"], label, Interval(row[column], *ends), exact, row.get("flags", "")
+    )
 
 
 class Evidence:

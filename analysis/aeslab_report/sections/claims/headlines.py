@@ -75,6 +75,7 @@ class Claim:
         value, low, high = result.interval
         is_unsure = low < self.least < high or low < self.most < high
         doubt = ", but the interval crosses the limit" * is_unsure
+        doubt += f"; flagged: {result.flags.replace(' ', ', ')}" * bool(result.flags)
         if self.least <= value <= self.most:
             return REPRODUCED, f"within {self.rule}{doubt}"
         return DIFFERS, f"{'below' if value < self.least else 'above'} {self.rule}{doubt}"
@@ -82,19 +83,23 @@ class Claim:
 
 def _direct(text: str, row: Published, margin: float) -> Claim:
     value = float(row.value)
-    unit = {"x": "×", "%": "%"}.get(row.unit, f" {row.unit}")
+    unit = "%" if row.unit == "%" else f" {row.unit}"
     measure = partial(counterpart, row=row)
     return Claim(row.source, text, value, unit, value - margin, value + margin, measure)
 
 
 def _near(text: str, row: Published) -> Claim:
+    if row.unit == "x":
+        return _factor(row.source, text, float(row.value), LOOSE, partial(counterpart, row=row))
     return _direct(text, row, LOOSE * float(row.value))
 
 
 def _factor(
     source: str, text: str, value: float, share: float, measure: Callable[[Evidence], Measured]
 ) -> Claim:
-    return Claim(source, text, value, "×", value * (1 - share), value * (1 + share), measure)
+    """Half of the published effect must remain, or no effect would reproduce a small one."""
+    least = max(value * (1 - share), (1 + value) / 2)
+    return Claim(source, text, value, "×", least, value * (1 + share), measure)
 
 
 def _abdallah() -> Iterator[Claim]:

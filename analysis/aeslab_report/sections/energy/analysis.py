@@ -58,9 +58,8 @@ def _summary(series: Series, load: tuple[Any, ...], trials: pd.DataFrame) -> dic
     gross = mean_interval(usable["gross_j_per_gb"])
     if series.measured:
         net = mean_interval(usable["net_j_per_gb"])
-        raised = set(" ".join(trials["flags"]).split())
     else:
-        net, raised = estimated_joules(cpu_seconds.value), set()
+        net = estimated_joules(cpu_seconds.value)
     return {
         "host": series.host.name,
         **dict(zip(LOAD, load, strict=True)),
@@ -75,8 +74,13 @@ def _summary(series: Series, load: tuple[Any, ...], trials: pd.DataFrame) -> dic
         **_columns("gross_j_per_gb", gross),
         **_columns("gb_per_wh", _per_watt_hour(gross)),
         "verdict": judge(net) if series.measured else ESTIMATE,
-        "flags": " ".join(flag for flag in FLAG_NAMES if flag in raised),
+        "flags": _flags(series, trials),
     }
+
+
+def _flags(series: Series, trials: pd.DataFrame) -> str:
+    raised = " ".join(trials["flags"]).split() if series.measured else []
+    return " ".join(flag for flag in FLAG_NAMES if flag in raised)
 
 
 def _per_watt_hour(gross: Interval) -> Interval:
@@ -96,7 +100,8 @@ def _savings(
         baseline = baseline_of(series.host, load[0], subjects)
         if (baseline, *load[1:]) not in by_load:
             continue
-        pairs = trials.merge(by_load[baseline, *load[1:]], on="round", suffixes=("", "_baseline"))
+        baseline_trials = by_load[baseline, *load[1:]]
+        pairs = trials.merge(baseline_trials, on="round", suffixes=("", "_baseline"))
         yield {
             "host": series.host.name,
             "subject": load[0],
@@ -106,6 +111,7 @@ def _savings(
             **_columns("net_saving_percent", _saving(pairs, energy)),
             **_columns("gross_saving_percent", _saving(pairs, "gross_j_per_gb")),
             **_columns("watts_saving_percent", _saving(pairs, "active_watts")),
+            "flags": _flags(series, pd.concat([trials, baseline_trials])),
         }
 
 

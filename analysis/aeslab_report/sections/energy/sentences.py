@@ -47,13 +47,12 @@ def saving_of(study: Study, row: Row) -> "Row | None":
 
 
 def headline_row(study: Study, rows: pd.DataFrame) -> Row:
-    """The fastest subject with AES instructions, which page one is likely to recommend."""
+    """The fastest subject with AES instructions, or else of all: what page one points to."""
     rows = first_workload(rows)
     host = study.hosts[rows.iloc[0]["host"]]
     hardware = rows[[host.subject(name).get("role") == "hardware" for name in rows["subject"]]]
-    if hardware.empty:
-        return rows.iloc[0]
-    return hardware.sort_values("mb_per_s", ascending=False, kind="stable").iloc[0]
+    field = rows if hardware.empty else hardware
+    return field.sort_values("mb_per_s", ascending=False, kind="stable").iloc[0]
 
 
 def cost_sentence(row: Row) -> str:
@@ -102,16 +101,21 @@ def findings(study: Study) -> Iterator[Finding]:
         verdict = row["verdict"]
         if verdict in (ABOVE_IDLE, NO_INTERVAL):
             verdict = f"{supported(*interval_of(row, 'net_j_per_gb'))} J/GB{mark}"
-        flagged = f" Flagged: {row['flags'].replace(' ', ', ')}." * bool(row["flags"])
-        yield Finding(str(host), "energy", "Energy", status, verdict, cost_sentence(row) + flagged)
+        sentence = cost_sentence(row) + _flagged(row)
+        yield Finding(str(host), "energy", "Energy", status, verdict, sentence)
         saving = saving_of(study, row)
         if saving is None or row["emulated"] or math.isnan(saving["net_saving_percent"]):
             continue
         net = interval_of(saving, "net_saving_percent")
         mark += " (estimate)" * (row["source"] == "estimate")
-        if status == "neutral" and net.low > 0:
+        if saving["flags"]:
+            status = "doubtful"
+        elif status == "neutral" and net.low > 0:
             status = "good"
         verdict = f"{supported(*net)}%{mark}"
-        yield Finding(
-            str(host), "energy", "Energy saving", status, verdict, saving_sentence(saving)
-        )
+        sentence = saving_sentence(saving) + _flagged(saving)
+        yield Finding(str(host), "energy", "Energy saving", status, verdict, sentence)
+
+
+def _flagged(row: Row) -> str:
+    return f" Flagged: {row['flags'].replace(' ', ', ')}." * bool(row["flags"])
