@@ -8,7 +8,7 @@ import pandas as pd
 from aeslab_report.content import Finding, Status
 from aeslab_report.intervals import Interval
 from aeslab_report.phrasing import byte_size, counted, listed, supported, with_interval
-from aeslab_report.repeats import where
+from aeslab_report.repeats import optional, where
 from aeslab_report.study import Study
 
 # A gap between two intervals must be at least this share to decide anything.
@@ -28,12 +28,16 @@ class Candidate:
     speeds: dict[str, Interval]
     failed: bool
     leakage: frozenset[str]
+    tested_cold: bool
+    like_a_leaker: bool
 
     @property
     def fault(self) -> str:
         if self.failed:
             return "failed a test"
-        return "leaks timing" if "leak" in self.leakage else ""
+        if "leak" in self.leakage:
+            return "leaks timing"
+        return "is untested table code, like the one that leaks" * self.like_a_leaker
 
     def outruns(self, other: "Candidate") -> list[str]:
         """The directions in which it is faster beyond noise; none without intervals."""
@@ -96,21 +100,32 @@ def _contest(study: Study, host: str, rows: pd.DataFrame) -> Contest:
     entrants = rows.groupby("size_bytes")["subject"].nunique()
     size = int(entrants[entrants == entrants.max()].index.max())
     candidates = [
-        Candidate(
-            str(subject),
-            str(subject).removeprefix(f"{cipher}@"),
-            {
-                row["direction"]: Interval(
-                    row["mb_per_s"], row["mb_per_s_low"], row["mb_per_s_high"]
-                )
-                for row in own.to_dict("records")
-            },
-            _has_failed(study, host, str(subject)),
-            frozenset(_rows(study, "leakage", host, str(subject)).get("verdict", ())),
-        )
+        _candidate(study, host, str(subject), cipher, own)
         for subject, own in rows[rows["size_bytes"] == size].groupby("subject", sort=False)
     ]
     return Contest(host, cipher, size, int(rows["threads"].min()), candidates)
+
+
+def _candidate(study: Study, host: str, subject: str, cipher: str, rows: pd.DataFrame) -> Candidate:
+    leakage = _rows(study, "leakage", host, subject)
+    leaks = where(optional(study, "leakage"), host=host, verdict="leak").get("subject", ())
+    tables_leak = any(_role(study, host, name) == "table" for name in leaks)
+    return Candidate(
+        subject,
+        subject.removeprefix(f"{cipher}@"),
+        {
+            row["direction"]: Interval(row["mb_per_s"], row["mb_per_s_low"], row["mb_per_s_high"])
+            for row in rows.to_dict("records")
+        },
+        _has_failed(study, host, subject),
+        frozenset(leakage.get("verdict", ())),
+        tested_cold="cold" in list(leakage.get("cache", ())),
+        like_a_leaker=tables_leak and leakage.empty and _role(study, host, subject) == "table",
+    )
+
+
+def _role(study: Study, host: str, subject: str) -> object:
+    return study.hosts[host].subject(subject).get("role")
 
 
 def _rows(study: Study, name: str, host: str, subject: str) -> pd.DataFrame:
@@ -153,9 +168,12 @@ def _choice(study: Study, contest: Contest) -> Finding:
     sentences += [f"Passed over: {e.name}, which {e.fault}." for e in contest.passed_over]
     if fault := best[0].fault:
         status = "bad" if best[0].failed else "doubtful"
-        verdict = "none" if best[0].failed else f"{verdict}, despite a leak"
-        who = names[0] if len(names) == 1 else "each of them"
-        sentences.append(f"But {who} {fault}, and nothing without a fault was timed.")
+        leak = "a likely leak" if all(each.like_a_leaker for each in best) else "a leak"
+        verdict = "none" if best[0].failed else f"{verdict}, despite {leak}"
+        faults = "; ".join(f"{each.name} {each.fault}" for each in best)
+        if len(best) > 1 and all(each.fault == fault for each in best):
+            faults = f"each of them {fault}"
+        sentences.append(f"But {faults}, and no implementation without a fault was timed.")
     else:
         sentences.append(_leakage(best))
     troubles = [
@@ -167,7 +185,7 @@ def _choice(study: Study, contest: Contest) -> Finding:
     if troubles and status != "bad":
         status = "doubtful"
         sentences.append(f"First see what failed on this host, under {listed(troubles)}.")
-    sentences += _cheaper(study, contest)
+    sentences += [*_cheaper(study, contest), *_faster_ciphers(study, contest)]
     return Finding(contest.host, "choice", "Use", status, verdict, " ".join(sentences))
 
 
@@ -219,7 +237,31 @@ def _leakage(best: Sequence[Candidate]) -> str:
         return f"Timing leaks were not tested for {untested}."
     if unclear := listed(each.name for each in best if "inconclusive" in each.leakage):
         return f"The test for timing leaks was inconclusive for {unclear}."
+    if warm := listed(each.name for each in best if not each.tested_cold):
+        return f"Timing leaks were not tested with a cold cache for {warm}."
     return f"No timing leak was found in {'it' if len(best) == 1 else 'them'}."
+
+
+def _faster_ciphers(study: Study, contest: Contest) -> Iterator[str]:
+    """Without AES instructions, the real choice may be another cipher."""
+    host, entered = contest.host, [each.subject for each in contest.candidates]
+    if any(_role(study, host, subject) == "hardware" for subject in entered):
+        return
+    work = where(study["speed"], host=host, size_bytes=contest.size_bytes, threads=contest.threads)
+    others = work[~work["subject"].isin(entered)].dropna(subset="mb_per_s")
+    rivals = [
+        _candidate(study, host, str(subject), "", rows)
+        for subject, rows in others.groupby("subject", sort=False)
+        if "/rounds=" not in str(subject)
+    ]
+    faster = [each for each in rivals if not each.fault and all(map(each.beats, contest.best))]
+    if faster:
+        rival = max(faster, key=lambda each: max(each.speeds.values()))
+        direction, speed = next(iter(rival.speeds.items()))
+        yield (
+            f"If the cipher is free to choose, {rival.subject} is faster: it {direction}s at"
+            f" {supported(*speed)} MB/s."
+        )
 
 
 def _cheaper(study: Study, contest: Contest) -> Iterator[str]:

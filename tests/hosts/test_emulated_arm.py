@@ -5,6 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 import aeslab_report
+from aeslab_report.answers import answers
 from support import ROOT, aeslab
 
 pytestmark = pytest.mark.slow
@@ -32,8 +33,8 @@ def test_arm_under_emulation_stands_beside_this_host_marked_and_unranked(require
     speed = both["speed"]
     assert (speed["emulated"] == (speed["host"] == "arm")).all()
     about_arm = [
-        each for each in both.findings if each.host == "arm" and each.topic in ("speed", "choice")
+        each for each in answers(both) if each.host == "arm" and each.topic in ("speed", "choice")
     ]
-    assert about_arm
+    assert {each.topic for each in about_arm} == {"speed", "choice"}
     assert all("emulat" in each.sentence and "×" not in each.verdict for each in about_arm)
     assert "emulated" in PdfReader(tmp_path / "report/report.pdf").pages[0].extract_text()

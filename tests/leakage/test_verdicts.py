@@ -51,14 +51,14 @@ def test_rule(arguments, verdict, reason):
     assert reason in judged[1]
 
 
-def synthetic_run(folder, shifts, **manifest):
+def synthetic_run(folder, shifts, cache="cold", **manifest):
     """`shifts` maps (subject, control) to how much slower the fixed class is, in ns."""
     generator, output = np.random.default_rng(2), TaskOutput()
     for (subject, control), shift in shifts.items():
         classes = generator.permutation(np.arange(20_000, dtype=np.uint32) % 2)
         times = generator.normal(100, 5, classes.size) + shift * (classes == 0)
         times[::2000] += 1e6  # Interruptions, which hide the shift unless they are cropped.
-        labels = {"subject": subject, "control": control, "cache": "cold", "trial": 0}
+        labels = {"subject": subject, "control": control, "cache": cache, "trial": 0}
         record_trial(output, labels, times, classes)
     tables = [
         (table, [dict(zip(table.columns, row, strict=True)) for row in output.rows[table.name]])
@@ -81,6 +81,13 @@ def test_a_small_shift_is_found_beneath_outliers(tmp_path):
     assert study["leakage_controls"]["as_expected"].all()
     assert [finding.verdict for finding in study.findings] == ["leak", "no evidence"]
     assert "20,000 samples" in study.findings[1].sentence
+
+
+@pytest.mark.parametrize(("cache", "status"), [("cold", "good"), ("warm", "doubtful")])
+def test_no_evidence_is_doubtful_without_a_cold_cache(tmp_path, cache, status):
+    quiet = aeslab_report.load(synthetic_run(tmp_path, CONTROLS | SUBJECTS, cache)).findings[1]
+    assert quiet.status == status
+    assert ("was not tried for quiet" in quiet.sentence) == (cache == "warm")
 
 
 def test_missing_controls_and_emulation_are_inconclusive(tmp_path):

@@ -10,6 +10,7 @@ from aeslab_report.overview import overview
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
 from support.reports import study_with
+from support.timings import ROLES
 
 
 def name(implementation):
@@ -33,12 +34,16 @@ def speeds(host="test", spread=0.01, size=16384, threads=1, **rates):
     ]
 
 
-def verdicts(**found):
-    return [{"host": "test", "subject": name(key), "verdict": v} for key, v in found.items()]
+def verdicts(cache="cold", **found):
+    shared = {"host": "test", "cache": cache}
+    return [{**shared, "subject": name(key), "verdict": v} for key, v in found.items()]
 
 
 def choose(folder, **tables):
-    (finding,) = choices(study_with(folder, tables))
+    study = study_with(folder, tables)
+    roles = {name(implementation): {"role": role} for implementation, role in ROLES.items()}
+    study.hosts["test"].run.manifest.subjects.update(roles)
+    (finding,) = choices(study)
     return finding
 
 
@@ -99,6 +104,26 @@ def test_without_hardware_aes_the_leak_is_told(tmp_path):
     finding = choose(tmp_path, speed=speeds(table=(250, 250)), leakage=verdicts(table="leak"))
     assert (finding.status, finding.verdict) == ("doubtful", "table, despite a leak")
     assert "only table was timed" in finding.sentence
+
+
+def test_untested_tables_are_no_way_out_of_a_leak(tmp_path):
+    rows = speeds(**{"table": (250, 250), "openssl-table": (280, 280)})
+    finding = choose(tmp_path, speed=rows, leakage=verdicts(table="leak"))
+    assert (finding.status, finding.verdict) == ("doubtful", "openssl-table, despite a likely leak")
+
+
+def test_a_faster_cipher_is_named_only_without_hardware_aes(tmp_path):
+    chacha = speeds(**{"chacha20@openssl": (9000, 9000)})
+    rows = speeds(**{"table": (250, 250), "openssl-simd": (200, 200)}) + chacha
+    finding = choose(tmp_path / "a", speed=rows, leakage=verdicts(table="leak"))
+    assert finding.verdict == "openssl-simd"
+    assert "chacha20@openssl is faster: it encrypts at 9,000 MB/s" in finding.sentence
+    assert "chacha20" not in choose(tmp_path / "b", speed=USUAL + chacha).sentence
+
+
+def test_a_warm_cache_alone_clears_nothing(tmp_path):
+    finding = choose(tmp_path, speed=USUAL, leakage=verdicts("warm", aesni="no-evidence"))
+    assert "not tested with a cold cache for aesni" in finding.sentence
 
 
 def test_nothing_is_advised_if_everything_failed(tmp_path):

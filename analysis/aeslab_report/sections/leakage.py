@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Table
+from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Status, Table
 from aeslab_report.phrasing import counted, fixed, listed, significant, with_interval
+from aeslab_report.repeats import where
 from aeslab_report.sections.base import Section
 from aeslab_report.study import Study
 from aeslab_report.style import GREY, INK, look_of, panels
@@ -112,9 +113,9 @@ def compose(study: Study) -> Iterator[Block]:
         " proof of constant time."
     )
     for reason, rows in table[table["verdict"] == "inconclusive"].groupby("reason", sort=False):
-        where = f" on {listed(rows['host'])}" if len(study.hosts) > 1 else ""
+        place = f" on {listed(rows['host'])}" if len(study.hosts) > 1 else ""
         what = f"{listed(rows['subject'])} with a {listed(rows['cache'])} cache"
-        yield Caution(f"Inconclusive for {what}{where}: {reason}.")
+        yield Caution(f"Inconclusive for {what}{place}: {reason}.")
     if len(real := table[~table["emulated"]]):
         yield from _figures(study, real)
     yield from _tables(study, table)
@@ -201,11 +202,11 @@ def _figures(study: Study, real: pd.DataFrame) -> Iterator[Figure]:
         worst = leaks.sort_values(["cache", "max_t"], ascending=[True, False]).iloc[0]
         alike = real[(real["host"] == worst["host"]) & (real["cache"] == worst["cache"])]
         pair = [worst, *(row for _, row in alike[alike["verdict"] == "no-evidence"][:1].iterrows())]
-        where = f" on {worst['host']}" * (len(study.hosts) > 1)
+        place = f" on {worst['host']}" * (len(study.hosts) > 1)
         contrast = f"; for {pair[1]['subject']} no difference was found" if len(pair) > 1 else ""
         yield Figure(
             "leakage-times",
-            f"With a {worst['cache']} cache{where}, the times of {worst['subject']} for a fixed"
+            f"With a {worst['cache']} cache{place}, the times of {worst['subject']} for a fixed"
             f" input and for random ones differ (|t| = {_t_text(worst['max_t'])}){contrast}.",
             partial(_draw_times, study, pair),
             height_inches=1.9,
@@ -261,8 +262,9 @@ def findings(study: Study) -> Iterator[Finding]:
         overall = _by_subject(rows)
         if len(overall["leak"]):
             yield finding("bad", "leak", _leak_sentence(overall["leak"]))
-        if len(overall["no-evidence"]):
-            yield finding("good", "no evidence", _quiet_sentence(overall["no-evidence"]))
+        if len(quiet := overall["no-evidence"]):
+            status: Status = "doubtful" if _never_cold(quiet) else "good"
+            yield finding(status, "no evidence", _quiet_sentence(quiet))
         if len(unsure := overall["inconclusive"]):
             reasons = listed(unsure["reason"], 2)
             sentence = f"The timing test of {listed(unsure['subject'])} is inconclusive: {reasons}."
@@ -287,10 +289,17 @@ def _leak_sentence(leaks: pd.DataFrame) -> str:
     )
 
 
+def _never_cold(rows: pd.DataFrame) -> str:
+    return listed(rows.loc[~rows["subject"].isin(where(rows, cache="cold")["subject"]), "subject"])
+
+
 def _quiet_sentence(quiet: pd.DataFrame) -> str:
+    warm = _never_cold(quiet)
     return (
         f"No evidence of a timing leak in {listed(quiet['subject'])}, in at least"
         f" {quiet['samples'].min():,} samples each (|t| at most {_t_text(quiet['max_t'].max())})."
+        + f" A cold cache, where tables leak most, was not tried for {warm}."
+        * bool(warm)
     )
 
 
