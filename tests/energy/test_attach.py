@@ -122,3 +122,13 @@ def test_a_damaged_attachment_is_listed_and_not_used(tmp_path, rows, run):
     study = aeslab_report.load(run)
     assert set(study["energy"]["source"]) == {"estimate"}
     assert "attachment.json" in study.hosts["test"].run.damage[0]
+
+
+@pytest.mark.parametrize(("tick_watt_hours", "status"), [(0.001, 0), (0.02, 2)])
+def test_a_coarse_energy_counter_is_refused(tmp_path, rows, run, capsys, tick_watt_hours, status):
+    seconds, watts = np.loadtxt(write_log(tmp_path / "a.csv", rows), delimiter=",", skiprows=1).T
+    counted = np.cumsum(watts * 0.5 / 3600) // tick_watt_hours * tick_watt_hours
+    lines = [f"{second:.2f},{total:.3f}" for second, total in zip(seconds, counted, strict=True)]
+    (tmp_path / "b.csv").write_text("\n".join(["time (s),energy (Wh)", *lines]))
+    assert attach(str(tmp_path / "b.csv"), run, "--offset", "0") == status
+    assert ("counts energy in steps of 72 J" in capsys.readouterr().err) == bool(status)

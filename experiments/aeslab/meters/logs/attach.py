@@ -20,6 +20,7 @@ _MOST_GRID_POINTS = 1_000_000
 _MOST_TRACE_POINTS = 20_000
 _LEAST_CORRELATION = 0.5
 _RIVAL_SHARE = 0.97
+_LEAST_TICKS_IN_A_WINDOW = 10
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def line_up(
             f"{log.name} has a reading every {log.step_seconds:g} s, and the run has windows of"
             f" {shortest:.2g} s: run again with a longer energy.window_seconds"
         )
+    _check_resolution(log, shortest)
     nominal = _nominal_shift(log, float(schedule.phases.min()), zone)
     shift = _find_shift(log, schedule) if offset is None else nominal + offset
     windows = schedule.windows + shift
@@ -85,6 +87,21 @@ def line_up(
         trace_unix_seconds=((edges[:-1] + edges[1:]) / 2 - shift).round(2).tolist(),
         trace_watts=(np.diff(log.joules_until(edges)) / np.diff(edges)).round(4).tolist(),
     )
+
+
+def _check_resolution(log: MeterLog, window_seconds: float) -> None:
+    """An energy counter that often stands still between readings shows the size of its tick."""
+    gained = np.diff(log.joules)
+    if log.watts is not None or np.mean(gained == 0) < 0.1:
+        return
+    tick = float(gained[gained > 0].min())
+    needed = _LEAST_TICKS_IN_A_WINDOW * tick * float(np.ptp(log.seconds)) / log.joules[-1]
+    if needed > window_seconds:
+        raise InputError(
+            f"{log.name} counts energy in steps of {tick:.3g} J, too coarse for windows of"
+            f" {window_seconds:.3g} s: log power, or run again with energy.window_seconds of"
+            f" {math.ceil(needed)} or more"
+        )
 
 
 def _nominal_shift(log: MeterLog, run_start: float, zone: tzinfo | None) -> float:
