@@ -5,6 +5,8 @@ from pathlib import Path
 
 SYS = Path("/sys")
 PROC = Path("/proc")
+# Docker hides powercap in /sys, so a container gets the host's under this root.
+HOST_SYS = Path("/host/sys")
 
 _PAGE_BYTES = 4096
 _held_open: dict[Path, int] = {}

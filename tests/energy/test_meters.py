@@ -11,6 +11,7 @@ from aeslab.meters import base, choose_meter, pmic
 from aeslab.meters.external import parse_watts
 from aeslab.meters.powerstat import PowerstatRecording
 from aeslab.meters.recording import SensorError
+from aeslab.sysfs import SYS
 from support.sensors import hwmon, ina3221, ina3221x, rapl_zone, supply, write_files
 
 PI_5 = """\
@@ -204,3 +205,11 @@ def test_real_powerstat_output(shared, name, by_package, watts):
 )
 def test_typed_readings(answer, watts):
     assert parse_watts(answer) == pytest.approx(watts)
+
+
+def test_a_containers_powercap_mount_serves_rapl_alone(tmp_path, monkeypatch):
+    rapl_zone(tmp_path, "intel-rapl:0", "package-0")
+    monkeypatch.setattr("aeslab.meters.rapl.HOST_SYS", tmp_path)
+    assert choose_meter("rapl", SYS).meter.counters[0].path.is_relative_to(tmp_path)
+    (tmp_path / "chosen").mkdir()
+    assert choose_meter("auto", tmp_path / "chosen").meter is None

@@ -13,11 +13,10 @@ from pathlib import Path
 
 from aeslab import cli
 from aeslab.errors import ExitStatus, InputError
-from aeslab.sysfs import hold_open
+from aeslab.sysfs import HOST_SYS, hold_open
 
 REPORTS = Path("/reports")
 ASSESS = Path("/assess")
-HOST_SYS = Path("/host/sys")
 SCHEDULER = "tcp://scheduler:8786"
 
 
@@ -77,8 +76,6 @@ def _open_sensors_and_drop_root() -> None:
         for zones in ("intel-rapl*/intel-rapl*", "intel-rapl*/intel-rapl*/intel-rapl*")
         for counter in HOST_SYS.glob(f"devices/virtual/powercap/{zones}/energy_uj")
     ]
-    if counters:
-        os.environ["AESLAB_SYSFS_ROOT"] = str(HOST_SYS)
     if os.getuid() != 0:
         return
     for counter in counters:

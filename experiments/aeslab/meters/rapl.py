@@ -14,7 +14,7 @@ from aeslab.meters.base import (
     is_simulated,
     read_number,
 )
-from aeslab.sysfs import read_integer, read_value
+from aeslab.sysfs import HOST_SYS, SYS, read_integer, read_value
 
 _PACKAGE = re.compile(r"(package-\d+)(-die-\d+)?")
 # Two reads of one register, a moment apart, differ by less than this.
@@ -23,7 +23,7 @@ _FASTEST_WATTS = 200.0
 
 
 def find(root: Path) -> Meter:
-    zones = _zones(root)
+    zones = (_zones(HOST_SYS) if root == SYS else []) or _zones(root)
     packages: dict[str, Path] = {}
     for zone, name in zones:
         # The MSR zones come first, so an mmio copy counts only where it is the only one.
@@ -89,6 +89,6 @@ def _why_none(root: Path) -> NoSensorError | UnreadableSensorError:
         return UnreadableSensorError(
             "RAPL is present, but this container hides it",
             "start the container with --mount type=bind,src=/sys/devices/virtual/powercap,"
-            "dst=/host/sys/devices/virtual/powercap,readonly and pass --sysfs-root /host/sys",
+            "dst=/host/sys/devices/virtual/powercap,readonly",
         )
     return NoSensorError("no RAPL package zone")

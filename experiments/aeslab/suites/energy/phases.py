@@ -28,7 +28,7 @@ class Surroundings:
 
 
 def observe(root: Path) -> Surroundings:
-    # A container's sensor root holds nothing but the counters.
+    # A chosen root may hold nothing but the sensor.
     cpu_root = root if (root / "devices/system/cpu").is_dir() else SYS
     return Surroundings(read_conditions(cpu_root), power_source(root))
 
