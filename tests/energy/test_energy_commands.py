@@ -143,3 +143,9 @@ def test_bad_requests_are_refused(tmp_path):
     assert "no such program" in refusal("energy", "--", tmp_path / "absent")
     assert "status 1" in refusal("energy", "--meter", "estimate", "--", "false", status=1)
     assert "did you mean rapl" in refusal("run", "--meter", "rappl", "--out", tmp_path / "run")
+
+
+def test_a_measured_command_may_be_aeslab_itself():
+    inner = (sys.executable, "-m", "aeslab", "nist", "--subject=aes-256-ctr", "--sequences=1")
+    done = aeslab("energy", "--meter=estimate", "--runs=1", "--warm-up=0", "--", *inner, "--seed=1")
+    assert "Waiting" not in done.stderr

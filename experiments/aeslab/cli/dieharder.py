@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from aeslab.cli.options import add_jobs, add_seed, say
+from aeslab.cli.options import add_jobs, add_seed, announce_wait, say
 from aeslab.cli.source_options import add_source_options, source_from
 from aeslab.dieharder.battery import Battery
 from aeslab.dieharder.program import find_dieharder
@@ -114,9 +114,6 @@ def _identities(tasks: Sequence[Task]) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _run_tasks(battery: Battery, tasks: list[Task], jobs: int, writer: RunWriter | None) -> None:
-    def announce_wait() -> None:
-        say("Waiting for another aeslab on this machine, so that no timing is disturbed.")
-
     try:
         with machine_turn(exclusive=False, on_wait=announce_wait), Display(tasks, jobs) as display:
             battery.run(tasks, jobs, display, writer)

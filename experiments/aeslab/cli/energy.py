@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from aeslab.cli.options import integer_between, number_between, say
+from aeslab.cli.options import announce_wait, integer_between, number_between, say
 from aeslab.errors import ExitStatus, InputError
 from aeslab.meters import choose_meter, sensor_root
 from aeslab.meters.base import Meter
 from aeslab.meters.command import MeteredExecution, execute, execute_metered
 from aeslab.meters.external import OutsideMeter
 from aeslab.suites.energy.settings import SHORTEST_SHARE, settling_seconds
-from aeslab.turns import machine_turn
+from aeslab.turns import children_share_our_turn, machine_turn
 from aeslab_report.intervals import Interval, mean_interval
 from aeslab_report.phrasing import counted, significant, with_interval
 from aeslab_report.verdicts import energy as verdicts
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     choice = choose_meter(arguments.meter, sensor_root(arguments.sysfs_root))
     if isinstance(choice.meter, OutsideMeter):
         raise InputError(f"--meter {arguments.meter} works with `aeslab run` only")
-    with machine_turn(True, lambda: say("Waiting for another aeslab on this machine.")):
+    with machine_turn(exclusive=True, on_wait=announce_wait), children_share_our_turn():
         for _ in range(arguments.warm_up):
             execute(words)
         if choice.meter is None:

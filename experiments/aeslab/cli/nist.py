@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from aeslab.cli.nist_output import STDOUT_NAMES, PValueWriter, Result, output_file
-from aeslab.cli.options import add_jobs, add_seed, integer_between, say
+from aeslab.cli.options import add_jobs, add_seed, announce_wait, integer_between, say
 from aeslab.cli.source_options import add_source_options, source_from
 from aeslab.errors import AeslabError, ExitStatus, InputError
 from aeslab.lab import Lab
@@ -31,6 +31,7 @@ from aeslab.progress import Bars
 from aeslab.seeds import fresh_seed
 from aeslab.settings import Profile
 from aeslab.sources import Reader, Source
+from aeslab.turns import machine_turn
 from aeslab_report.verdicts.nist import Judgement, Verdict, judge
 from aeslab_report.verdicts.nist_stars import final_analysis_report
 from aeslab_runs.nist import RowTally
@@ -101,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
     source = source_from(arguments, seed)
     sequences = _count_sequences(source, arguments.sequences, parameters.bits)
     engine = create_engine(parameters, arguments.assess)
-    with ExitStack() as stack:
+    with machine_turn(exclusive=False, on_wait=announce_wait), ExitStack() as stack:
         p_values, report = (
             stack.enter_context(output_file(path)) if path else None
             for path in (arguments.pvalues, arguments.report)

@@ -70,3 +70,7 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="reproduces every result that is not a timing (default: a fresh one, which is shown)",
     )
+
+
+def announce_wait() -> None:
+    say("Waiting for another aeslab on this machine, so that no timing is disturbed.")

@@ -5,8 +5,9 @@ import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
-from aeslab.cli.options import printable_line, say
+from aeslab.cli.options import announce_wait, printable_line, say
 from aeslab.errors import ExitStatus, InputError, UnavailableError
+from aeslab.turns import machine_turn
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
 
@@ -68,7 +69,8 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         from aeslab_report.build import make_report
         from aeslab_report.terminal import print_summary, to_announce
 
-        report = make_report(study, title, author)
+        with machine_turn(exclusive=False, on_wait=announce_wait):
+            report = make_report(study, title, author)
         replace_report(folder, report.files)
     except ReportFolderError as error:
         raise InputError(str(error)) from error
