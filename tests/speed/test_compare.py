@@ -1,5 +1,7 @@
 """`aeslab compare`: its error rates on seeded data, and the command."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from aeslab_report import load
 from aeslab_report.compare import compare
 from aeslab_report.compare.changes import Key, find_changes, holm
 from support import aeslab, refusal
+from support.reports import copy_run
 from support.timings import AESNI, TABLE, speed_run
 
 SLOW = np.array([100, 101, 99, 100.5, 99.5])
@@ -77,6 +80,15 @@ def test_a_gain_never_fails_the_gate(tmp_path, before):
     assert [round(each.percent.value) for each in comparison.flagged] == [-50]
     assert not comparison.worse_than(0)
     assert comparison.notes == [f"Only BEFORE has 1 point, of {AESNI}."]
+
+
+def test_a_lost_subject_fails_the_gate_only_if_after_is_not_whole(tmp_path, before):
+    after = speed_run(tmp_path / "after", {TABLE: SLOW})
+    aeslab("compare", before, after, "--fail-over", "10")
+    plan = json.loads((after / "manifest.json").read_text())["plan"]
+    cut = copy_run(after, tmp_path / "cut", plan=[*plan, plan[0] | {"name": "more"}])
+    done = aeslab("compare", before, cut, "--fail-over", "10", status=1)
+    assert f"lacks results for {AESNI}" in done.stderr
 
 
 def test_a_slower_clock_is_a_note_in_cycles_and_a_change_in_time(tmp_path, before):

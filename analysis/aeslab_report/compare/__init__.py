@@ -23,10 +23,14 @@ _NOTABLE_CLOCK_CHANGE = 0.03
 
 @dataclass
 class Comparison:
-    """`notes` says what was left out, or what limits the result."""
+    """`notes` says what was left out, or what limits the result.
+
+    `lost` are the subjects with points that only BEFORE has, where AFTER is not whole.
+    """
 
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
 
     @property
     def flagged(self) -> list[Change]:
@@ -92,7 +96,10 @@ def compare(
     usable = {key: costs for key, costs in old.items() if key not in unusable}
     for side, study in (("BEFORE", before), ("AFTER", after)):
         notes += _gaps(side, study)
-    return Comparison(find_changes(usable, new, drift_percent), notes)
+    runs = [host.run for host in after.hosts.values()]
+    is_whole = not any(run.damage or list(run.unfinished()) or list(run.failures()) for run in runs)
+    lost = [] if is_whole else list(dict.fromkeys(key.subject for key in old if key not in new))
+    return Comparison(find_changes(usable, new, drift_percent), notes, lost)
 
 
 def _is_usable(key: Key, *runs: Costs) -> bool:

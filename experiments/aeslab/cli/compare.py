@@ -81,6 +81,9 @@ def run(arguments: argparse.Namespace) -> int:
             f" is {worst.percent.value:.1f}%, for {worst.key.subject} ({worst.key.work})"
         )
         return ExitStatus.FAILED
+    if arguments.fail_over is not None and comparison.lost:
+        say(f"aeslab: AFTER is not whole, and lacks results for {', '.join(comparison.lost)}")
+        return ExitStatus.FAILED
     return ExitStatus.DONE
 
 
