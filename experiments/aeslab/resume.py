@@ -9,6 +9,7 @@ from aeslab.errors import InputError
 from aeslab.host import describe_host
 from aeslab.lab import Lab
 from aeslab.native import binary_hashes
+from aeslab.suites import all_suites
 from aeslab_runs import Manifest
 
 
@@ -27,6 +28,19 @@ def check_same_host_and_build(manifest: Manifest, lab: Lab) -> None:
     for name, described in manifest.subjects.items():
         for key, _, _ in _differences(described, lab.subject(name).describe()):
             raise _refusal("binary", f"the {key} of subject {name} has changed")
+    for name, version in _tools_now(manifest, lab).items():
+        if (before := manifest.tools.get(name, version)) != version:
+            raise _refusal("binary", f"{name} was {before} and is {version}")
+
+
+def _tools_now(manifest: Manifest, lab: Lab) -> dict[str, str]:
+    # The energy suite names no tool, and its probe would start a meter.
+    planned = {task.suite for task in manifest.plan} - {"energy"}
+    tools: dict[str, str] = {}
+    for suite in all_suites().values():
+        if suite.name in planned:
+            tools |= suite.probe(lab, lab.profile.suites[suite.name]).tools
+    return tools
 
 
 def check_same_plan(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:

@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from aeslab_runs import read_run
-from support import AESLAB, aeslab, refusal
-from support.runs import observations
+from aeslab_runs import read_manifest, read_run
+from support import AESLAB, aeslab, missing, refusal
+from support.reports import copy_run
+from support.runs import observations, run_suites
 
 CHEAP = ("run", "--profile", "smoke", "--only", "identity,avalanche,distribution")
 CHEAP += ("--set", "avalanche.trials=1000")
@@ -116,3 +117,11 @@ def test_an_interrupted_run_resumes_to_the_same_result(finished, tmp_path, stop)
     aeslab("run", "--resume", "--out", folder)
     assert kept.items() <= read_run(folder).records.items()
     assert observations(folder) == observations(finished)
+
+
+def test_resume_refuses_another_version_of_a_tool(tmp_path):
+    run = run_suites(tmp_path / "run", "filejob")
+    if "pycryptodome" not in read_manifest(run).tools:
+        missing("the filejob suite cannot run here")
+    older = copy_run(run, tmp_path / "older", tools={"pycryptodome": "3.0"})
+    assert "pycryptodome was 3.0 and is " in refusal("run", "--resume", "--out", older)
