@@ -3,14 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from aeslab_report import DEFAULT_TITLE
 from aeslab_report.answers import answers
 from aeslab_report.appendix import compose_appendix
 from aeslab_report.content import Block, Figure, Finding, Table
 from aeslab_report.document import Keys, Part, arrange, compose_sections
-from aeslab_report.folder import check_folder, replace_report
 from aeslab_report.gaps import Gap, find_gaps, in_order
 from aeslab_report.overview import overview
 from aeslab_report.page_one import compose_page_one
@@ -33,13 +31,6 @@ class Report:
 
     files: dict[str, bytes]
     gaps: list[Gap]
-
-
-def write_report(study: Study, folder: Path, title: str = DEFAULT_TITLE, author: str = "") -> Path:
-    """Return the PDF's path."""
-    check_folder(folder)
-    replace_report(folder, make_report(study, title, author).files)
-    return folder / "report.pdf"
 
 
 def make_report(study: Study, title: str = DEFAULT_TITLE, author: str = "") -> Report:

@@ -23,7 +23,6 @@ WIDTH_INCHES = 6.5
 # Okabe and Ito's palette.
 ORANGE, SKY, GREEN, BLUE = "#E69F00", "#56B4E9", "#009E73", "#0072B2"
 VERMILION, PURPLE, INK, GREY = "#D55E00", "#CC79A7", "#222222", "#8A8A8A"
-STATUS_COLOURS = {"good": BLUE, "neutral": GREY, "doubtful": ORANGE, "bad": VERMILION}
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,6 @@ _LOOKS = {
 _SPARE_COLOURS = ("#882255", "#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
 _MARKERS = ("o", "s", "^", "D", "P", "v", "X", "*", "<", ">", "p", "d", "h", "x", "+", "1")
 _DASHES = ("-", "--", "-.", ":")
-_HOST_COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, *_SPARE_COLOURS[:5], INK)
 
 
 def look_of(study: Study, subject: str) -> Look:
@@ -62,15 +60,6 @@ def look_of(study: Study, subject: str) -> Look:
     # A name from outside the study stands for its implementation as a whole.
     family = _cipher_and_family(subject)[1]
     return _LOOKS.get(family) or _assign_looks((*study.subject_names, subject))[subject]
-
-
-def look_of_host(study: Study, host: str) -> Look:
-    """For figures whose lines are hosts. A name from outside the study is grey."""
-    if host not in study.hosts:
-        return Look(GREY, "x", ":")
-    index = list(study.hosts).index(host)
-    colour = _HOST_COLOURS[index % len(_HOST_COLOURS)]
-    return Look(colour, _MARKERS[index % len(_MARKERS)], _DASHES[index // 4 % len(_DASHES)])
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from aeslab_report.content import Figure
 from aeslab_report.phrasing import with_interval
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
-from aeslab_report.style import look_of, look_of_host
+from aeslab_report.style import look_of
 from support.reports import study_with
 
 BACK_ENDS = ("table", "aesni", "vaes256", "vaes512", "openssl", "openssl-table")
@@ -35,12 +35,6 @@ def test_many_subjects_differ_in_greyscale(tmp_path):
         markers = [look.marker for subject, look in found.items() if part in subject]
         assert len(set(markers)) == len(markers)
     assert len({look.colour for subject, look in found.items() if "@aesni" in subject}) == 1
-
-
-def test_twelve_hosts_differ_in_colour_and_in_marker(tmp_path):
-    study = study_with(tmp_path, {}, hosts=list("abcdefghijkl"))
-    found = [look_of_host(study, host) for host in study.hosts]
-    assert len({look.colour for look in found}) == len({look.marker for look in found}) == 12
 
 
 @pytest.mark.parametrize("limits", [(200, 8000), (210, 290), (1, 1e5)])
