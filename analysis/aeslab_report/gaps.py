@@ -1,6 +1,7 @@
 """What is missing from a study or casts doubt on it."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -182,18 +183,34 @@ def _warnings_in_brief(study: Study, warnings: Sequence[Gap]) -> str:
 def _skipped_in_brief(study: Study, skips: Sequence[Gap]) -> str:
     whole = [gap for gap in skips if not gap.item]
     parts = [
-        f"{listed((gap.suite for gap in alike), most=11)}"
-        f"{on_hosts(study, (gap.host for gap in alike))} ({_clipped(alike[0].reason, 80)})"
+        f"{_suites_and_hosts(study, alike)} ({_clipped(alike[0].reason, 80)})"
         for alike in grouped(whole, "reason")
     ]
     if len(parts) > 3:
-        where = on_hosts(study, (gap.host for gap in whole))
-        parts = [f"{listed((gap.suite for gap in whole), most=11)}{where}"]
+        parts = [_suites_and_hosts(study, whole)]
     if partly := [gap for gap in skips if gap.item]:
         subjects = listed((gap.item for gap in partly), most=3)
         where = on_hosts(study, (gap.host for gap in partly))
-        parts.append(f"{subjects} in {listed(gap.suite or 'all suites' for gap in partly)}{where}")
+        some = "some cases of " * (not _is_every_combination(partly, "item", "suite", "host"))
+        suites = listed(gap.suite or "all suites" for gap in partly)
+        parts.append(f"{some}{subjects} in {suites}{where}")
     return f"{'; '.join(parts)}."
+
+
+def _suites_and_hosts(study: Study, gaps: Sequence[Gap]) -> str:
+    """Never names a suite with a host on which it ran."""
+    by_hosts = defaultdict(list)
+    for own in grouped(gaps, "suite"):
+        by_hosts[frozenset(gap.host for gap in own)].append(own[0].suite)
+    if len(by_hosts) > 3:
+        return f"{listed((gap.suite for gap in gaps), most=11)}, each on one host or more"
+    return ", and ".join(
+        f"{listed(suites, most=11)}{on_hosts(study, hosts)}" for hosts, suites in by_hosts.items()
+    )
+
+
+def _is_every_combination(gaps: Sequence[Gap], *fields: str) -> bool:
+    return len(grouped(gaps, *fields)) == math.prod(len(grouped(gaps, name)) for name in fields)
 
 
 def _clipped(text: str, most: int = 170) -> str:

@@ -116,6 +116,10 @@ def test_margin_without_dieharder_or_a_control(without_dieharder, tmp_path):
     skips = study.hosts["test"].run.manifest.skipped
     assert any(skip.suite == "margin" and "Dieharder" in skip.reason for skip in skips)
     assert "the counts between were not tried" in captions_after_drawing(margin, study)["margin"]
+    summary = next(
+        block for block in margin.compose(study) if getattr(block, "key", "") == "margin"
+    )
+    assert summary.rows[0][-1] == "1 to 13"
     for folder in tmp_path.glob("tasks/*rounds-14*"):
         shutil.rmtree(folder)
     assert next(margin.findings(load(tmp_path))).verdict == "inconclusive"

@@ -10,7 +10,7 @@ from aeslab_report import document, load, sections
 from aeslab_report.answers import answers
 from aeslab_report.build import make_report
 from aeslab_report.content import Figure, Table
-from aeslab_report.gaps import find_gaps, without_paths
+from aeslab_report.gaps import Gap, find_gaps, in_brief, without_paths
 from aeslab_runs import Failure, RunWriter, Task, TaskOutput, read_run
 from aeslab_runs import Table as RawTable
 from support.reports import copy_run, pdf_pages, study_with
@@ -141,3 +141,13 @@ def test_meters_of_different_scope_are_warned_of(tmp_path):
 )
 def test_private_paths_are_cut(text, shown):
     assert without_paths(text) == shown
+
+
+def test_a_suite_is_never_called_skipped_where_it_ran(tmp_path):
+    study = study_with(tmp_path, {}, hosts=("a", "b"))
+    pairs = [("a", "nist"), ("b", "speed"), ("a", "margin"), ("b", "margin")]
+    skips = [Gap("skipped", host, suite, "", "not chosen", "") for host, suite in pairs]
+    assert (
+        in_brief(study, skips)
+        == "nist on a, and speed on b, and margin on every host (not chosen)."
+    )

@@ -12,6 +12,7 @@ from aeslab_report.sections.claims.evidence import Evidence
 from aeslab_report.sections.claims.headlines import all_claims
 from aeslab_report.sections.claims.published import all_published
 from aeslab_report.sections.claims.sheets import SHEETS
+from support import STORED_RUN
 from support.runs import run_suites
 from support.timings import AESNI, TABLE, speed_run
 
@@ -50,6 +51,12 @@ def test_every_published_figure_is_printed_in_a_cell_of_its_own():
 def test_the_rule_for_a_figure(tmp_path, ratios, verdict, reason):
     row = claims(tmp_path, ratios).loc[BEST]
     assert (row["published"], row["verdict"], row["reason"]) == (13.5, verdict, reason)
+
+
+def test_a_subset_of_dieharder_reproduces_nothing():
+    claim = load(STORED_RUN)["claims"].set_index("claim").loc["The ciphertext passes Dieharder"]
+    assert claim["verdict"] == "not run"
+    assert "of 114 rows were run" in claim["reason"]
 
 
 def test_no_effect_reproduces_no_ratio():

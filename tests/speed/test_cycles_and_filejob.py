@@ -2,6 +2,7 @@
 
 from importlib import metadata
 
+import pandas as pd
 import pytest
 
 from aeslab.aestool import hardware_backends
@@ -11,6 +12,7 @@ from aeslab.profile import load_profile
 from aeslab.suites import cycles, filejob
 from aeslab.suites.cycles.cases import Case, placements
 from aeslab_report import load
+from aeslab_report.sections.cycles.figures import bound_sentence
 from aeslab_report.sections.filejob import SECTION as FILEJOB_SECTION
 from aeslab_runs import read_run
 from support.runs import make_run, run_suites
@@ -106,3 +108,9 @@ def test_the_caption_blames_other_work_only_if_it_hides_the_gain(tmp_path, job_s
     study = load(make_run(tmp_path / "run", "filejob", [(filejob.REPEATS, rows)]))
     assert list(study["filejob_ratio"]["ratio"]) == pytest.approx([5, 12 / job_seconds])
     assert ("hides" in list(FILEJOB_SECTION.compose(study))[-1].caption) == is_hidden
+
+
+@pytest.mark.parametrize(("bound", "doubted"), [(2.6, False), (3.3, True)])
+def test_a_beaten_bound_is_marked(bound, doubted):
+    rows = pd.DataFrame({"bound_cycles_per_byte": [bound], "cycles_per_byte": [2.66]})
+    assert ("noise disturbed" in bound_sentence(rows)) == doubted

@@ -30,6 +30,7 @@ LOOSE, TIGHT = 0.25, 0.10
 # Two standard deviations of one trial on 1 KiB: the paper gives no trial count.
 AVALANCHE_POINTS = 1.1
 ENERGY_POINTS = 5
+DIEHARDER_ROWS = 114
 
 _BLOCKS_PER_VECTOR = {"vaes256": 2, "vaes512": 4}
 
@@ -67,7 +68,13 @@ class Claim:
         return {"subject": result.subject, **figures, "verdict": verdict, "reason": reason}
 
     def _by_battery(self, evidence: Evidence) -> tuple[str, str]:
-        verdict = battery(evidence, self.battery)["verdict"]
+        result = battery(evidence, self.battery)
+        verdict = result["verdict"]
+        if self.battery == "dieharder" and verdict == "pass" and result["rows"] < DIEHARDER_ROWS:
+            return (
+                NOT_RUN,
+                f"only {result['rows']} of {DIEHARDER_ROWS} rows were run, and they pass",
+            )
         outcome = {"pass": REPRODUCED, "inconclusive": NOT_RUN}.get(verdict, DIFFERS)
         return outcome, f"the battery's verdict is {verdict}"
 

@@ -15,6 +15,8 @@ from aeslab_report.sections.speed.figures import draw_curve, label_sizes, shared
 from aeslab_report.study import Study
 from aeslab_report.style import INK, look_of, panel_rows, panels
 
+_MOST_CREDIBLE_SHARE = 1.03
+
 
 def work_name(row: Row) -> str:
     name = str(row["mode"]).upper()
@@ -33,7 +35,10 @@ def bound_sentence(rows: pd.DataFrame) -> str:
     if shares.empty:
         return "No bound was measured."
     reached = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
-    return f"The hardware back ends reach {reached} of the speed that their instructions allow."
+    return f"The hardware back ends reach {reached} of the speed that their instructions allow." + (
+        " Nothing can beat the bound, so noise disturbed its measurement or theirs."
+        * bool(shares.max() > _MOST_CREDIBLE_SHARE)
+    )
 
 
 def modes(study: Study, table: pd.DataFrame) -> Iterator[Figure]:

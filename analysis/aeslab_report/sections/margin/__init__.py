@@ -49,12 +49,24 @@ class Sweep:
             return "no test told any of the chosen round counts from random"
         return ""
 
+    @property
+    def first_undetected(self) -> int:
+        rounds = self.cells["rounds"]
+        return int(rounds[rounds > self.last_detected].min())
+
+    def rounds_to_spare(self) -> str:
+        """A range, where round counts next to the last detected one were not tried."""
+        if self.doubt():
+            return "inconclusive"
+        most = self.full_rounds - self.last_detected
+        least = self.full_rounds - self.first_undetected + 1
+        return str(most) if least == most else f"{least} to {most}"
+
     def sentence(self) -> str:
         name, last = self.cipher.upper(), self.last_detected
         if doubt := self.doubt():
             return f"The margin of {name} is inconclusive: {doubt}."
-        rounds = self.cells["rounds"]
-        beyond = rounds[rounds > last].min()
+        beyond = self.first_undetected
         if beyond == last + 1:
             rest = "and no further"
         else:
@@ -128,12 +140,11 @@ def _summary_table(study: Study, sweeps: list[Sweep]) -> Table:
     rows = []
     for sweep in sweeps:
         lasts = {name: _last_detected(own) for name, own in sweep.cells.groupby("battery")}
-        spare = "inconclusive" if sweep.doubt() else str(sweep.full_rounds - sweep.last_detected)
         rows.append(
             [sweep.host] * several_hosts
             + [sweep.cipher.upper(), ", ".join(map(str, sorted(set(sweep.cells["rounds"]))))]
             + [_round_cell(lasts.get(battery)) for battery in _BATTERIES]
-            + [spare]
+            + [sweep.rounds_to_spare()]
         )
     deepest = max(sweeps, key=lambda sweep: sweep.last_detected)
     return Table(

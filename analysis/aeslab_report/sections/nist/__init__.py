@@ -216,7 +216,7 @@ def _summary(table: pd.DataFrame) -> str:
         return "Only the controls were tested."
     sentences = {
         "fail": "NIST SP 800-22 tells the ciphertext of {} from random bits.",
-        "inconclusive": "NIST SP 800-22 gives no verdict on {}: its controls did not hold.",
+        "inconclusive": "NIST SP 800-22 gives no verdict on {}: a control failed or is missing.",
         "suspect": "NIST SP 800-22 has doubts about {}, and no fresh data to settle them.",
     }
     for verdict, sentence in sentences.items():
