@@ -159,6 +159,13 @@ def test_resuming_runs_only_what_is_missing(run, random_file, tmp_path, kind):
     assert "another source or list" in run(*arguments, "--resume", "--tests", 8, status=2)
 
 
+def test_the_stored_command_repeats_the_run(tmp_path):
+    words = ("dieharder", "--subject", "aes-128-ctr", "--tests", 100, "--json")
+    first = aeslab(*words, "--out", tmp_path, status=None)
+    command = json.loads((tmp_path / "manifest.json").read_text())["command"]
+    assert json.loads(aeslab(*command[1:], status=None).stdout) == json.loads(first.stdout)
+
+
 def programs_in_session(session):
     names = []
     for path in Path("/proc").glob("[0-9]*/stat"):

@@ -95,7 +95,7 @@ def _open_folder(writer: RunWriter, battery: Battery, earlier: Manifest | None) 
             for each in _left_out(battery)
         ]
         plan = Plan(battery.tasks, skips, list(program.warnings), {"dieharder": program.version})
-        writer.create(write_up(lab, plan, None, ["aeslab", *sys.argv[1:]]))
+        writer.create(write_up(lab, plan, None, _command_to_repeat(lab.seed)))
         return battery.tasks
     agreements = {
         "source or list of tests": _identities(earlier.plan) == _identities(battery.tasks),
@@ -107,6 +107,16 @@ def _open_folder(writer: RunWriter, battery: Battery, earlier: Manifest | None) 
             raise InputError(f"cannot resume {writer.path}: it began with another {what}")
     writer.claim(["dieharder"])
     return battery.recall(writer)
+
+
+def _command_to_repeat(seed: int) -> list[str]:
+    """As it was typed, with the seed that was drawn and without the folder that it filled."""
+    dropped = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    dropped.add_argument("--out")
+    dropped.add_argument("--seed")
+    dropped.add_argument("--resume", action="store_true")
+    words = dropped.parse_known_args(sys.argv[1:])[1]
+    return ["aeslab", *words[:1], "--seed", str(seed), *words[1:]]
 
 
 def _identities(tasks: Sequence[Task]) -> list[tuple[str, dict[str, Any]]]:
