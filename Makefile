@@ -7,6 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 MAKEFLAGS += --no-print-directory
 
 # PROFILE, RUNTIME, HOSTS, LABEL, SEED, RUN and OPTIONS reach the script through its environment.
+# They are taken as typed, since make would expand a $ in them.
+$(foreach name,PROFILE LABEL RUN OPTIONS ASSESS,$(eval override export $(name) := $$(value $(name))))
 experiments:
 	@sh scripts/run-experiments
 
@@ -75,6 +77,7 @@ bench: setup
 # Reports again on RUN, or else on the latest run.
 report: setup
 	@run=$${RUN:-reports/runs/$$(ls -t reports/runs 2>/dev/null | head -n 1)}; \
+	    [ "$$run" != reports/runs/ ] || { echo "There is no run yet: make experiments" >&2; exit 2; }; \
 	    $(BIN)/aeslab report "$$run" --out "$$run/report"
 
 # The smaller sets are pinned to the versions that the tests run on.

@@ -4,12 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from aeslab.errors import UnavailableError
 from aeslab.lab import Lab
 from aeslab.planner import NOT_SELECTED, plan_run, write_up
 from aeslab.profile import profile_from_json
 from aeslab.progress import Display, expected_seconds, format_duration, format_warning
 from aeslab.resume import check_same_host_and_build
 from aeslab.runner import Pool, run_tasks
+from aeslab.suites import all_suites
 from aeslab_runs import Manifest, RunWriter, read_manifest, read_run
 
 
@@ -31,12 +33,22 @@ class Experiment:
     writer: RunWriter
 
     @classmethod
-    def begin(cls, writer: RunWriter, request: Request, required: Collection[str] = ()) -> Self:
-        """A `required` subject that this host lacks is an error, where any other is a skip."""
+    def begin(
+        cls,
+        writer: RunWriter,
+        request: Request,
+        required_subjects: Collection[str] = (),
+        required_suites: Collection[str] = (),
+    ) -> Self:
+        """What is required and this host lacks is an error, where anything else is a skip."""
         writer.check_unused()
         lab = Lab(profile_from_json(request.profile), request.seed)
-        for name in required:
+        for name in required_subjects:
             lab.subject(name)
+        for name in required_suites:
+            readiness = all_suites()[name].probe(lab, lab.profile.suites[name])
+            if not readiness.ready and name in (request.only or [name]):
+                raise UnavailableError(readiness.detail, readiness.remedy)
         manifest = write_up(lab, plan_run(lab, request.only), request.label, request.command)
         writer.create(manifest)
         return cls(lab, manifest, writer)

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from aeslab_runs import read_manifest, read_run
-from support import AESLAB, aeslab, missing, refusal
+from support import AESLAB, ROOT, aeslab, missing, refusal
 from support.reports import copy_run
 from support.runs import observations, run_suites
 
@@ -125,3 +125,20 @@ def test_resume_refuses_another_version_of_a_tool(tmp_path):
         missing("the filejob suite cannot run here")
     older = copy_run(run, tmp_path / "older", tools={"pycryptodome": "3.0"})
     assert "pycryptodome was 3.0 and is " in refusal("run", "--resume", "--out", older)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--assess", "assess"), ("--meter=rapl --sysfs-root", "no RAPL")]
+)
+def test_a_named_meter_or_engine_is_never_skipped(tmp_path, option, cause):
+    words = ("run", "--profile=smoke", *option.split(), tmp_path, "--out", tmp_path / "run")
+    assert cause in refusal(*words)
+    assert not (tmp_path / "run/manifest.json").exists()
+
+
+def test_make_passes_a_label_as_typed(tmp_path):
+    (tmp_path / "scripts").mkdir()
+    (tmp_path / "scripts/run-experiments").write_text('printf %s "$LABEL"')
+    label = "my $lab $(CC)"
+    make = ["make", "-s", "-f", ROOT / "Makefile", "experiments", f"LABEL={label}"]
+    assert subprocess.check_output(make, cwd=tmp_path, text=True) == label

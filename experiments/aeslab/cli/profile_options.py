@@ -47,6 +47,12 @@ def overrides_from(arguments: argparse.Namespace) -> dict[str, Any]:
     return merge_overrides(*layers)
 
 
+def suites_named_by_options(arguments: argparse.Namespace) -> list[str]:
+    """Whoever names a meter or an `assess` build wants it used, not its suite skipped."""
+    keys = [key for _, key, _, _ in _SHORTHANDS if getattr(arguments, key) not in (None, "auto")]
+    return list(dict.fromkeys(key.partition(".")[0] for key in keys if "." in key))
+
+
 def override_words(arguments: argparse.Namespace) -> list[str]:
     """The options that adjust the profile, as they would be typed."""
     pairs = [("--subject", name) for name in arguments.subject or ()]

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from aeslab.cli.options import add_jobs, say
+from aeslab.cli.profile_options import suites_named_by_options
 from aeslab.cli.report import close_run
 from aeslab.cli.request import add_request_options, check_agrees, request_from, request_of
 from aeslab.cluster import cluster_pool
@@ -85,7 +86,8 @@ def open_experiment(writer: RunWriter, arguments: argparse.Namespace) -> Experim
     if arguments.resume and (writer.path / MANIFEST_FILE).exists():
         check_agrees(request_of(read_manifest(writer.path)), arguments)
         return Experiment.reopen(writer)
-    return Experiment.begin(writer, request_from(arguments), arguments.subject or ())
+    required = (arguments.subject or (), suites_named_by_options(arguments))
+    return Experiment.begin(writer, request_from(arguments), *required)
 
 
 def _run_here(writer: RunWriter, arguments: argparse.Namespace) -> None:
