@@ -8,7 +8,11 @@
 enum { PROBE_CHAINS = 12 };
 
 INLINE void probe(size_t chains, bool multiply, uint64_t iterations) {
-    vec key = vec_zero();
+    /* Loaded, as real round keys are. With a key that an XOR made, Ice Lake takes twice as long. */
+    static const uint8_t key_bytes[BLOCK] = {1};
+    const uint8_t *source = key_bytes;
+    __asm__ volatile("" : "+r"(source));
+    vec key = vec_broadcast(source);
     vec x[PROBE_CHAINS];
     PIN(key);
     EACH(i, chains) {
