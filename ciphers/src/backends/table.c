@@ -57,16 +57,25 @@ INLINE state xor_state(state a, state b) {
     return a;
 }
 
+/* x86 reads either byte of a register's low half in one instruction. Left alone, the compiler
+ * shifts for each byte and reorders the sums, which costs 4% to 9% on Ice Lake. */
+#ifdef __x86_64__
+#define HOLD(value) __asm__("" : "+r"(value))
+#else
+#define HOLD(value) ((void)0)
+#endif
+
 INLINE state one_round(state s, const uint8_t *round_key, aeslab_direction direction, bool last) {
     state next = load_state(round_key);
     UNROLL for (unsigned c = 0; c < 4; c++) {
         UNROLL for (unsigned row = 0; row < 4; row++) {
             unsigned shifted = (direction == AESLAB_ENCRYPT ? c - row : c + row) % 4;
-            /* Widening row 1 first saves GCC a move after it reads a high-byte register. */
-            size_t byte =
-                row == 1 ? (size_t)s.column[c] >> 8 & 0xff : s.column[c] >> 8 * row & 0xff;
+            size_t half = row < 2 ? s.column[c] : s.column[c] >> 16;
+            HOLD(half);
+            size_t byte = (row % 2 ? half >> 8 : half) & 0xff;
             next.column[shifted] ^=
                 last ? (uint32_t)sboxes[direction][byte] << 8 * row : tables[direction][row][byte];
+            HOLD(next.column[shifted]);
         }
     }
     return next;
