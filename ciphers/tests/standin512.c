@@ -32,6 +32,10 @@ OPERATION vec vec_load(const uint8_t *from) {
     return vec_load_part(from, LANES);
 }
 
+OPERATION void vec_store(uint8_t *to, vec v) {
+    vec_store_part(to, v, LANES);
+}
+
 OPERATION vec vec_gather(const uint8_t *const *from, size_t offset) {
     vec v;
     for (size_t lane = 0; lane < LANES; lane++) {
@@ -43,6 +47,14 @@ OPERATION vec vec_gather(const uint8_t *const *from, size_t offset) {
 OPERATION void vec_scatter(uint8_t *const *to, size_t offset, vec v) {
     for (size_t lane = 0; lane < LANES; lane++) {
         memcpy(to[lane] + offset, v.bytes[lane], BLOCK);
+    }
+}
+
+#define HAS_TRANSPOSE
+OPERATION void vec_transpose(vec *v) {
+    const vec rows[LANES] = {v[0], v[1], v[2], v[3]};
+    for (size_t i = 0; i < LANES * LANES; i++) {
+        memcpy(v[i / LANES].bytes[i % LANES], rows[i % LANES].bytes[i / LANES], BLOCK);
     }
 }
 

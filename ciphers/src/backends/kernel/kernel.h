@@ -9,6 +9,7 @@
  *   vec_load_part, vec_store_part    the first 1, 2 or LANES lanes; the others load as zero
  *   vec_broadcast                    one block into every lane
  *   vec_gather, vec_scatter          each lane from or to its own buffer
+ *   vec_transpose                    optional, with HAS_TRANSPOSE: LANES vectors, in place
  *   vec_prepend(before, v)           v moved up one lane, below it a lane of the broadcast `before`
  *   vec_sum_lanes                    the XOR of all lanes in the first, and zero in the others
  *   vec_zero, vec_xor, vec_add32, vec_shuffle, vec_swap_halves, clmul_low, clmul_high   by lane

@@ -24,7 +24,8 @@ INLINE const vec *round_of_lanes(const vec *keys, vec *x, size_t count) {
 
 INLINE void middle_rounds_of_lanes(const vec *schedule, size_t rounds, vec *x, size_t count) {
     const vec *keys = schedule + count;
-    if (count == VECTORS && rounds >= MIN_FULL_ROUNDS) { /* fewer are bound by latency */
+    bool is_bound_by_latency = count < VECTORS && count * LANES < 16;
+    if (!is_bound_by_latency && rounds >= MIN_FULL_ROUNDS) {
         EACH(round, MIN_FULL_ROUNDS - 1) {
             keys = round_of_lanes(keys, x, count);
         }
@@ -48,21 +49,58 @@ INLINE void fetch_ahead(uint8_t **held, uint8_t *const *pointers, size_t lane, s
     }
 }
 
-INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds, size_t blocks) {
-    vec schedule[(AESLAB_MAX_ROUNDS + 1) * VECTORS];
+#ifdef HAS_TRANSPOSE
+/* Takes a whole vector from each stream at a time, in a quarter of the loads and stores that
+ * gathering four lanes needs. Gives the number of blocks done. */
+INLINE size_t encrypt_tiles(const lane_buffers *lane, const vec *schedule, size_t count,
+                            size_t rounds, size_t blocks) {
     const vec *last = schedule + rounds * count;
-    const vec *before_last = last - count;
     vec x[VECTORS];
-    for (size_t round = 0; round <= rounds; round++) {
+    EACH(i, count) {
+        x[i] = vec_gather((const uint8_t *const *)lane->iv + i * LANES, 0);
+    }
+    for (size_t offset = 0; offset + VEC_BYTES <= blocks * BLOCK; offset += VEC_BYTES) {
+        __asm__ volatile("" : "+r"(lane), "+r"(schedule));
+        vec tile[VECTORS][LANES];
         EACH(i, count) {
-            schedule[round * count + i] = vec_gather(lane->key + i * LANES, round * BLOCK);
+            EACH(j, LANES) {
+                tile[i][j] = vec_load(lane->in[i * LANES + j] + offset);
+            }
+            vec_transpose(tile[i]);
+        }
+        EACH(j, LANES) {
+            EACH(i, count) {
+                x[i] = aes_enter(vec_xor(x[i], tile[i][j]), schedule[i]);
+            }
+            middle_rounds_of_lanes(schedule, rounds, x, count);
+            EACH(i, count) {
+                x[i] = aes_leave(x[i], (last - count)[i], last[i], false);
+                tile[i][j] = x[i];
+            }
+        }
+        EACH(i, count) {
+            vec_transpose(tile[i]);
+            EACH(j, LANES) {
+                vec_store(lane->out[i * LANES + j] + offset, tile[i][j]);
+            }
         }
     }
     EACH(i, count) {
-        vec iv = vec_gather((const uint8_t *const *)lane->iv + i * LANES, 0);
-        x[i] = aes_enter(vec_xor(iv, vec_gather(lane->in + i * LANES, 0)), schedule[i]);
+        vec_scatter(lane->iv + i * LANES, 0, x[i]);
     }
-    size_t offset = 0;
+    return blocks - blocks % LANES;
+}
+#endif
+
+INLINE void encrypt_block_by_block(const lane_buffers *lane, const vec *schedule, size_t count,
+                                   size_t rounds, size_t offset, size_t blocks) {
+    const vec *last = schedule + rounds * count;
+    const vec *before_last = last - count;
+    vec x[VECTORS];
+    EACH(i, count) {
+        vec iv = vec_gather((const uint8_t *const *)lane->iv + i * LANES, 0);
+        x[i] = aes_enter(vec_xor(iv, vec_gather(lane->in + i * LANES, offset)), schedule[i]);
+    }
     for (; --blocks > 0; offset += BLOCK) {
         /* Pointers hoisted out of the loop end up in vector registers, and fetching them from there
          * takes turns from the AES units. */
@@ -90,6 +128,24 @@ INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds,
         x[i] = aes_leave(x[i], before_last[i], last[i], false);
         vec_scatter(lane->out + i * LANES, offset, x[i]);
         vec_scatter(lane->iv + i * LANES, 0, x[i]);
+    }
+}
+
+INLINE void encrypt_lanes(const lane_buffers *lane, size_t count, size_t rounds, size_t blocks) {
+    vec schedule[(AESLAB_MAX_ROUNDS + 1) * VECTORS];
+    for (size_t round = 0; round <= rounds; round++) {
+        EACH(i, count) {
+            schedule[round * count + i] = vec_gather(lane->key + i * LANES, round * BLOCK);
+        }
+    }
+    size_t done = 0;
+#ifdef HAS_TRANSPOSE
+    if (count >= 4) {
+        done = encrypt_tiles(lane, schedule, count, rounds, blocks);
+    }
+#endif
+    if (done < blocks) {
+        encrypt_block_by_block(lane, schedule, count, rounds, done * BLOCK, blocks - done);
     }
     wipe(schedule, (rounds + 1) * count * sizeof(vec));
 }

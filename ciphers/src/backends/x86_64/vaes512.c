@@ -47,6 +47,18 @@ INLINE void vec_scatter(uint8_t *const *to, size_t offset, vec v) {
     store_block(to[3] + offset, _mm512_extracti32x4_epi32(v, 3));
 }
 
+#define HAS_TRANSPOSE
+INLINE void vec_transpose(vec *v) {
+    vec low01 = _mm512_shuffle_i64x2(v[0], v[1], 0x44);
+    vec high01 = _mm512_shuffle_i64x2(v[0], v[1], 0xee);
+    vec low23 = _mm512_shuffle_i64x2(v[2], v[3], 0x44);
+    vec high23 = _mm512_shuffle_i64x2(v[2], v[3], 0xee);
+    v[0] = _mm512_shuffle_i64x2(low01, low23, 0x88);
+    v[1] = _mm512_shuffle_i64x2(low01, low23, 0xdd);
+    v[2] = _mm512_shuffle_i64x2(high01, high23, 0x88);
+    v[3] = _mm512_shuffle_i64x2(high01, high23, 0xdd);
+}
+
 INLINE vec vec_prepend(vec before, vec v) {
     return _mm512_alignr_epi64(v, before, 6);
 }
