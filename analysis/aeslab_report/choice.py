@@ -37,7 +37,7 @@ class Candidate:
             return "failed a test"
         if "leak" in self.leakage:
             return "leaks timing"
-        return "is untested table code, like the one that leaks" * self.like_a_leaker
+        return "is untested table code" * self.like_a_leaker
 
     def outruns(self, other: "Candidate") -> list[str]:
         """The directions in which it is faster beyond noise; none without intervals."""

@@ -40,7 +40,10 @@ class Experiment:
         required_subjects: Collection[str] = (),
         required_suites: Collection[str] = (),
     ) -> Self:
-        """What is required and this host lacks is an error, where anything else is a skip."""
+        """What is required and this host lacks is an error, where anything else is a skip.
+
+        At least one subject is always required: a run of the controls alone answers nothing.
+        """
         writer.check_unused()
         lab = Lab(profile_from_json(request.profile), request.seed)
         for name in required_subjects:
@@ -50,6 +53,9 @@ class Experiment:
             if not readiness.ready and name in (request.only or [name]):
                 raise UnavailableError(readiness.detail, readiness.remedy)
         manifest = write_up(lab, plan_run(lab, request.only), request.label, request.command)
+        available, lacking = lab.available_subjects("", lab.profile.subjects)
+        if lacking and not available:
+            raise UnavailableError(f"no subject can run: {lacking[0].reason}", lacking[0].remedy)
         writer.create(manifest)
         return cls(lab, manifest, writer)
 

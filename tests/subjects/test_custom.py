@@ -10,7 +10,7 @@ from aeslab.profile import load_profile, profile_from_json, profile_to_json
 from aeslab.streams import read_exactly
 from aeslab.subjects import Workload, create_subject
 from aeslab.timed_loop import timed_loop
-from support import ROOT, aeslab
+from support import ROOT, aeslab, refusal
 from support.plugins import compile_plugin, toy_cipher
 from support.runs import run_suites
 
@@ -158,3 +158,16 @@ def test_a_bad_description_is_refused(table, cause):
     with pytest.raises(InputError) as refused:
         custom(table)
     assert cause in str(refused.value)
+
+
+def test_a_missing_program_is_skipped_unless_it_was_the_only_subject(tmp_path):
+    profile = tmp_path / "typo.toml"
+    table = '[ciphers.mine]\nimplements = "aes-128-cbc"\ncommand = ["opensl", "{key}", "{iv}"]\n'
+    run = ("run", "--profile", profile, "--only", "identity", "--out", tmp_path / "run")
+
+    profile.write_text(f'extends = "smoke"\nsubjects = ["mine"]\n{table}')
+    assert "no subject can run: ciphers.mine: there is no program 'opensl'" in refusal(*run)
+    assert not (tmp_path / "run").exists()
+
+    profile.write_text(f'extends = "smoke"\nsubjects = ["mine", "aes-128-cbc@table"]\n{table}')
+    assert "skipped identity of mine" in aeslab(*run).stderr
