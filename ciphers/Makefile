@@ -32,8 +32,9 @@ ISA_aesni_avx = -maes -mpclmul -mavx
 ISA_vaes256 = -maes -mpclmul -mavx2 -mvaes -mvpclmulqdq
 ISA_vaes512 = $(ISA_vaes256) -mavx512f -mavx512bw -mavx512vl
 ISA_armv8 = -march=armv8-a+crypto
-# Packing the four columns into a vector slows the table code down.
-ISA_table = -fno-tree-vectorize -fno-tree-slp-vectorize
+# Packing the four columns into a vector slows the table code down, and so does a loop that the
+# linker happens to place badly (by up to 8% on Skylake).
+ISA_table = -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
 isa_flags = $(ISA_$(basename $(notdir $(1))))
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))

@@ -57,25 +57,28 @@ INLINE state xor_state(state a, state b) {
     return a;
 }
 
-/* x86 reads either byte of a register's low half in one instruction. Left alone, the compiler
- * shifts for each byte and reorders the sums, which costs 4% to 9% on Ice Lake. */
+/* x86 reads either byte of the low half of a "Q" register in one instruction. Left alone, the
+ * compiler shifts for each byte and reorders the sums, which costs up to a tenth. */
 #ifdef __x86_64__
-#define HOLD(value) __asm__("" : "+r"(value))
+#define HOLD(registers, value) __asm__("" : "+" #registers(value))
 #else
-#define HOLD(value) ((void)0)
+#define HOLD(registers, value) ((void)0)
 #endif
 
 INLINE state one_round(state s, const uint8_t *round_key, aeslab_direction direction, bool last) {
     state next = load_state(round_key);
-    UNROLL for (unsigned c = 0; c < 4; c++) {
+    UNROLL for (unsigned step = 0; step < 4; step++) {
+        /* Decryption mirrors the order, so that its columns are ready as they are needed. */
+        unsigned c = (direction == AESLAB_ENCRYPT ? step : 4 - step) % 4;
+        size_t half = s.column[c];
         UNROLL for (unsigned row = 0; row < 4; row++) {
             unsigned shifted = (direction == AESLAB_ENCRYPT ? c - row : c + row) % 4;
-            size_t half = row < 2 ? s.column[c] : s.column[c] >> 16;
-            HOLD(half);
+            half >>= row == 2 ? 16 : 0;
+            HOLD(Q, half);
             size_t byte = (row % 2 ? half >> 8 : half) & 0xff;
             next.column[shifted] ^=
                 last ? (uint32_t)sboxes[direction][byte] << 8 * row : tables[direction][row][byte];
-            HOLD(next.column[shifted]);
+            HOLD(r, next.column[shifted]);
         }
     }
     return next;
