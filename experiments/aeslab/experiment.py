@@ -53,6 +53,7 @@ class Experiment:
             if not readiness.ready and name in (request.only or [name]):
                 raise UnavailableError(readiness.detail, readiness.remedy)
         manifest = write_up(lab, plan_run(lab, request.only), request.label, request.command)
+        # Asked after the write-up, which would otherwise list subjects that no task uses.
         available, lacking = lab.available_subjects("", lab.profile.subjects)
         if lacking and not available:
             raise UnavailableError(f"no subject can run: {lacking[0].reason}", lacking[0].remedy)
