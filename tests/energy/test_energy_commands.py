@@ -15,7 +15,7 @@ from support.runs import observations, run_suites
 from support.sensors import TABLE, rapl_zone, supply
 
 BRIEF = {"rounds": 2, "window_seconds": 0.2, "warm_up_seconds": 0}
-BURN = (sys.executable, "-c", "import time\nwhile time.process_time() < 0.5: pass")
+BURN = (sys.executable, "-c", "import time\nwhile time.process_time() < 4: pass")
 
 
 def settings_as_options(**settings):
@@ -62,11 +62,13 @@ def test_net_energy_is_ten_watts_for_each_cpu_second(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sensor", [(), ("--battery",)])
-def test_any_command_is_metered(simulated, sensor):
+@pytest.mark.parametrize(("sensor", "unresolved_seconds"), [((), 0), (("--battery",), 0.25)])
+def test_any_command_is_metered(simulated, sensor, unresolved_seconds):
+    """A gauge places the rise and the fall of power only to within half a poll each."""
     words = ["energy", "--json", "--runs", 1, "--idle-seconds", 2, "--bytes", 500_000_000, "--"]
     result = json.loads(aeslab(*words, *BURN, under=simulated(*sensor)).stdout)
-    assert result["net_joules"] == pytest.approx(10 * result["cpu_seconds"], rel=0.15)
+    allowed = 10 * (0.05 * result["cpu_seconds"] + unresolved_seconds)
+    assert result["net_joules"] == pytest.approx(10 * result["cpu_seconds"], abs=allowed)
     idle_joules = result["gross_joules"] - result["net_joules"]
     assert idle_joules == pytest.approx(5 * result["seconds"], rel=0.05)
     assert result["net_j_per_gb"] == pytest.approx(2 * result["net_joules"])

@@ -59,7 +59,8 @@ def execute_metered(
 ) -> MeteredExecution:
     with meter.recording() as recording:
         before = read_conditions()
-        first_idle = _idle(recording, settle_seconds, idle_seconds)
+        # A sensor that lags still shows our own start-up, or a warm-up run.
+        first_idle = _idle(recording, settle_seconds + meter.tail_seconds, idle_seconds)
         start = time.monotonic()
         # A reading that spans the end of the idle window must not include the command.
         time.sleep(meter.tail_seconds)
