@@ -3,8 +3,6 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -103,25 +101,16 @@ def test_expected_time():
     assert expected_seconds(tasks, jobs=2, fractions={"a/alone": 0.5, "a/0": 1}) == 11
 
 
-def is_alive(pid):
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
-
-
 def test_grandchildren_die_when_we_are_killed():
     program = (
         "from aeslab.processes import *\n"
-        "with spawn(Command(('sh', '-c', 'sleep 600 & echo $!; wait'))) as child: child.wait()"
+        "with spawn(Command(('sh', '-c', 'sleep 600 & echo ready; wait'))) as child: child.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
-        grandchild = int(parent.stdout.readline())
-        assert is_alive(grandchild)
+        assert parent.stdout.readline() == b"ready\n"
         parent.kill()
-    deadline = time.monotonic() + 60
-    while is_alive(grandchild) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not is_alive(grandchild)
+        # The grandchild inherited the pipe, so the pipe ends only once it is dead.
+        assert parent.communicate(timeout=60) == (b"", None)
 
 
 def test_how_a_child_ended_is_named():
