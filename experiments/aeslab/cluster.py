@@ -5,7 +5,6 @@ import json
 import logging
 import platform
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import as_completed
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +14,7 @@ from aeslab.lab import Lab
 from aeslab.profile import profile_from_json, profile_to_json
 from aeslab.runner import Outcome, Pool, run_task
 from aeslab_runs import Task
+from aeslab_runs.futures import as_finished
 
 CONNECT_SECONDS = 15
 FIRST_WORKER_SECONDS = 120
@@ -83,16 +83,13 @@ def _run_on_cluster(
 ) -> Generator[Outcome]:
     executor = client.get_executor(pure=False, workers=workers)
     profile = json.dumps(profile_to_json(lab.profile))
+    work = functools.partial(_run_on_worker, __version__, profile, lab.seed)
     try:
-        futures = {
-            executor.submit(_run_on_worker, __version__, profile, lab.seed, task): task
-            for task in tasks
-        }
-        for future in as_completed(futures):
+        for task, future in as_finished(executor, work, tasks):
             try:
                 yield future.result()
             except Exception as error:
-                yield Outcome.of_failure(futures[future], f"the cluster lost the task: {error}")
+                yield Outcome.of_failure(task, f"the cluster lost the task: {error}")
     finally:
         executor.shutdown(wait=False)
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,8 +65,7 @@ def spawn(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]
             check_not_stopping()
             yield child
         finally:
-            child.kill()
-            child.wait()
+            _end(child)
             for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
                 with suppress(BrokenPipeError):
                     pipe.close()
@@ -104,7 +104,23 @@ def check_not_stopping() -> None:
 
 
 @contextmanager
-def stopping_all() -> Iterator[None]:
+def thread_pool(threads: int) -> Iterator[Executor]:
+    """An error or Ctrl-C drops the waiting work and ends every child process of the program.
+
+    Use it through `aeslab_runs.futures`.
+    """
+    executor = ThreadPoolExecutor(threads)
+    try:
+        yield executor
+    except BaseException:
+        with _stopping_all():
+            executor.shutdown(cancel_futures=True)
+        raise
+    executor.shutdown()
+
+
+@contextmanager
+def _stopping_all() -> Iterator[None]:
     """Kill every child, and let none start while the caller waits for its threads."""
     _stopping.set()
     with _groups_lock:
@@ -131,6 +147,16 @@ def _guarded_group() -> Iterator[int]:
             with _groups_lock:
                 _groups.discard(guard.pid)
             _kill_group(guard.pid)
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """Kill the child, and return once it is dead."""
+    child.kill()
+    # Not `wait`, which hangs if Ctrl-C has left the Popen's lock held.
+    if child.returncode is None:
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        child.poll()
 
 
 def _kill_group(group: int) -> None:

@@ -3,7 +3,6 @@
 import time
 import traceback
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,12 +10,13 @@ from typing import Self
 
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
-from aeslab.processes import stopping_all
+from aeslab.processes import thread_pool
 from aeslab.progress import Display
 from aeslab.suites import all_suites
 from aeslab.suites.base import Running
 from aeslab.turns import machine_turn
 from aeslab_runs import Failure, RunWriter, Task, TaskOutput
+from aeslab_runs.futures import as_finished
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,9 @@ def run_on_threads(
     lab: Lab, tasks: Sequence[Task], display: Display, jobs: int
 ) -> Generator[Outcome]:
     """Threads are enough: the work is in child processes and in C, which releases the GIL."""
-    executor = ThreadPoolExecutor(jobs)
-    try:
-        futures = as_completed([executor.submit(run_task, lab, task, display) for task in tasks])
-        for future in futures:
+    with thread_pool(jobs) as pool:
+        for _, future in as_finished(pool, lambda task: run_task(lab, task, display), tasks):
             yield future.result()
-    finally:
-        with stopping_all():
-            executor.shutdown(cancel_futures=True)
 
 
 def run_task(lab: Lab, task: Task, display: Display | None = None) -> Outcome:

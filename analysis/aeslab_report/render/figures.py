@@ -19,6 +19,7 @@ from aeslab_report.content import Figure
 from aeslab_report.render.labels import Labels
 from aeslab_report.study import Problem
 from aeslab_report.style import WIDTH_INCHES, theme, use_plain_log_labels
+from aeslab_runs.futures import in_order
 
 # Each process costs memory, and more than this gain little.
 _MOST_PROCESSES = 3
@@ -37,7 +38,7 @@ def draw_all(figures: Sequence[tuple[str, Figure]], labels: Labels) -> list[str 
             return [_draw_job(index) for index in range(len(figures))]
         pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_worker)
         try:
-            return list(pool.map(_draw_job, range(len(figures))))
+            return list(in_order(pool, _draw_job, range(len(figures)), ahead=len(figures)))
         finally:
             pool.shutdown(cancel_futures=True)
     finally:

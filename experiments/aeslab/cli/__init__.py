@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -45,6 +46,7 @@ def reporting_errors(command: Callable[[], int]) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _raise_terminated)
+    sys.unraisablehook = _resend_swallowed_signal
     try:
         status = int(command())
         sys.stdout.flush()
@@ -53,8 +55,8 @@ def reporting_errors(command: Callable[[], int]) -> int:
     except RunFolderError as error:
         return _fail(str(error), ExitStatus.BAD_INPUT)
     except KeyboardInterrupt as stop:
-        number = stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT
-        return _fail("; ".join(["interrupted", *getattr(stop, "__notes__", [])]), 128 + number)
+        notes = getattr(stop, "__notes__", [])
+        return _fail("; ".join(["interrupted", *notes]), 128 + _signal_behind(stop))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
@@ -94,6 +96,22 @@ def _epilog(example: str) -> str:
 
 def _raise_terminated(number: int, _frame: object) -> NoReturn:
     raise _Terminated(number)
+
+
+def _signal_behind(stop: KeyboardInterrupt) -> int:
+    return int(stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT)
+
+
+def _resend_swallowed_signal(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that falls in a finaliser, and the run would go on."""
+    if not isinstance(stop := unraisable.exc_value, KeyboardInterrupt):
+        sys.__unraisablehook__(unraisable)
+        return
+    # From another thread and a little later, or it would be dropped here as well.
+    arguments = (threading.main_thread().ident, _signal_behind(stop))
+    timer = threading.Timer(0.05, signal.pthread_kill, arguments)
+    timer.daemon = True
+    timer.start()
 
 
 def _fail(message: str, status: int) -> int:

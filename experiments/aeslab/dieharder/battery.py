@@ -3,7 +3,6 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,10 +15,11 @@ from aeslab.dieharder.shards import Shard, all_shards, select_shards
 from aeslab.dieharder.slices import Slice, SlicedSource, StreamEndedError, allot
 from aeslab.errors import InputError
 from aeslab.lab import Lab
-from aeslab.processes import stopping_all
+from aeslab.processes import thread_pool
 from aeslab.progress import Display
 from aeslab.sources import Source, SubjectSource, bad_control, good_control
 from aeslab_runs import RunWriter, Task, TaskOutput, read_run
+from aeslab_runs.futures import as_finished
 
 CONTROL_TESTS = "tiny"
 _RETESTS = Task("dieharder", "retests", 0.1, {"role": "subject"})
@@ -108,25 +108,19 @@ class Battery:
     def _run_stage(
         self, tasks: Sequence[Task], jobs: int, display: Display | None, writer: RunWriter | None
     ) -> None:
-        def timed(task: Task) -> tuple[Task, TaskOutput, str, float]:
+        def timed(task: Task) -> tuple[TaskOutput, str, float]:
             started, start = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
             output = self._observe(task, _progress_of(task, display))
-            return task, output, started, round(time.monotonic() - start, 3)
+            return output, started, round(time.monotonic() - start, 3)
 
-        executor = ThreadPoolExecutor(jobs)
-        try:
-            for future in as_completed([executor.submit(timed, task) for task in tasks]):
-                task, output, started, seconds = future.result()
+        with thread_pool(jobs) as pool:
+            for task, future in as_finished(pool, timed, tasks):
+                output, started, seconds = future.result()
                 self.rows += _as_rows(list(ROWS.columns), iter(output.rows.get(ROWS.name, [])))
                 if writer:
                     writer.store(task, output, started, seconds)
                 if display:
                     display.finished(task, output, seconds)
-        except BaseException:
-            with stopping_all():
-                executor.shutdown(cancel_futures=True)
-            raise
-        executor.shutdown()
 
     def _is_sliced(self, task: Task) -> bool:
         return task.params["role"] == "subject" and not self.source.is_seeded

@@ -6,8 +6,8 @@ import secrets
 import shlex
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -17,9 +17,10 @@ from aeslab.hosts.address import Address, parse_address
 from aeslab.hosts.archives import pack_sources
 from aeslab.hosts.display import FleetDisplay
 from aeslab.hosts.link import Link, LinkLostError
-from aeslab.processes import stopping_all
+from aeslab.processes import thread_pool
 from aeslab.resume import check_same_plan
 from aeslab_runs import RunWriter, write_atomically
+from aeslab_runs.futures import in_order
 from aeslab_runs.schema import HOSTS_FILE
 
 MAX_HOSTS = 64
@@ -71,19 +72,10 @@ class Fleet:
         digest, sources = pack_sources()
         # If aeslab has changed since the run began, each host keeps the version that it was given.
         offered = sources if digest == self.sources_digest else None
-        with (
-            FleetDisplay(list(map(str, self.addresses))) as display,
-            ThreadPoolExecutor(len(self.addresses)) as executor,
-        ):
-            futures = [
-                executor.submit(self._attend, number, offered, jobs, display)
-                for number in range(len(self.addresses))
-            ]
-            try:
-                outcomes = [future.result() for future in futures]
-            finally:
-                with stopping_all():
-                    executor.shutdown()
+        count = len(self.addresses)
+        with FleetDisplay(list(map(str, self.addresses))) as display, thread_pool(count) as pool:
+            attend = partial(self._attend, sources=offered, jobs=jobs, display=display)
+            outcomes = list(in_order(pool, attend, range(count), ahead=count))
         return all(outcomes)
 
     def _attend(

@@ -1,8 +1,6 @@
 """Feeds an engine from a source, on any number of threads and in constant memory."""
 
-from collections import deque
 from collections.abc import Container, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -10,8 +8,9 @@ from numpy.typing import NDArray
 
 from aeslab.errors import InputError
 from aeslab.nist.parameters import Parameters
-from aeslab.processes import stopping_all
+from aeslab.processes import thread_pool
 from aeslab.sources import Reader
+from aeslab_runs.futures import in_order
 from aeslab_runs.nist import BIN_STARTS, ROWS, RowTally
 
 PValues = NDArray[np.float64]
@@ -58,19 +57,8 @@ def run_batches(
     if jobs == 1:
         yield from map(engine.p_values, batches)
         return
-    pending: deque[Future[PValues]] = deque()
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            for batch in batches:
-                pending.append(pool.submit(engine.p_values, batch))
-                if len(pending) > 2 * jobs:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        except BaseException:
-            with stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
+    with thread_pool(jobs) as pool:
+        yield from in_order(pool, engine.p_values, batches, ahead=2 * jobs)
 
 
 def shortage(reader: Reader, held_bits: int, sequences: int, bits: int) -> OutOfDataError:

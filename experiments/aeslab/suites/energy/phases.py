@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,12 @@ from aeslab.conditions import Conditions, read_conditions
 from aeslab.errors import AeslabError
 from aeslab.meters.battery import power_source
 from aeslab.meters.external import parse_watts
+from aeslab.processes import thread_pool
 from aeslab.suites.energy.loads import NO_WORK, Load
 from aeslab.suites.energy.settings import Timing
 from aeslab.sysfs import SYS
 from aeslab.timed_loop import Sample
+from aeslab_runs.futures import signals_put_off
 
 _GUIDED_BURST_SECONDS = 0.25
 _MOST_ATTEMPTS = 5
@@ -97,11 +98,14 @@ def hold_and_ask(load: Load | None, timing: Timing, ask: Callable[[str], str]) -
             samples += load.loop.run(_GUIDED_BURST_SECONDS)
         return samples
 
-    with ThreadPoolExecutor(1) as executor:
-        working = executor.submit(work)
+    with thread_pool(1) as pool:
         try:
+            with signals_put_off():
+                working = pool.submit(work)
             time.sleep(timing.phase_seconds)
-            if not (working.done() and working.exception()):
+            with signals_put_off():
+                load_failed = working.done() and working.exception()
+            if not load_failed:
                 phase.typed_watts = _ask_for_watts(load, ask)
         finally:
             answered.set()
