@@ -4,13 +4,13 @@ import fcntl
 import os
 import re
 import shutil
-import signal
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aeslab_runs import write_atomically
 from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, TASKS_FOLDER
+from aeslab_runs.signals import signals_put_off
 from aeslab_runs.writer import WORK_FOLDER
 
 # Lists the files that a report wrote, and so may replace.
@@ -60,7 +60,7 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
                 for name, content in files.items():
                     (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
                     (staging / "new" / name).write_bytes(content)
-                with _uninterrupted():
+                with signals_put_off():
                     _swap(folder, staging, files)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
@@ -120,20 +120,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Holds back the signals that stop us. A mask would not do, as Typst leaves threads behind."""
-    arrived: list[int] = []
-    handlers = {}
-    with suppress(ValueError):  # Outside the main thread, which signals never interrupt.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            handlers[number] = signal.signal(number, lambda caught, _: arrived.append(caught))
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if arrived:
-            signal.raise_signal(arrived[0])

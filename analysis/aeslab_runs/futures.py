@@ -5,19 +5,16 @@ lock. The lock then stays held, and the workers hang. So signals are put off whi
 over, and all waiting is on a SimpleQueue, which takes no lock in Python.
 """
 
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager
 from queue import SimpleQueue
 from typing import TypeVar
 
+from aeslab_runs.signals import signals_put_off
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def as_finished(
@@ -26,13 +23,9 @@ def as_finished(
     """Starts on every item at once; yields each with its future, as soon as that is done."""
     finished: SimpleQueue[Future[_Result]] = SimpleQueue()
     item_of = {_submit(executor, work, item, finished): item for item in items}
-
-    def wait() -> Iterator[tuple[_Item, Future[_Result]]]:
-        while item_of:
-            future = finished.get()
-            yield item_of.pop(future), future
-
-    return wait()
+    while item_of:
+        future = finished.get()
+        yield item_of.pop(future), future
 
 
 def in_order(
@@ -47,23 +40,6 @@ def in_order(
             yield pending.popleft().get().result()
     while pending:
         yield pending.popleft().get().result()
-
-
-@contextmanager
-def signals_put_off() -> Iterator[None]:
-    """A signal that would raise inside the block does so after it. The block must be brief."""
-    arrived: list[int] = []
-    try:
-        with ExitStack() as restore:
-            if threading.current_thread() is threading.main_thread():
-                for number in _STOP_SIGNALS:
-                    if callable(handler := signal.getsignal(number)):
-                        restore.callback(signal.signal, number, handler)
-                        signal.signal(number, lambda received, _: arrived.append(received))
-            yield
-    finally:
-        if arrived:
-            signal.raise_signal(arrived[0])
 
 
 def _submit(

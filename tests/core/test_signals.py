@@ -37,3 +37,16 @@ sys.exit(reporting_errors(command))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (128 + stop, "aeslab: interrupted\n")
+
+
+def test_a_signal_with_no_handler_waits_for_the_shielded_step():
+    program = """
+import signal
+from aeslab_runs.signals import signals_put_off
+
+with signals_put_off():
+    signal.raise_signal(signal.SIGTERM)
+    print("finished", flush=True)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGTERM, "finished\n")

@@ -16,7 +16,7 @@ from aeslab.suites.energy.loads import NO_WORK, Load
 from aeslab.suites.energy.settings import Timing
 from aeslab.sysfs import SYS
 from aeslab.timed_loop import Sample
-from aeslab_runs.futures import signals_put_off
+from aeslab_runs.signals import signals_put_off
 
 _GUIDED_BURST_SECONDS = 0.25
 _MOST_ATTEMPTS = 5
