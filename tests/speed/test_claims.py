@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from aeslab.aestool import hardware_backends
+from aeslab.suites import filejob
 from aeslab_report import load
 from aeslab_report.sections.claims import SECTION
 from aeslab_report.sections.claims.evidence import Evidence
@@ -13,7 +14,7 @@ from aeslab_report.sections.claims.headlines import all_claims
 from aeslab_report.sections.claims.published import all_published
 from aeslab_report.sections.claims.sheets import SHEETS
 from support import STORED_RUN
-from support.runs import run_suites
+from support.runs import make_run, run_suites
 from support.timings import AESNI, TABLE, speed_run
 
 BEST, ENERGY = "Best speed-up from AES instructions", "Energy saved above idle"
@@ -107,6 +108,23 @@ def test_only_a_real_sensor_reproduces_the_energy_saving(tmp_path, source, simul
     study = WithEnergy(energy=pd.DataFrame([row]), energy_saving=pd.DataFrame([row]))
     claim = next(claim for claim in all_claims() if claim.text == ENERGY)
     assert claim.judge(Evidence(study, "test"))["verdict"] == verdict
+
+
+def test_seconds_scaled_from_another_file_size_are_marked_as_estimates(tmp_path):
+    job = {"region": "json", "bytes": 25_204_000, "seconds": 2, "cpu_seconds": 2}
+    rows = [
+        {"subject": f"{mode}-{flag}", "mode": mode, "use_aesni": flag, "round": number, **job}
+        for mode in ("cbc", "ctr")
+        for flag in (0, 1)
+        for number in range(5)
+    ]
+    study = load(make_run(tmp_path / "run", "filejob", [(filejob.REPEATS, rows)]))
+    times = study["claims_counterparts"].query("metric == 'run_time'")
+    assert list(times["status"]) == ["measured", "measured", "estimated", "estimated"]
+    assert list(times["value"]) == pytest.approx([2, 2, 44, 44], rel=1e-4)
+    blocks = {getattr(block, "key", ""): block for block in SECTION.compose(study)}
+    hosts = [row[0].partition(" ")[2] for row in blocks["published-file-job"].rows[3:]]
+    assert hosts == ["(measured)", "", "", "(estimated)", ""]
 
 
 @pytest.mark.slow

@@ -71,8 +71,9 @@ def _counterpart_rows(results: Results) -> Iterator[dict[str, object]]:
         for row, result in own.items():
             fields = {renamed.get(name, name): v or None for name, v in asdict(row).items()}
             subject, ends = "", (math.nan, math.nan, math.nan)
+            status: str
             if isinstance(result, Measured):
-                subject, ends, status = result.subject, result.interval, "measured"
+                subject, ends, status = result.subject, result.interval, result.status
             else:
                 status = f"{result.verdict}: {result}"
             figures = dict(zip(("value", "value_low", "value_high"), ends, strict=True))

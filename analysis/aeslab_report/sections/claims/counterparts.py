@@ -175,7 +175,9 @@ def _file_job(evidence: Evidence, row: Published) -> Measured:
         return measured(evidence.row("filejob_ratio", **job), "ratio", row.implementation)
     found = evidence.row("filejob", use_aesni=int(row.implementation == "hardware"), **job)
     seconds = measured(found, "seconds", row.implementation)
-    return seconds.times(_FILE_BYTES[row.mode] / found["bytes"])
+    if found["bytes"] == _FILE_BYTES[row.mode]:
+        return seconds
+    return replace(seconds.times(_FILE_BYTES[row.mode] / found["bytes"]), status="estimated")
 
 
 def quotient(over: Measured, under: Measured) -> Measured:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from aeslab_report.intervals import Interval
 from aeslab_report.phrasing import counted
@@ -36,6 +36,8 @@ class Measured:
     interval: Interval
     exact: bool = False
     flags: str = ""
+    # An estimate is worked out from a measurement of another case.
+    status: Literal["measured", "estimated"] = "measured"
 
     def times(self, factor: float) -> "Measured":
         return replace(self, interval=Interval(*(factor * end for end in self.interval)))

@@ -124,7 +124,7 @@ SHEETS = (
         PYCRYPTODOME,
         ("text",),
         "text: seconds for a file of 25 MB (CBC) or 554 MB (CTR), and the speed-up. Ours are for"
-        " the job with base64 and JSON, scaled from the size that was run.",
+        " the job with base64 and JSON. Estimated seconds are scaled from the size that was run.",
         lambda row: row.mode,
     ),
 )
@@ -147,7 +147,7 @@ def _table(sheet: Sheet, results: Results) -> Table:
             if isinstance(result := own[row], NoResultError):
                 reasons.append(str(result))
             else:
-                place = (f"{host} (measured)", result.label)
+                place = (f"{host} ({result.status})", result.label)
                 lines.setdefault(place, {})[sheet.column(row)] = _text(result)
     columns = list(dict.fromkeys(map(sheet.column, published)))
     labels = 2 if sheet.label else 1
@@ -167,7 +167,7 @@ def _table(sheet: Sheet, results: Results) -> Table:
 
 def _coverage(wanted: int, reasons: Sequence[str]) -> str:
     if not reasons:
-        return "Every figure has a measured counterpart."
+        return "Every figure has a counterpart."
     share = "All" if len(reasons) == wanted else "Some"
     return f"{share} counterparts are missing: {listed(reasons, most=5)}."
 
