@@ -1,9 +1,11 @@
 # Entry points. Every path is relative, so the checkout may sit in a folder with spaces.
 PYTHON  ?= python3
 BIN     := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# Quicker than pip, and like pip it passes over a file that will not compile.
+COMPILE := $(BIN)/python -m compileall -q -j0 -x /tests/
 
-.PHONY: experiments image base-image setup dev native test test-slow lint fuzz bench report lock clean
+.PHONY: experiments image base-image setup dev native test test-c test-python test-slow lint fuzz bench report lock clean
 MAKEFLAGS += --no-print-directory
 
 # PROFILE, RUNTIME, HOSTS, LABEL, SEED, RUN and OPTIONS reach the script through its environment.
@@ -25,7 +27,7 @@ setup: .venv/aeslab.stamp native
 dev: setup .venv/dev.stamp
 
 native:
-	@$(MAKE) -s -C experiments/native
+	@$(MAKE) -s -j2 -C experiments/native
 
 $(BIN)/python:
 	@sh scripts/make-venv "$(PYTHON)"
@@ -33,20 +35,30 @@ $(BIN)/python:
 .venv/%.stamp: requirements/%.txt | $(BIN)/python
 	@echo "Installing $<" >&2
 	@$(INSTALL) --require-hashes -r $<
+	@$(COMPILE) .venv/lib >/dev/null || true
 	@touch $@
 
 .venv/aeslab.stamp: .venv/report.stamp pyproject.toml
 	@$(INSTALL) --no-deps --no-build-isolation --editable .
 	@touch $@
 
+# Without cached bytecode, each process of a test would compile the project anew.
+test-python test-slow: export PYTHONDONTWRITEBYTECODE :=
+
 test: dev
-	$(MAKE) -C ciphers test
-	$(BIN)/pytest -n 2 -m "not slow"
+	@$(MAKE) -j2 test-c test-python
+
+test-c:
+	@$(MAKE) -s --output-sync -C ciphers test BUILD=../experiments/native/build/ciphers
+
+test-python:
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
 test-slow: dev
 	$(MAKE) -C ciphers test-slow
 	$(MAKE) -C experiments/native test-slow
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 --dist loadgroup -m "slow and not alone"
+	$(BIN)/pytest -m alone
 
 lint: dev
 	$(BIN)/ruff check

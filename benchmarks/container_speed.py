@@ -7,11 +7,11 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from aeslab.processes import Command
+from aeslab.machine.processes import Command
 from aeslab.settings import Profile
 from aeslab.subjects import Workload, create_subject
-from aeslab.timed_loop import TimedLoop, timed_loop
-from aeslab_report.intervals import geometric_mean_interval
+from aeslab.timing.timed_loop import TimedLoop, timed_loop
+from aeslab_report.stats.intervals import geometric_mean_interval
 
 IMAGE = os.environ.get("AESLAB_IMAGE", "aeslab")
 CONFINED = ("--rm", "--interactive", "--network=none", "--read-only", "--cap-drop=ALL")

@@ -14,13 +14,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from aeslab.batteries.dieharder.output import parse_rows
+from aeslab.batteries.dieharder.program import find_dieharder
+from aeslab.batteries.dieharder.running import run_seeded
+from aeslab.batteries.dieharder.shards import Shard, select_shards
 from aeslab.cli.options import integer_between
-from aeslab.dieharder.output import parse_rows
-from aeslab.dieharder.program import find_dieharder
-from aeslab.dieharder.running import run_seeded
-from aeslab.dieharder.shards import Shard, select_shards
 from aeslab.lab import Lab
-from aeslab.processes import Command, capture, spawn
+from aeslab.machine.processes import Command, capture, spawn
 from aeslab.settings import Profile
 from aeslab.sources import Source, SubjectSource
 

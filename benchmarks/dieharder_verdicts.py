@@ -12,17 +12,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from aeslab.batteries.dieharder import BATTERY
+from aeslab.batteries.dieharder.observations import ROWS
 from aeslab.cli.options import add_jobs, integer_between
-from aeslab.dieharder.battery import Battery
-from aeslab.dieharder.program import find_dieharder
-from aeslab.dieharder.shards import select_shards
 from aeslab.lab import Lab
-from aeslab.processes import Command
+from aeslab.machine.processes import Command
+from aeslab.run.battery import run_battery
 from aeslab.settings import Profile
 from aeslab.sources import CommandSource, Source, SubjectSource
-from aeslab_report.verdicts import dieharder as verdicts
+from aeslab_report.stats import dieharder as verdicts
 
-MOST_FALSE_FAILS = 1 / 50
+MAX_FALSE_FAILS = 1 / 50
 
 _ZEROS = Command(("cat", "/dev/zero"))
 _STUCK_BIT_PROGRAM = """
@@ -34,9 +34,9 @@ while True:
 
 
 def observe(source: Source, tests: str, jobs: int) -> Sequence[verdicts.Observation]:
-    battery = Battery(find_dieharder(), Lab(Profile(), 0), source, select_shards(tests))
-    battery.run([task for task in battery.tasks if task.params["role"] == "subject"], jobs)
-    return battery.rows
+    settings = BATTERY.settings(tests=tests, control_tests="sts_monobit")
+    observed = run_battery(BATTERY, settings, source, Lab(Profile(), 0), jobs, quiet=True)
+    return [row for row in observed(ROWS) if row["role"] == "subject"]
 
 
 def false_alarms(runs: int, tests: str, jobs: int) -> None:
@@ -63,7 +63,7 @@ def false_alarms(runs: int, tests: str, jobs: int) -> None:
     print("(chance: the gap that uniform values exceed once in 100)\n")
     print(f"{runs} runs of `{tests}` on AES-256-CTR: {dict(outcomes)}")
     print(f"{weak} WEAK labels, where chance predicts {expected_weak:.1f}; {retested} retests")
-    met = outcomes["fail"] <= max(1, runs * MOST_FALSE_FAILS)
+    met = outcomes["fail"] <= max(1, runs * MAX_FALSE_FAILS)
     print(f"false fails: {outcomes['fail']}; target at most 1 in 50: {'met' if met else 'missed'}")
 
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 import aeslab_report
-from aeslab_report.verdicts.leakage import LEAK_LIMIT, QUIET_LIMIT
+from aeslab_report.stats.leakage import LEAK_LIMIT, QUIET_LIMIT
 
 TARGET_SHARE = 19 / 20
 TARGET_SECONDS = 10.0

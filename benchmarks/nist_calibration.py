@@ -12,32 +12,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from aeslab.batteries.nist import Parameters, Tallier
+from aeslab.batteries.nist.battery import FIRST, RETEST
+from aeslab.batteries.nist.parameters import MAX_BITS
+from aeslab.batteries.nist.sequences import run_batches
+from aeslab.batteries.nist.tester import Tester
 from aeslab.cli.options import add_jobs, integer_between
 from aeslab.lab import Lab
-from aeslab.nist import Parameters, Tallier
-from aeslab.nist.battery import native_engine, run_batches
-from aeslab.nist.parameters import MAX_BITS
-from aeslab.nist.samples import FIRST, RETEST
 from aeslab.settings import Profile
 from aeslab.sources import Reader, Source, SubjectSource, bad_control
-from aeslab_report.verdicts import nist_stars as stars
-from aeslab_report.verdicts.nist import Verdict, allowance, judge
+from aeslab_report.stats import nist_stars as stars
+from aeslab_report.stats.nist import Verdict, allowance, judge
 from aeslab_runs.nist import ROWS, RowTally, extremes_by_test
 
-MOST_FALSE_FAILS = 0.01
+MAX_FALSE_FAILS = 0.01
 
 
 class Study:
     def __init__(self, sequences: int, bits: int, jobs: int) -> None:
         self.sequences, self.bits, self.jobs = sequences, bits, jobs
-        self.engine = native_engine(Parameters(bits=bits))
+        self.tester = Tester(Parameters(bits=bits))
         self.lab = Lab(Profile(), 0)
 
     def count(self, reader: Reader) -> list[RowTally]:
         tallier = Tallier()
-        for values in run_batches(self.engine, reader, self.sequences, self.jobs):
+        for values in run_batches(self.tester, reader, self.sequences, self.jobs):
             tallier.add(values)
-        return tallier.tallies(without=self.engine.parameters.not_applicable())
+        return tallier.tallies(without=self.tester.parameters.not_applicable())
 
     def sample(self, source: Source, name: str = FIRST) -> list[RowTally]:
         with source.open("nist", name) as reader:
@@ -67,7 +68,7 @@ class Study:
             f"runs with a star: {np.count_nonzero(starred)}; mean starred rows"
             f" {statistics.mean(starred):.2f}, predicted {statistics.mean(predicted):.2f}\n"
         )
-        few = verdicts["fail"] <= MOST_FALSE_FAILS * runs
+        few = verdicts["fail"] <= MAX_FALSE_FAILS * runs
         report(f"false fails: {verdicts['fail']} of {runs}", "at most 1%", few)
         report("pooled p-values", "within the allowances", allowances_hold)
 

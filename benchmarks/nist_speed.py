@@ -1,4 +1,4 @@
-"""Times the NIST engine against one plain FFT, and `aeslab nist` as the sequences grow."""
+"""Times our NIST tests against one plain FFT, and `aeslab nist` as the sequences grow."""
 
 import argparse
 import os
@@ -11,12 +11,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft
 
+from aeslab.batteries.nist import Parameters
+from aeslab.batteries.nist.tester import Tester
 from aeslab.cli.options import integer_between
-from aeslab.nist import Parameters
-from aeslab.nist.battery import native_engine
 from aeslab.sources import good_control
-from aeslab_report.intervals import Interval, geometric_mean_interval
 from aeslab_report.phrasing import with_interval
+from aeslab_report.stats.intervals import Interval, geometric_mean_interval
 
 ROUND_BITS, PRIME_BITS = 1_000_000, 1_000_003
 # Enough that the occasional bin which needs a second look is paid for at its usual rate.
@@ -28,16 +28,16 @@ def workloads() -> dict[str, Callable[[], object]]:
     with good_control(1).open("benchmark") as reader:
         sequences = [reader.read(PRIME_BITS // 8 + 1) for _ in range(SEQUENCES_PER_SAMPLE)]
     signs = 2.0 * np.unpackbits(np.frombuffer(sequences[0], np.uint8), count=ROUND_BITS) - 1
-    round_engine = native_engine(Parameters(bits=ROUND_BITS))
-    prime_engine = native_engine(Parameters(bits=PRIME_BITS))
+    round_tester = Tester(Parameters(bits=ROUND_BITS))
+    prime_tester = Tester(Parameters(bits=PRIME_BITS))
     return {
         "scipy.fft.rfft": lambda: [fft.rfft(signs).size for _ in sequences],
-        "15 tests": lambda: round_engine.p_values(sequences),
-        "15 tests, prime length": lambda: prime_engine.p_values(sequences),
+        "15 tests": lambda: round_tester.p_values(sequences),
+        "15 tests, prime length": lambda: prime_tester.p_values(sequences),
     }
 
 
-def time_engine(rounds: int) -> None:
+def time_tester(rounds: int) -> None:
     work = workloads()
     seconds: dict[str, list[float]] = {name: [] for name in work}
     for warm_up in work.values():
@@ -92,7 +92,7 @@ def main() -> None:
     arguments = parser.parse_args()
     # First, since a child's peak memory starts from that of its parent.
     time_command(arguments.sequences)
-    time_engine(arguments.rounds)
+    time_tester(arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 # make [CC=...] [BUILD=dir]     BUILD/aestool, BUILD/libaeslab.a and BUILD/libaeslab.so
+# make probe                    BUILD/probe
 # make test | test-slow | lint | bench [BACKEND=name] | install [PREFIX=dir] [DESTDIR=dir] | clean
 
 BUILD ?= build
@@ -8,12 +9,12 @@ LIBDIR ?= $(PREFIX)/lib
 
 quote = '$(subst ','\'',$(1))'
 
-.PHONY: all test test-slow lint bench install clean
+.PHONY: all probe test test-slow lint bench install clean
 .DELETE_ON_ERROR:
 
 ifneq ($(words $(BUILD)),1)
 # make cannot name a target with a space in it, so such a folder is reached through a link.
-all test test-slow lint bench install:
+all probe test test-slow lint bench install:
 	@mkdir -p $(call quote,$(BUILD)) && links=$$(mktemp -d /tmp/aeslab.XXXXXX) && \
 	trap 'rm -r "$$links"' EXIT && ln -s "$$(cd $(call quote,$(BUILD)) && pwd)" "$$links/build" && \
 	$(MAKE) --no-print-directory $@ BUILD="$$links/build"
@@ -23,7 +24,7 @@ VERSION := $(shell sed -n 's/.*define AESLAB_VERSION "\(.*\)"/\1/p' include/aesl
 SONAME := libaeslab.so.0
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-INCLUDES = -Iinclude -Isrc -Icli -Itiming -I$(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+INCLUDES = -Iinclude -Isrc -Icommon -Iengines -Iharness -Icli -I$(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 FLAGS = $(strip -std=c11 -Wall -Wextra -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS))
 
 # Instruction sets are enabled file by file, so that one binary runs on every CPU of its kind.
@@ -37,12 +38,21 @@ ISA_armv8 = -march=armv8-a+crypto
 ISA_table = -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
 isa_flags = $(ISA_$(basename $(notdir $(1))))
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 LIBRARY := $(call objects,src/backends/$(ARCH)/*.c src/backends/*.c src/*.c src/modes/*.c)
-SUPPORT := $(filter-out %/main.o,$(call objects,cli/*.c timing/*.c))
-COMMANDS := $(call objects,cli/main.c cli/commands/*.c)
+# These need their libraries' headers, so only the tests and the benchmark have them.
+LINKED_ENGINES := $(call objects,engines/libgcrypt.c engines/ipsec_mb.c)
+SHARED := $(filter-out %/cli/main.o $(LINKED_ENGINES), \
+  $(call objects,common/*.c engines/*.c harness/*.c cli/*.c cli/commands/*.c))
+PROBE := $(call objects,probe/*.c)
+# The leakage timer flushes all of the probe's static data before each cold call, so keep it small.
+$(SHARED) $(PROBE): private UNWIND = -fno-asynchronous-unwind-tables
+# Each program takes from these archives only what it uses.
+ARCHIVES := $(BUILD)/shared.a $(BUILD)/libaeslab.a
+link = $(CC) $(CFLAGS) $(LDFLAGS) $^ -pthread -o $@
 
 all: $(BUILD)/aestool $(BUILD)/libaeslab.a $(BUILD)/libaeslab.so
+probe: $(BUILD)/probe
 
 # Replaces the target with its .new only if they differ, so that nothing is rebuilt needlessly.
 update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
@@ -55,11 +65,13 @@ $(BUILD)/build_info.h: FORCE
 	} > $@.new && $(update)
 
 # The dependency files say $(BUILD) literally, so that they hold however the folder is reached.
-$(BUILD)/%.o: %.c Makefile $(BUILD)/build_info.h
+$(BUILD)/objects/%.o: %.c Makefile $(BUILD)/build_info.h
 	@mkdir -p $(@D)
-	$(CC) $(INCLUDES) $(FLAGS) $(call isa_flags,$<) -MMD -MP -MT '$$(BUILD)/$*.o' -c $< -o $@
+	$(CC) $(INCLUDES) $(FLAGS) $(call isa_flags,$<) $(UNWIND) -MMD -MP -MT '$$(BUILD)/objects/$*.o' -c $< -o $@
 
 $(BUILD)/libaeslab.a: $(LIBRARY)
+$(BUILD)/shared.a: $(SHARED)
+$(ARCHIVES):
 	@rm -f $@
 	$(AR) rcs $@ $^
 
@@ -67,8 +79,11 @@ $(BUILD)/libaeslab.so: $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) $^ -o $@
 	@ln -sf libaeslab.so $(BUILD)/$(SONAME)
 
-$(BUILD)/aestool: $(COMMANDS) $(SUPPORT) $(BUILD)/libaeslab.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -pthread -o $@
+$(BUILD)/aestool: $(call objects,cli/main.c) $(ARCHIVES)
+	$(link)
+
+$(BUILD)/probe: $(PROBE) $(ARCHIVES)
+	$(link) -ldl
 
 install: all
 	install -D -m 755 $(BUILD)/aestool "$(DESTDIR)$(PREFIX)/bin/aestool"
@@ -84,7 +99,7 @@ install: all
 
 # Absent from a source package that holds only the product.
 -include checks.mk
--include $(wildcard $(addprefix $(BUILD)/,*/*.d */*/*.d */*/*/*.d))
+-include $(wildcard $(addprefix $(BUILD)/objects/,*/*.d */*/*.d */*/*/*.d))
 
 .PHONY: FORCE
 endif

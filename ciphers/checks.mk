@@ -4,36 +4,35 @@ BACKEND ?= auto
 MEGABYTES ?= 1000
 VECTORS ?= ../../shared/vectors
 
-# A peer counts as present if a program that uses it links.
+# A peer counts as present if a program that uses it links. OpenSSL is then loaded at run time.
 $(BUILD)/peers.flags: FORCE
 	@mkdir -p $(@D)
 	@try() { printf '#include <%s>\nint main(void) { return (int)%s; }\n' "$$2" "$$3" | \
-	  $(CC) $(CPPFLAGS) $(LDFLAGS) -x c - -l$$4 -o $@.probe 2>/dev/null && echo "-D$$1 -l$$4"; }; \
+	  $(CC) $(CPPFLAGS) $(LDFLAGS) -x c - -l$$4 -o $@.try 2>/dev/null && \
+	  echo "-D$$1=1 $$5" || echo "-D$$1=0"; }; \
 	{ try HAVE_OPENSSL openssl/evp.h 'OpenSSL_version_num()' crypto; \
-	  try HAVE_GCRYPT gcrypt.h '*gcry_check_version(0) + GCRY_CIPHER_MODE_GCM_SIV' gcrypt; \
-	  try HAVE_IPSEC_MB intel-ipsec-mb.h 'imb_get_version() + IMB_MAX_BURST_SIZE' IPSec_MB; \
-	} > $@.new; rm -f $@.probe; $(update)
+	  try HAVE_GCRYPT gcrypt.h '*gcry_check_version(0) + GCRY_CIPHER_MODE_GCM_SIV' gcrypt -lgcrypt; \
+	  try HAVE_IPSEC_MB intel-ipsec-mb.h 'imb_get_version() + IMB_MAX_BURST_SIZE' IPSec_MB -lIPSec_MB; \
+	} > $@.new; rm -f $@.try; $(update)
 
 peer_flags = $(filter $(1),$(shell cat $(BUILD)/peers.flags))
-PEERS := $(call objects,peers/*.c)
-INCLUDES += -Ipeers
+PEERS := $(call objects,bench/peers.c) $(LINKED_ENGINES)
+INCLUDES += -Ibench
 $(PEERS): $(BUILD)/peers.flags
 $(PEERS): private INCLUDES += $(call peer_flags,-D%)
 
-$(BUILD)/compare: $(BUILD)/bench/compare.o $(PEERS) $(SUPPORT) $(BUILD)/libaeslab.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call peer_flags,-l%) -pthread -o $@
+$(BUILD)/compare: $(call objects,bench/compare.c) $(PEERS) $(ARCHIVES)
+	$(link) $(call peer_flags,-l%) -ldl
 
-$(BUILD)/file_speed: $(BUILD)/bench/file_speed.o $(SUPPORT) $(BUILD)/libaeslab.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -pthread -o $@
-
-bench: $(BUILD)/compare $(BUILD)/file_speed $(BUILD)/aestool
+bench: $(BUILD)/compare $(BUILD)/aestool
 	@$(BUILD)/compare $(call quote,$(BACKEND))
-	@$(BUILD)/file_speed $(BUILD)/aestool $(call quote,$(MEGABYTES))
+	@env -u OPENSSL_ia32cap -u OPENSSL_armcap \
+	  python3 bench/file_speed.py $(BUILD)/aestool $(call quote,$(MEGABYTES))
 
-$(BUILD)/run_tests: $(call objects,tests/*.c) $(PEERS) $(SUPPORT) $(BUILD)/libaeslab.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call peer_flags,-l%) -pthread -o $@
+$(BUILD)/run_tests: $(call objects,tests/*.c) $(PEERS) $(ARCHIVES)
+	$(link) $(call peer_flags,-l%) -ldl
 
-test: all $(BUILD)/run_tests $(BUILD)/compare $(BUILD)/file_speed
+test: all $(BUILD)/run_tests $(BUILD)/compare
 	$(BUILD)/aestool selftest
 	$(BUILD)/run_tests $(call quote,$(VECTORS)) 4000
 
@@ -50,7 +49,7 @@ slow-old_x86 slow-install: all $(BUILD)/run_tests
 $(SLOW_CHECKS): slow-%:
 	@MAKEFLAGS= sh tests/slow.sh $* $(BUILD) $(call quote,$(VECTORS))
 
-C_FILES := $(shell find include src cli timing peers bench tests -name '*.[ch]')
+C_FILES := $(shell find include src common engines harness cli probe bench tests -name '*.[ch]')
 NATIVE_C := $(filter-out src/backends/aarch64/% src/backends/x86_64/%,$(filter %.c,$(C_FILES))) \
   $(wildcard src/backends/$(ARCH)/*.c)
 TIDY_CHECKS := $(addprefix tidy-,$(NATIVE_C))
@@ -64,8 +63,10 @@ lint: $(BUILD)/build_info.h $(BUILD)/peers.flags
 tidy = report=$$(clang-tidy --quiet $(1) -- $(INCLUDES) $(FLAGS) $(call isa_flags,$(1)) $(2) 2>&1) \
   || { echo "$$report"; exit 1; }
 
+# The tables are the same macros 2,048 times over, which takes minutes. One entry of each will do.
+tidy-src/backends/table.c: SHORT_TABLES = -DAESLAB_SBOX_H '-DSBOX(X)=X(0x63)' '-DINVERSE_SBOX(X)=X(0x52)'
 $(TIDY_CHECKS): tidy-%:
-	@$(call tidy,$*,$(call peer_flags,-D%))
+	@$(call tidy,$*,$(call peer_flags,-D%) $(SHORT_TABLES))
 
 tidy-arm:
 	@if command -v aarch64-linux-gnu-gcc >/dev/null; then \

@@ -1,6 +1,6 @@
 """Statistics, verdicts and reports, from run folders and nothing else.
 
-Importing this package is cheap, and `aeslab_report.verdicts` needs only numpy and scipy:
+Importing this package is cheap, and `aeslab_report.stats` needs only numpy and scipy:
 pandas and the plotting libraries load when they are first used.
 """
 

@@ -1,28 +1,25 @@
 """Makes every file of a study's report."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aeslab_report import DEFAULT_TITLE
-from aeslab_report.answers import answers
-from aeslab_report.appendix import compose_appendix
-from aeslab_report.content import Block, Figure, Finding, Table
-from aeslab_report.document import Keys, Part, arrange, compose_sections
-from aeslab_report.gaps import Gap, find_gaps, in_order
-from aeslab_report.overview import overview
-from aeslab_report.page_one import compose_page_one
+from aeslab_report.content import Block, Figure, Table
 from aeslab_report.phrasing import listed
+from aeslab_report.render.appendix import compose_appendix
+from aeslab_report.render.document import PAGE_ONE, arrange, compose
 from aeslab_report.render.figures import draw_all
 from aeslab_report.render.html import render_html
-from aeslab_report.render.labels import Labels, printable, undrawable
+from aeslab_report.render.labels import Labels, missing_glyphs, printable
 from aeslab_report.render.layout import Data, lay_out
 from aeslab_report.render.pdf import render_pdfs
 from aeslab_report.render.summary import render_summary
 from aeslab_report.render.tables import as_csv, as_latex, as_markdown
 from aeslab_report.study import Problem, Study
-
-_PAGE_ONE = "Summary"
+from aeslab_report.summary.answers import answers
+from aeslab_report.summary.gaps import Gap, find_gaps, most_serious_first
+from aeslab_report.summary.page_one import compose_page_one
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Report:
 def make_report(study: Study, title: str = DEFAULT_TITLE, author: str = "") -> Report:
     labels = Labels(study.hosts)
     found = answers(study)
-    composed = _compose(study)
+    composed = compose(study)
     figures = _draw(study, composed, labels)
     versions = listed(host.run.manifest.aeslab_version for host in study.hosts.values())
     cover = {
@@ -44,11 +41,18 @@ def make_report(study: Study, title: str = DEFAULT_TITLE, author: str = "") -> R
         "author": printable(author),
         "footer": printable(f"Measured with aeslab {versions}. Intervals are 95% unless stated."),
     }
+
+    def layout_with(gaps: Sequence[Gap]) -> tuple[Data, list[Table]]:
+        chapters, full_results = arrange(study, composed, gaps)
+        appendix = compose_appendix(study, found, gaps, full_results)
+        page_one = compose_page_one(study, found, gaps)
+        return lay_out(page_one, composed[PAGE_ONE], chapters, appendix, labels)
+
     gaps = find_gaps(study)
-    layout, tables = _lay_out(study, found, gaps, composed, labels)
-    if boxes := undrawable([json.dumps([cover, layout], ensure_ascii=False), *study.hosts]):
-        gaps = in_order([*gaps, _missing_glyphs(boxes)])
-        layout, tables = _lay_out(study, found, gaps, composed, labels)
+    layout, tables = layout_with(gaps)
+    if missing := missing_glyphs([json.dumps([cover, layout], ensure_ascii=False), *study.hosts]):
+        gaps = most_serious_first([*gaps, _glyph_warning(missing)])
+        layout, tables = layout_with(gaps)
     layout |= cover
 
     texts = {
@@ -64,23 +68,9 @@ def make_report(study: Study, title: str = DEFAULT_TITLE, author: str = "") -> R
     return Report(files | render_pdfs(layout, figures, created), gaps)
 
 
-def _compose(study: Study) -> dict[str, list[Block]]:
-    keys = Keys()
-    opening: list[Block] = []
-    with study.guarding(_PAGE_ONE):
-        if figure := overview(study):
-            opening.append(keys.assign(figure))
-    return {_PAGE_ONE: opening, **compose_sections(study, keys)}
-
-
 def _draw(study: Study, composed: dict[str, list[Block]], labels: Labels) -> dict[str, str]:
     """The SVG by key. A figure that cannot be drawn leaves `composed` and becomes a problem."""
-    jobs = [
-        (part, block)
-        for part, blocks in composed.items()
-        for block in blocks
-        if isinstance(block, Figure)
-    ]
+    jobs = [(part, b) for part, blocks in composed.items() for b in blocks if isinstance(b, Figure)]
     figures = {}
     for (part, figure), drawn in zip(jobs, draw_all(jobs, labels), strict=True):
         if isinstance(drawn, Problem):
@@ -91,28 +81,8 @@ def _draw(study: Study, composed: dict[str, list[Block]], labels: Labels) -> dic
     return figures
 
 
-def _lay_out(
-    study: Study,
-    found: Sequence[Finding],
-    gaps: Sequence[Gap],
-    composed: dict[str, list[Block]],
-    labels: Labels,
-) -> tuple[Data, list[Table]]:
-    chapters, full_results = arrange(study, composed, gaps)
-    appendix = compose_appendix(study, found, gaps, full_results)
-    figure = next((block for block in composed[_PAGE_ONE] if isinstance(block, Figure)), None)
-    layout = lay_out(compose_page_one(study, found, gaps), figure, chapters, appendix, labels)
-    return layout, list(_tables([*chapters, *appendix]))
-
-
-def _tables(parts: Sequence[Part]) -> Iterator[Table]:
-    for part in parts:
-        yield from (item for item in part.items if isinstance(item, Table))
-        yield from _tables(part.parts)
-
-
-def _missing_glyphs(characters: Sequence[str]) -> Gap:
-    codes = listed((f"U+{ord(character):04X}" for character in characters), most=6)
+def _glyph_warning(characters: Sequence[str]) -> Gap:
+    codes = listed((f"U+{ord(character):04X}" for character in characters), limit=6)
     reason = f"The PDF shows a box for {codes}, which its fonts cannot draw."
     remedy = "read report.html, which has the text, or choose a label or title without them"
     return Gap("warning", "", "", "missing-glyph", reason, remedy)

@@ -5,72 +5,95 @@ Every string here is plain text, never markup: renderers escape it.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from matplotlib.figure import Figure as Canvas
 
+from aeslab_report.facts import EnergyCost, Exclusion, LeakTest, Timing
+
 Status = Literal["good", "neutral", "doubtful", "bad"]
 Topic = Literal["choice", "speed", "energy", "randomness", "diffusion", "leakage", "claims"]
+Fit = Callable[[str], str]
+
+
+class Block:
+    """A piece of the report. The templates tell blocks apart by the name of their class."""
+
+    def as_data(self, fit: Fit) -> dict[str, Any]:
+        """Its fields for the templates. A block that may hold users' text passes it to `fit`."""
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)
-class Heading:
+class Prose(Block):
+    text: str
+
+    def as_data(self, fit: Fit) -> dict[str, Any]:
+        return {"text": fit(self.text)}
+
+
+class Heading(Prose):
     """A division within a section."""
 
-    text: str
+
+class Paragraph(Prose):
+    """Running text."""
 
 
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-
-
-@dataclass(frozen=True)
-class Method:
+class Method(Prose):
     """How the section's numbers were obtained, in a few lines."""
 
-    text: str
 
-
-@dataclass(frozen=True)
-class Caution:
+class Caution(Prose):
     """Something that limits what the numbers mean: an estimate, emulation, a gap."""
 
-    text: str
-
 
 @dataclass(frozen=True)
-class Table:
-    """`key` names its files. The caption states the finding. Cells are already formatted.
-
-    `align` has one letter for each column, l or r. Long tables belong in the `appendix`.
-    """
+class Exhibit(Block):
+    """A numbered block with files of its own, named by `key`. The caption states the finding."""
 
     key: str
     caption: str
+    appendix = False
+
+    @property
+    def anchor(self) -> str:
+        return f"{type(self).__name__.lower()}-{self.key}"
+
+    def as_data(self, fit: Fit) -> dict[str, Any]:
+        return {"key": self.key, "anchor": self.anchor, "caption": fit(self.caption)}
+
+
+@dataclass(frozen=True)
+class Table(Exhibit):
+    """Cells are already formatted. `align` has one letter for each column, l or r."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
     appendix: bool = False
 
+    def __post_init__(self) -> None:
+        if {len(self.align), *map(len, self.rows)} != {len(self.header)}:
+            raise ValueError(f"the header, alignment and rows of table {self.key} differ in length")
+
+    def as_data(self, fit: Fit) -> dict[str, Any]:
+        header, *rows = ([fit(str(cell)) for cell in row] for row in (self.header, *self.rows))
+        return {**super().as_data(fit), "header": header, "rows": rows, "align": self.align}
+
 
 @dataclass(frozen=True)
-class Figure:
+class Figure(Exhibit):
     """`draw` fills a canvas that is as wide as the page's text and has constrained layout."""
 
-    key: str
-    caption: str
     draw: Callable[[Canvas], None]
     height_inches: float = 2.6
     appendix: bool = False
 
 
-Block = Heading | Paragraph | Method | Caution | Table | Figure
-
-
 @dataclass(frozen=True)
 class Finding:
-    """One answer for page one, the terminal and summary.json.
+    """One answer for page one, the terminal and summary.json, and the facts that the advice needs.
 
     `verdict` is a word or a figure for a table cell: "pass", "4.1×", "estimate". The sentence
     stands alone, does not name the host, and says so if it rests on an estimate.
@@ -82,3 +105,7 @@ class Finding:
     status: Status
     verdict: str
     sentence: str
+    rules_out: tuple[Exclusion, ...] = ()
+    timings: tuple[Timing, ...] = ()
+    energy_costs: tuple[EnergyCost, ...] = ()
+    leak_tests: tuple[LeakTest, ...] = ()

@@ -1,22 +1,22 @@
 """The report's folder. A new report replaces an earlier one's files, all at once, and no others."""
 
-import fcntl
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from aeslab_runs import write_atomically
+from aeslab_runs.files import file_lock, write_atomically
 from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, TASKS_FOLDER
-from aeslab_runs.signals import signals_put_off
+from aeslab_runs.signals import signals_deferred
 from aeslab_runs.writer import WORK_FOLDER
 
 # Lists the files that a report wrote, and so may replace.
-LEDGER = ".report-files"
+FILE_LIST = ".report-files"
 MAIN_FILES = ("report.pdf", "report.html", "summary.json")
 
+_LOCK = ".report-lock"
 _STAGING = ".report-staging"
 _OWN_NAME = re.compile(r"((tables|figures)/)?\w[\w.-]*")
 
@@ -26,7 +26,7 @@ class ReportFolderError(Exception):
 
 
 def check_folder(folder: Path, names: Iterable[str] = MAIN_FILES) -> None:
-    """Refuse what can be seen to be wrong before the work of making the report."""
+    """Refuse an unusable folder early, before the report is made."""
     real = folder.resolve()
     for each in (real, *real.parents):
         in_data = each.name in (TASKS_FOLDER, WORK_FOLDER) and _is_run(each.parent)
@@ -52,18 +52,21 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
-            check_folder(folder, files)
+        with file_lock(folder / _LOCK):
             staging = folder / _STAGING
-            shutil.rmtree(staging, ignore_errors=True)
             try:
+                check_folder(folder, files)
+                shutil.rmtree(staging, ignore_errors=True)
                 for name, content in files.items():
                     (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
                     (staging / "new" / name).write_bytes(content)
-                with signals_put_off():
+                with signals_deferred():
                     _swap(folder, staging, files)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+                # Safe while the lock is held: a waiter that finds its file deleted opens a new one.
+                with suppress(OSError):
+                    (folder / _LOCK).unlink()
     except OSError as error:
         raise ReportFolderError(f"cannot write to {folder}: {error.strerror}") from error
     finally:
@@ -77,7 +80,7 @@ def _swap(folder: Path, staging: Path, new: Collection[str]) -> None:
     old = {name for name in _own_files(folder) if (folder / name).is_file()}
     moves = [(folder / name, staging / "old" / name) for name in sorted(old)]
     moves += [(staging / "new" / name, folder / name) for name in new]
-    _write_ledger(folder, {*old, *new})
+    _write_file_list(folder, {*old, *new})
     done = []
     try:
         for source, target in moves:
@@ -87,9 +90,9 @@ def _swap(folder: Path, staging: Path, new: Collection[str]) -> None:
     except OSError:
         for source, target in reversed(done):
             target.rename(source)
-        _write_ledger(folder, old)
+        _write_file_list(folder, old)
         raise
-    _write_ledger(folder, new)
+    _write_file_list(folder, new)
 
 
 def _is_run(folder: Path) -> bool:
@@ -98,25 +101,15 @@ def _is_run(folder: Path) -> bool:
 
 def _own_files(folder: Path) -> set[str]:
     try:
-        lines = (folder / LEDGER).read_text("utf-8-sig", errors="replace").splitlines()
+        lines = (folder / FILE_LIST).read_text("utf-8-sig", errors="replace").splitlines()
     except OSError:
         return set()
     return {line for line in lines if _OWN_NAME.fullmatch(line)}
 
 
-def _write_ledger(folder: Path, names: Collection[str]) -> None:
+def _write_file_list(folder: Path, names: Collection[str]) -> None:
     if names:
-        write_atomically(folder / LEDGER, "".join(f"{name}\n" for name in sorted(names)).encode())
+        lines = "".join(f"{name}\n" for name in sorted(names))
+        write_atomically(folder / FILE_LIST, lines.encode())
     else:
-        (folder / LEDGER).unlink(missing_ok=True)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+        (folder / FILE_LIST).unlink(missing_ok=True)

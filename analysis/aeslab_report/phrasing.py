@@ -19,7 +19,7 @@ def fixed(value: float, decimals: int) -> str:
     return f"{round(value, decimals):z,.{max(decimals, 0)}f}".replace("-", "−")
 
 
-def supported(value: float, low: float, high: float) -> str:
+def rounded(value: float, low: float, high: float) -> str:
     """The value alone, rounded to the first digit or two of its uncertainty."""
     return fixed(value, _supported_decimals(value, low, high))
 
@@ -56,12 +56,17 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(items: Iterable[str], most: int = 4) -> str:
+def listed(items: Iterable[str], limit: int = 4) -> str:
     """Such as "a, b and c", or "a, b, c and 5 more". Repeats are dropped."""
     names = list(dict.fromkeys(items))
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    if len(names) > limit:
+        names[limit - 1 :] = [f"{len(names) - limit + 1} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def span(ends: Iterable[str]) -> str:
+    """Such as "3 to 5", or "3" if both ends are equal."""
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -1,41 +1,23 @@
-"""One or more runs, side by side."""
+"""One or more runs, analysed by every section."""
 
 import functools
 import os
 import traceback
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
 from aeslab_report.content import Finding
+from aeslab_report.dataset import Dataset
+from aeslab_report.sections import all_sections
 from aeslab_runs import Run, RunFolderError, find_runs, read_run
-from aeslab_runs.schema import MANIFEST_FILE
+from aeslab_runs.schema import DamagedFileError
 
 MAX_RUNS = 64
-
-
-@dataclass(frozen=True)
-class Host:
-    """`name` is the run's label, made unique within the study."""
-
-    name: str
-    run: Run
-
-    @property
-    def emulated(self) -> bool:
-        return bool(self.run.manifest.host.get("emulated"))
-
-    def settings(self, suite: str) -> dict[str, Any]:
-        return dict(self.run.manifest.profile.get(suite, {}))
-
-    def subject(self, name: str) -> dict[str, Any]:
-        """cipher, mode, key_bytes, iv_bytes, block_bytes, rounds, implementation and role."""
-        return self.run.manifest.subjects.get(name, {})
 
 
 @dataclass(frozen=True)
@@ -54,24 +36,23 @@ class Problem:
         return cls(part, f"{type(error).__name__}: {' '.join(str(error).split())[:200]} ({place})")
 
 
-class Study(Mapping[str, pd.DataFrame]):
+class Study(Dataset):
     """Maps the name of each analysed table to its DataFrame."""
 
+    # Restated, since they are part of this class's public interface.
+    observations = Dataset.observations
+    subject_names = Dataset.subject_names
+
     def __init__(self, runs: Iterable[Run]) -> None:
-        seen: Counter[str] = Counter()
-        self.hosts: dict[str, Host] = {}
-        for run in runs:
-            name = label = run.manifest.label
-            while name in self.hosts:
-                seen[label] += 1
-                name = f"{label} ({seen[label] + 1})"
-            self.hosts[name] = Host(name, run)
+        super().__init__(runs)
+        self.sections = all_sections()
         self.problems: list[Problem] = []
         self.unreadable: list[tuple[Path, str]] = []
         """Run folders that are left out because their manifest is damaged, with the cause."""
-        self._observations: dict[str, pd.DataFrame] = {}
-        self._tables: dict[str, pd.DataFrame] = {}
-        self._analyse()
+        for section in self.sections:
+            with self.guarding(section.title):
+                tables = section.analyse(self)
+                self._tables.update({name: rows for name, rows in tables.items() if not rows.empty})
 
     @classmethod
     def from_folders(cls, folders: Iterable[str | os.PathLike[str]]) -> Self:
@@ -82,10 +63,7 @@ class Study(Mapping[str, pd.DataFrame]):
         for path in paths:
             try:
                 runs.append(read_run(path))
-            except RunFolderError as error:
-                # A wrong path or a newer format is refused; only damage is worked around.
-                if not str(error).startswith(str(path / MANIFEST_FILE)):
-                    raise
+            except DamagedFileError as error:
                 unreadable.append((path, str(error)))
         if not runs:
             raise RunFolderError(unreadable[0][1] if unreadable else "no run folder was given")
@@ -98,57 +76,20 @@ class Study(Mapping[str, pd.DataFrame]):
             raise KeyError(f"{name}, perhaps because of {self.problems}")
         return self._tables[name]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tables)
-
-    def __len__(self) -> int:
-        return len(self._tables)
-
-    def observations(self, name: str) -> pd.DataFrame:
-        """A suite's raw table over all runs, with a `host` column; `.empty` if no run has it."""
-        if name not in self._observations:
-            frames = [
-                pd.DataFrame({"host": host.name, **columns})
-                for host in self.hosts.values()
-                if (columns := host.run.read_table(name))
-            ]
-            joined = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
-            self._observations[name] = joined
-        return self._observations[name]
-
-    @functools.cached_property
-    def subject_names(self) -> tuple[str, ...]:
-        """Every subject that was planned or has a result, in the order of first mention."""
-        names = [name for host in self.hosts.values() for name in host.run.manifest.subjects]
-        for table in self.values():
-            if "subject" in table:
-                names += map(str, table["subject"].dropna().unique())
-        return tuple(dict.fromkeys(names))
-
     @functools.cached_property
     def findings(self) -> list[Finding]:
-        from aeslab_report.sections import all_sections
-
         found: list[Finding] = []
-        for section in all_sections():
-            if section.has_data(self):
+        for section in self.sections:
+            if section.name in self:
                 with self.guarding(section.title):
                     found += section.findings(self)
         return found
 
     @contextmanager
     def guarding(self, part: str) -> Iterator[None]:
-        """Odd data in one part must not cost the reader the others."""
+        """Record an error in one part of the report as a problem, so that the others go on."""
         try:
             yield
         except Exception as error:
             if (problem := Problem.from_error(part, error)) not in self.problems:
                 self.problems.append(problem)
-
-    def _analyse(self) -> None:
-        from aeslab_report.sections import all_sections
-
-        for section in all_sections():
-            with self.guarding(section.title):
-                tables = section.analyse(self)
-                self._tables.update({name: rows for name, rows in tables.items() if not rows.empty})

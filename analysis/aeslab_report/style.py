@@ -4,21 +4,16 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib.style
-import seaborn as sns
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import Locator, LogFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from aeslab_report.study import Study
-
-WIDTH_INCHES = 6.5
+from aeslab_report.dataset import Dataset
+from aeslab_report.names import has_reduced_rounds
 
 # Okabe and Ito's palette.
 ORANGE, SKY, GREEN, BLUE = "#E69F00", "#56B4E9", "#009E73", "#0072B2"
@@ -52,7 +47,7 @@ _MARKERS = ("o", "s", "^", "D", "P", "v", "X", "*", "<", ">", "p", "d", "h", "x"
 _DASHES = ("-", "--", "-.", ":")
 
 
-def look_of(study: Study, subject: str) -> Look:
+def look_of(study: Dataset, subject: str) -> Look:
     """The same in every figure. Colour shows the implementation; shape and dashes, the subject."""
     looks = _assign_looks(study.subject_names)
     if subject in looks:
@@ -66,23 +61,23 @@ def look_of(study: Study, subject: str) -> Look:
 def _assign_looks(subjects: tuple[str, ...]) -> dict[str, Look]:
     """The first AES cipher gets the usual looks, and the other subjects what is least used."""
     parts = {name: _cipher_and_family(name) for name in subjects}
-    usual = [name for name in subjects if parts[name][1] in _LOOKS and "/" not in name]
+    usual = [name for name in subjects if parts[name][1] in _LOOKS and not has_reduced_rounds(name)]
     main_cipher = parts[usual[0]][0] if usual else None
     looks = {name: _LOOKS[parts[name][1]] for name in usual if parts[name][0] == main_cipher}
     colours = {family: look.colour for family, look in _LOOKS.items()}
     spare_colours = itertools.cycle(_SPARE_COLOURS)
-    for name in sorted(subjects, key=lambda name: "/" in name):
+    for name in sorted(subjects, key=has_reduced_rounds):
         if name in looks:
             continue
         cipher, family = parts[name]
         if family not in colours:
             colours[family] = next(spare_colours)
-        kin = [
+        related = [
             look
             for other, look in looks.items()
             if parts[other][0] == cipher or parts[other][1] == family
         ]
-        looks[name] = Look(colours[family], *_rarest_shape(list(looks.values()), kin))
+        looks[name] = Look(colours[family], *_rarest_shape(list(looks.values()), related))
     return looks
 
 
@@ -92,15 +87,16 @@ def _cipher_and_family(subject: str) -> tuple[str, str]:
     return cipher, implementation if cipher.startswith("aes-") else f"{cipher}@{implementation}"
 
 
-def _rarest_shape(taken: Sequence[Look], kin: Sequence[Look]) -> tuple[str, str]:
-    """`kin` are the looks of the subjects most likely to be in the same figure."""
+def _rarest_shape(taken: Sequence[Look], related: Sequence[Look]) -> tuple[str, str]:
+    """The least used marker and dashes. `related` subjects are likely to share a figure."""
     shapes = Counter((look.marker, look.dashes) for look in taken)
-    markers, kin_markers = (Counter(look.marker for look in group) for group in (taken, kin))
-    kin_dashes = Counter(look.dashes for look in kin)
+    markers = Counter(look.marker for look in taken)
+    related_markers = Counter(look.marker for look in related)
+    related_dashes = Counter(look.dashes for look in related)
 
     def crowding(shape: tuple[str, str]) -> tuple[int, ...]:
         marker, dashes = shape
-        return kin_markers[marker], shapes[shape], markers[marker], kin_dashes[dashes]
+        return related_markers[marker], shapes[shape], markers[marker], related_dashes[dashes]
 
     return min(itertools.product(_MARKERS, _DASHES), key=crowding)
 
@@ -117,56 +113,14 @@ def panels(canvas: Canvas, titles: Sequence[str], columns: int = 3, **sharing: A
     return axes[: len(titles)]
 
 
+def shared_legend(canvas: Canvas, columns: int = 3, loc: Any = "outside upper center") -> None:
+    """One entry for each label, however many panels have it."""
+    entries: dict[str, Artist] = {}
+    for panel in canvas.axes:
+        handles, labels = panel.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    canvas.legend(entries.values(), entries.keys(), loc=loc, ncols=columns)
+
+
 def panel_rows(count: int, columns: int = 3) -> int:
     return math.ceil(count / columns)
-
-
-def use_plain_log_labels(canvas: Canvas) -> None:
-    """Matplotlib labels a log axis in TeX, which we turn off so that users' text stays text."""
-    for axes in canvas.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            if isinstance(axis.get_major_formatter(), LogFormatter):
-                axis.set_major_formatter(lambda value, _: _log_label(value))
-                _add_ticks_to_a_short_range(axis)
-            if isinstance(axis.get_minor_formatter(), LogFormatter):
-                axis.set_minor_formatter(NullFormatter())
-
-
-def _add_ticks_to_a_short_range(axis: Axis) -> None:
-    """One labelled power of ten gives no scale."""
-    locator = axis.get_major_locator()
-    if not isinstance(locator, LogLocator):
-        return
-    low, high = sorted(axis.get_view_interval())
-    finer: list[Locator] = [LogLocator(subs=(1, 3)), LogLocator(subs=(1, 2, 5)), MaxNLocator(3)]
-    for each in (locator, *finer):
-        if sum(low <= tick <= high for tick in each.tick_values(low, high)) >= 2:
-            axis.set_major_locator(each)
-            return
-
-
-def _log_label(value: float) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e6:
-        return f"{value:,g}"
-    mantissa, exponent = f"{value:.0e}".split("e")
-    power = str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"10{power}" if mantissa == "1" else f"{mantissa}×10{power}"
-
-
-@contextmanager
-def theme() -> Iterator[None]:
-    settings: dict[Any, Any] = {
-        **sns.axes_style("whitegrid"),
-        **sns.plotting_context("paper", font_scale=0.78),
-        "font.sans-serif": ["DejaVu Sans"],
-        "grid.color": "#E4E4E4",
-        "lines.markersize": 4,
-        "legend.frameon": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "aeslab",
-        "text.parse_math": False,
-        **{f"{axis}tick.{kind}.size": 0 for axis in "xy" for kind in ("major", "minor")},
-    }
-    # Starting from the defaults keeps a user's matplotlibrc out of the report.
-    with matplotlib.style.context(["default", settings]):
-        yield

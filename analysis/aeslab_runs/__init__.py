@@ -1,5 +1,6 @@
-"""The run folder: its schema, reader and writer. Standard library only."""
+"""The run folder: its schema, reader and writer."""
 
+from aeslab_runs.files import write_atomically
 from aeslab_runs.reader import Run, find_runs, read_manifest, read_run
 from aeslab_runs.schema import (
     FORMAT_VERSION,
@@ -13,7 +14,7 @@ from aeslab_runs.schema import (
     TaskOutput,
     TaskRecord,
 )
-from aeslab_runs.writer import RunWriter, write_atomically
+from aeslab_runs.writer import RunWriter
 
 __all__ = [
     "FORMAT_VERSION",

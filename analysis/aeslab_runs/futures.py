@@ -1,7 +1,7 @@
 """Hands work to an executor and waits for it, safely against Ctrl-C.
 
 A signal's exception can fall inside `submit`, `as_completed` or `Future.result` while they hold a
-lock. The lock then stays held, and the workers hang. So signals are put off while work is handed
+lock. The lock then stays held, and the workers hang. So signals are deferred while work is handed
 over, and all waiting is on a SimpleQueue, which takes no lock in Python.
 """
 
@@ -11,7 +11,7 @@ from concurrent.futures import Executor, Future
 from queue import SimpleQueue
 from typing import TypeVar
 
-from aeslab_runs.signals import signals_put_off
+from aeslab_runs.signals import signals_deferred
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -48,7 +48,7 @@ def _submit(
     item: _Item,
     finished: SimpleQueue[Future[_Result]],
 ) -> Future[_Result]:
-    with signals_put_off():
+    with signals_deferred():
         future = executor.submit(work, item)
         future.add_done_callback(finished.put)
     return future

@@ -6,9 +6,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from aeslab_runs.decoding import decode
-from aeslab_runs.reader import Run
-from aeslab_runs.writer import write_atomically
+from aeslab_runs.files import write_atomically
+from aeslab_runs.reader import Run, read_typed
+from aeslab_runs.schema import DamagedFileError
 
 FOLDER = "meter-log"
 ATTACHMENT_FILE = "attachment.json"
@@ -17,7 +17,7 @@ LOG_FILE = "log.txt.gz"
 
 @dataclass(frozen=True)
 class LoggedWindow:
-    """The start tells a window from one that took its place when the run was resumed."""
+    """The start time distinguishes a window from its replacement in a resumed run."""
 
     start_unix_seconds: float
     joules: float
@@ -40,6 +40,10 @@ class Attachment:
     trace_unix_seconds: list[float]
     trace_watts: list[float]
 
+    def __post_init__(self) -> None:
+        if len(self.trace_watts) != len(self.trace_unix_seconds):
+            raise ValueError("the trace's times and values differ in number")
+
 
 def attachment_file(run_folder: Path) -> Path:
     return run_folder / FOLDER / ATTACHMENT_FILE
@@ -57,13 +61,8 @@ def read_attachment(run: Run) -> Attachment | None:
     """None if there is none, or if it is damaged, which is then noted in `run.damage`."""
     file = attachment_file(run.path)
     try:
-        attachment = decode(Attachment, json.loads(file.read_bytes()))
-        if len(attachment.trace_watts) != len(attachment.trace_unix_seconds):
-            raise ValueError("its trace has more times than values, or fewer")
-    except FileNotFoundError:
+        return read_typed(Attachment, file) if file.exists() else None
+    except DamagedFileError as error:
+        if str(error) not in run.damage:
+            run.damage.append(str(error))
         return None
-    except (OSError, ValueError, OverflowError, RecursionError) as error:
-        if (line := f"{file}: {error}") not in run.damage:
-            run.damage.append(line)
-        return None
-    return attachment

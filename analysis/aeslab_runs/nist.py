@@ -27,6 +27,7 @@ EXCURSION_TESTS = ("RandomExcursions", "RandomExcursionsVariant")
 ALPHA = 0.01
 # Where each bin of p-values starts: decades up to ALPHA, then hundredths. The last includes 1.
 BIN_STARTS = (0.0, 1e-6, 1e-5, 1e-4, 1e-3, *(step / 100 for step in range(1, 100)))
+_TENTH_EDGES = (*(BIN_STARTS.index(step / 10) for step in range(10)), len(BIN_STARTS))
 
 
 class Row(NamedTuple):
@@ -96,14 +97,10 @@ class RowTally(NamedTuple):
 
     @property
     def failures(self) -> int:
-        return self.count_below(ALPHA)
-
-    def count_below(self, bin_start: float) -> int:
-        return sum(self.bins[: BIN_STARTS.index(bin_start)])
+        return sum(self.bins[: BIN_STARTS.index(ALPHA)])
 
     def tenths(self) -> list[int]:
-        below = [*(self.count_below(step / 10) for step in range(10)), self.sequences]
-        return [high - low for low, high in itertools.pairwise(below)]
+        return [sum(self.bins[low:high]) for low, high in itertools.pairwise(_TENTH_EDGES)]
 
     def extremes(self) -> Extremes:
         sequences = self.sequences

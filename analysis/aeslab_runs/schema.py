@@ -22,6 +22,10 @@ class RunFolderError(Exception):
     """A run folder cannot be read or written. The message is one line that names the cause."""
 
 
+class DamagedFileError(RunFolderError):
+    """One file is unusable, as opposed to a wrong path or a newer format."""
+
+
 @dataclass(frozen=True)
 class Notice:
     """A warning: a stable code, a sentence and a remedy."""
@@ -33,12 +37,16 @@ class Notice:
 
 @dataclass(frozen=True)
 class Skip:
-    """Something that was asked for and not done. Without a subject, it is the whole suite."""
+    """Something that was asked for and not done. Without a subject, it is the whole suite.
+
+    `code` is a stable name for the kind of reason, where a program needs one.
+    """
 
     suite: str
     reason: str
     remedy: str = ""
     subject: str = ""
+    code: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,30 +2,18 @@
 
 import csv
 import dataclasses
-import fcntl
 import hashlib
 import io
 import json
-import os
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from aeslab_runs.schema import (
-    HOSTS_FILE,
-    MANIFEST_FILE,
-    RAW_FOLDER,
-    RECORD_FILE,
-    TASKS_FOLDER,
-    Manifest,
-    RunFolderError,
-    StoredTable,
-    Task,
-    TaskOutput,
-    TaskRecord,
-)
+from aeslab_runs import schema
+from aeslab_runs.files import file_lock, write_atomically
+from aeslab_runs.schema import Manifest, RunFolderError, StoredTable, Task, TaskOutput, TaskRecord
 
 # Locks and half-written files; nothing in here is part of the run.
 WORK_FOLDER = ".work"
@@ -52,7 +40,7 @@ class RunWriter:
             return
         except OSError as error:
             raise RunFolderError(f"cannot use {self.path}: {error.strerror}") from error
-        if entries & {MANIFEST_FILE, HOSTS_FILE}:
+        if entries & {schema.MANIFEST_FILE, schema.HOSTS_FILE}:
             raise RunFolderError(
                 f"{self.path} already holds a run: add --resume, or choose another folder"
             )
@@ -61,11 +49,12 @@ class RunWriter:
 
     def create(self, manifest: Manifest) -> None:
         self.check_unused()
-        self.claim([MANIFEST_FILE])
+        self.claim([schema.MANIFEST_FILE])
         self.check_unused()
         try:
-            _write_synced(self._work / MANIFEST_FILE, _to_json(manifest))
-            (self._work / MANIFEST_FILE).rename(self.path / MANIFEST_FILE)
+            # Written in the work folder, so that a kill leaves nothing that blocks a new run.
+            write_atomically(self._work / schema.MANIFEST_FILE, _to_json(manifest))
+            (self._work / schema.MANIFEST_FILE).rename(self.path / schema.MANIFEST_FILE)
         except OSError as error:
             raise self._cannot_write(error) from error
 
@@ -74,9 +63,8 @@ class RunWriter:
         try:
             self._work.mkdir(parents=True, exist_ok=True)
             for suite in suites:
-                lock = self._locks.enter_context((self._work / f"{suite}.lock").open("a"))
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+                self._locks.enter_context(file_lock(self._work / f"{suite}.lock", wait=False))
+        except TimeoutError as error:
             raise RunFolderError(f"another aeslab is writing {self.path}") from error
         except OSError as error:
             raise self._cannot_write(error) from error
@@ -85,16 +73,16 @@ class RunWriter:
         """Replace whatever an earlier attempt at this task left."""
         staged = self._work / task.folder
         replaced = self._work / f"{task.folder}.old"
-        final = self.path / TASKS_FOLDER / task.folder
+        final = self.path / schema.TASKS_FOLDER / task.folder
         try:
             _remove(staged, replaced)
             staged.mkdir()
             tables = {name: _write_table(staged, name, output) for name in output.tables}
             for name, content in output.raw.items():
-                (staged / RAW_FOLDER).mkdir(exist_ok=True)
-                _write_synced(staged / RAW_FOLDER / Path(name).name, content)
+                (staged / schema.RAW_FOLDER).mkdir(exist_ok=True)
+                write_atomically(staged / schema.RAW_FOLDER / Path(name).name, content)
             record = TaskRecord(task.id, started, seconds, tables, output.warnings, output.failures)
-            _write_synced(staged / RECORD_FILE, _to_json(record))
+            write_atomically(staged / schema.RECORD_FILE, _to_json(record))
             final.parent.mkdir(exist_ok=True)
             if final.exists():
                 final.rename(replaced)
@@ -108,25 +96,12 @@ class RunWriter:
         return RunFolderError(f"cannot write to {self.path}: {error.strerror}")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave `path` either as it was or complete. Raises OSError naming `path`."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        _write_synced(partial, content)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()
-
-
 def _write_table(folder: Path, name: str, output: TaskOutput) -> StoredTable:
     columns = output.tables[name].columns
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([list(columns), *output.rows[name]])
     content = text.getvalue().replace("\r\n", "\n").encode(errors="replace")
-    _write_synced(folder / f"{name}.csv", content)
+    write_atomically(folder / f"{name}.csv", content)
     kinds = {column: kind.__name__ for column, kind in columns.items()}
     return StoredTable(kinds, len(output.rows[name]), hashlib.sha256(content).hexdigest())
 
@@ -134,13 +109,6 @@ def _write_table(folder: Path, name: str, output: TaskOutput) -> StoredTable:
 def _to_json(value: Any) -> bytes:
     text = json.dumps(dataclasses.asdict(value), indent=1, ensure_ascii=False)
     return f"{text}\n".encode(errors="replace")
-
-
-def _write_synced(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _remove(*folders: Path) -> None:

@@ -74,7 +74,7 @@ static int open_nameless(const char *folder) {
 }
 
 input input_copy(const input *in, bool in_memory, uint64_t limit) {
-    static uint8_t buffer[1 << 16];
+    uint8_t buffer[1 << 16];
     const char *folder = getenv("TMPDIR");
     if (folder == NULL || folder[0] == '\0') {
         folder = "/tmp";
@@ -105,7 +105,7 @@ bool would_overwrite(const char *output_path, const char *path) {
 }
 
 /* Global, so that an exit or a signal can remove it. */
-static char temporary_path[PATH_MAX];
+static char *temporary_path;
 static volatile sig_atomic_t temporary_exists;
 
 static void remove_temporary(void) {
@@ -134,7 +134,8 @@ static void remove_temporary_at_any_end(void) {
 static int open_temporary_beside(const char *path, mode_t permissions) {
     const char *slash = strrchr(path, '/');
     int folder_len = slash == NULL ? 0 : (int)(slash - path) + 1;
-    snprintf(temporary_path, sizeof temporary_path, "%.*s.aestool-XXXXXX", folder_len, path);
+    temporary_path = allocate(PATH_MAX);
+    snprintf(temporary_path, PATH_MAX, "%.*s.aestool-XXXXXX", folder_len, path);
     remove_temporary_at_any_end();
     temporary_exists = true;
     int descriptor = mkstemp(temporary_path);

@@ -1,9 +1,10 @@
-#include "hex.h"
-
+/* Keys, IVs and associated data, given in hex. */
+#include "cipher_options.h"
 #include "fail.h"
 #include "files.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,10 +18,6 @@ static size_t count_digits(const char *what, const char *text) {
     return digits;
 }
 
-static unsigned digit_value(char digit) {
-    return (digit & 0xfU) + (digit > '9' ? 9 : 0);
-}
-
 size_t decode_hex(const char *what, const char *text, uint8_t *out, size_t capacity) {
     size_t digits = count_digits(what, text);
     if (digits % 2 != 0) {
@@ -30,7 +27,7 @@ size_t decode_hex(const char *what, const char *text, uint8_t *out, size_t capac
         refuse("%s is past the limit of %zu bytes", what, capacity);
     }
     for (size_t i = 0; i < digits / 2; i++) {
-        out[i] = (uint8_t)(digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]));
+        out[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
     }
     return digits / 2;
 }
@@ -70,10 +67,22 @@ static void read_key_file(const char *path, char text[MAX_KEY_FILE + 2]) {
     close(file.descriptor);
 }
 
-size_t option_key(const options *given, aeslab_mode mode, uint8_t key[AESLAB_MAX_KEY]) {
+static _Noreturn void refuse_key_length(const mode_info *mode, size_t digits) {
+    char numbers[KEY_SIZES][24];
+    const char *lengths[KEY_SIZES + 1] = {NULL};
+    for (size_t i = 0; i < key_size_count(mode); i++) {
+        snprintf(numbers[i], sizeof numbers[i], "%zu", 2 * mode->keys[i].len);
+        lengths[i] = numbers[i];
+    }
+    bool takes_all = key_size_count(mode) == KEY_SIZES;
+    refuse("the key must be %s hex digits%s%s, not %zu", join(lengths, ", ", " or ").text,
+           takes_all ? "" : " for ", takes_all ? "" : mode->name, digits);
+}
+
+size_t option_key(const options *given, const mode_info *mode, uint8_t *key) {
+    char file_text[MAX_KEY_FILE + 2];
     const char *text = option_text(given, "--key");
     const char *path = option_text(given, "--key-file");
-    char file_text[MAX_KEY_FILE + 2];
     if ((text == NULL) == (path == NULL)) {
         refuse("give either --key or --key-file");
     }
@@ -82,13 +91,10 @@ size_t option_key(const options *given, aeslab_mode mode, uint8_t key[AESLAB_MAX
         text = file_text;
     }
     size_t digits = count_digits("the key", text);
-    if (mode == AESLAB_GCM_SIV && digits != 32 && digits != 64) {
-        refuse("the key must be 32 or 64 hex digits for gcm-siv, not %zu", digits);
+    if (mode != NULL && (digits % 2 != 0 || !takes_key(mode, digits / 2))) {
+        refuse_key_length(mode, digits);
     }
-    if (digits != 32 && digits != 48 && digits != 64) {
-        refuse("the key must be 32, 48 or 64 hex digits, not %zu", digits);
-    }
-    size_t len = decode_hex("the key", text, key, AESLAB_MAX_KEY);
+    size_t len = decode_hex("the key", text, key, ENGINE_MAX_KEY);
     aeslab_wipe(file_text, sizeof file_text);
     return len;
 }

@@ -1,11 +1,11 @@
-#include "options.h"
+#include "program.h"
 
 #include "fail.h"
+#include "text.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,34 +54,52 @@ static option next_option(const options *given, int *index) {
     return found;
 }
 
-options parse_options(const char *command, const char *usage, const char *example, int count,
-                      char **words) {
-    options given = {count, words, usage};
-    for (int index = 0; index < count;) {
-        if (strcmp(words[index], "--help") == 0 || strcmp(words[index], "-h") == 0) {
-            printf("usage: " PROGRAM_NAME " %s %s\n", command, usage);
-            if (example != NULL) {
-                printf("\nexample:\n  " PROGRAM_NAME " %s %s\n", command, example);
-            }
-            exit(EXIT_SUCCESS);
+bool usage_has(const char *usage, const char *name) {
+    return kind_of(usage, name, strlen(name)) != UNKNOWN;
+}
+
+bool asks_for_help(const options *given) {
+    for (int index = 0; index < given->count; next_option(given, &index)) {
+        if (strcmp(given->words[index], "--help") == 0 || strcmp(given->words[index], "-h") == 0) {
+            return true;
         }
-        next_option(&given, &index);
     }
-    return given;
+    return false;
+}
+
+/* The value of the next option of this name from *index on, or null. */
+static const char *next_value(const options *given, const char *name, int *index) {
+    while (*index < given->count) {
+        option found = next_option(given, index);
+        if (found.name_len == strlen(name) && strncmp(found.name, name, found.name_len) == 0) {
+            return found.value;
+        }
+    }
+    return NULL;
+}
+
+bool option_appears(const options *given, const char *name) {
+    return next_value(given, name, &(int){0}) != NULL;
 }
 
 const char *option_text(const options *given, const char *name) {
-    const char *value = NULL;
-    for (int index = 0; index < given->count;) {
-        option found = next_option(given, &index);
-        if (found.name_len == strlen(name) && strncmp(found.name, name, found.name_len) == 0) {
-            if (value != NULL) {
-                refuse("%s is given twice", name);
-            }
-            value = found.value;
-        }
+    int index = 0;
+    const char *value = next_value(given, name, &index);
+    if (next_value(given, name, &index) != NULL) {
+        refuse("%s is given twice", name);
     }
     return value;
+}
+
+const char **option_repeated(const options *given, const char *name) {
+    if (!option_appears(given, name)) {
+        option_required(given, name);
+    }
+    const char **values = allocate((given->count + 1) * sizeof *values);
+    for (int index = 0, count = 0; index < given->count; count++) {
+        values[count] = next_value(given, name, &index);
+    }
+    return values;
 }
 
 const char *option_required(const options *given, const char *name) {
@@ -115,31 +133,10 @@ uint64_t option_number(const options *given, const char *name, uint64_t fallback
 
 size_t option_choice(const options *given, const char *name, const char *const *choices) {
     const char *text = option_text(given, name);
-    char list[256] = "";
     for (size_t i = 0; choices[i] != NULL; i++) {
         if (text == NULL || strcmp(text, choices[i]) == 0) {
             return i;
         }
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i == 0 ? "" : ", ", choices[i]);
     }
-    refuse("%s must be one of %s, not '%.40s'", name, list, text);
-}
-
-const aeslab_backend *option_backend(const options *given) {
-    const char *name = option_text(given, "--backend");
-    const aeslab_backend *backend;
-    if (aeslab_backend_find(name, &backend) != AESLAB_OK) {
-        refuse("cannot use back end '%.40s': %s", name, aeslab_backend_obstacle(name));
-    }
-    return backend;
-}
-
-aeslab_mode option_mode(const options *given) {
-    const char *name = option_required(given, "--mode");
-    aeslab_mode mode;
-    if (aeslab_mode_find(name, &mode) != AESLAB_OK) {
-        refuse("--mode must be one of cbc, ctr, ecb, gcm, gcm-siv, not '%.40s'", name);
-    }
-    return mode;
+    refuse("%s must be one of %s, not '%.40s'", name, join(choices, ", ", ", ").text, text);
 }

@@ -1,14 +1,27 @@
 #include "patterns.h"
 
-#include <string.h>
+#include "bytes.h"
+#include "fail.h"
 
+enum { MAX_TEXT = 65536 };
+
+typedef enum { ZEROS, COUNTER, TEXT, LOW_WEIGHT, BIT_FLIP } pattern_kind;
 const char *const pattern_names[] = {"zeros", "counter", "text", "low-weight", "bit-flip", NULL};
+
+struct pattern {
+    _Alignas(64) uint8_t data[PATTERN_CHUNK + MAX_TEXT];
+    pattern_kind kind;
+    uint64_t position; /* blocks so far, or the offset in the text */
+    size_t text_len;
+    uint64_t high, low; /* the next low-weight block */
+    aeslab_key random_key;
+    aeslab_ctr random_state;
+};
 
 /* The generator gets a key of its own. Under the stream's key, CTR would cancel it to zeros. */
 static void seed_generator(pattern *self, const uint8_t *seed, size_t seed_len) {
     uint8_t padded[AESLAB_MAX_KEY] = {0};
     uint8_t derived[] = "aeslab bit-flip.";
-    const uint8_t first_counter[AESLAB_BLOCK] = {0};
     const aeslab_backend *backend;
     for (size_t i = 0; i < seed_len; i++) {
         padded[i % sizeof padded] ^= seed[i];
@@ -17,43 +30,39 @@ static void seed_generator(pattern *self, const uint8_t *seed, size_t seed_len) 
     aeslab_key_init(&self->random_key, backend, AESLAB_ENCRYPT, padded, sizeof padded);
     aeslab_ecb_encrypt(&self->random_key, derived, derived, AESLAB_BLOCK);
     aeslab_key_init(&self->random_key, backend, AESLAB_ENCRYPT, derived, AESLAB_BLOCK);
-    aeslab_ctr_start(&self->random_state, first_counter);
+    aeslab_ctr_start(&self->random_state, (uint8_t[AESLAB_BLOCK]){0});
     aeslab_wipe(padded, sizeof padded);
 }
 
-const char *pattern_start(pattern *self, pattern_kind kind, const char *text, const uint8_t *seed,
-                          size_t seed_len) {
-    if (text != NULL && kind != PATTERN_TEXT) {
-        return "--text needs --input text";
+pattern *option_pattern(const options *given, const uint8_t *seed, size_t seed_len) {
+    pattern_kind kind = (pattern_kind)option_choice(given, "--input", pattern_names);
+    const char *text = option_text(given, "--text");
+    if (text != NULL && kind != TEXT) {
+        refuse("--text needs --input text");
     }
-    memset(self, 0, sizeof *self);
+    pattern *self = allocate(sizeof *self);
     self->kind = kind;
-    if (kind == PATTERN_BIT_FLIP) {
+    if (kind == BIT_FLIP) {
         seed_generator(self, seed, seed_len);
     }
-    if (kind == PATTERN_TEXT) {
+    if (kind == TEXT) {
         text = text != NULL ? text : "The quick brown fox jumps over the lazy dog.\n";
         self->text_len = strlen(text);
-        if (self->text_len == 0 || self->text_len > PATTERN_MAX_TEXT) {
-            return "--text must be 1 to 65536 bytes";
+        if (self->text_len == 0 || self->text_len > MAX_TEXT) {
+            refuse("--text must be 1 to 65536 bytes");
         }
         for (size_t i = 0; i < PATTERN_CHUNK + self->text_len; i++) {
             self->data[i] = (uint8_t)text[i % self->text_len];
         }
     }
-    return NULL;
+    return self;
 }
 
-static void store_big_endian(uint8_t *to, uint64_t value) {
-    value = __builtin_bswap64(value);
-    memcpy(to, &value, sizeof value);
-}
-
-/* The high half stays zero: 2^64 blocks take centuries. */
+/* A big-endian block counter. The high half stays zero: 2^64 blocks take centuries. */
 static void fill_counter(pattern *self) {
     uint64_t count = self->position;
     for (size_t i = 0; i < PATTERN_CHUNK; i += AESLAB_BLOCK) {
-        store_big_endian(self->data + i + 8, count++);
+        store64_le(self->data + i + 8, __builtin_bswap64(count++));
     }
     self->position = count;
 }
@@ -78,19 +87,21 @@ static inline void next_by_weight(uint64_t *high, uint64_t *low) {
     *low |= (UINT64_C(1) << (end - start - 1)) - 1;
 }
 
+/* All blocks by Hamming weight, and by value within a weight. */
 static void fill_low_weight(pattern *self) {
     uint64_t high = self->high;
     uint64_t low = self->low;
     for (size_t i = 0; i < PATTERN_CHUNK; i += AESLAB_BLOCK) {
-        store_big_endian(self->data + i, high);
-        store_big_endian(self->data + i + 8, low);
+        store64_le(self->data + i, __builtin_bswap64(high));
+        store64_le(self->data + i + 8, __builtin_bswap64(low));
         next_by_weight(&high, &low);
     }
     self->high = high;
     self->low = low;
 }
 
-/* A chunk holds whole cycles of 128 pairs. Bit 0 is the top bit of the first byte. */
+/* A pseudo-random block, then the same with bit 0, 1, ... 127 flipped. A chunk holds whole cycles
+ * of 128 pairs. Bit 0 is the top bit of the first byte. */
 static void fill_bit_flip(pattern *self) {
     uint8_t *random = self->data + PATTERN_CHUNK;
     memset(random, 0, PATTERN_CHUNK / 2);
@@ -109,19 +120,19 @@ static void fill_bit_flip(pattern *self) {
 const uint8_t *pattern_next(pattern *self) {
     const uint8_t *chunk = self->data;
     switch (self->kind) {
-    case PATTERN_ZEROS:
+    case ZEROS:
         break;
-    case PATTERN_COUNTER:
+    case COUNTER:
         fill_counter(self);
         break;
-    case PATTERN_TEXT:
+    case TEXT:
         chunk += self->position;
         self->position = (self->position + PATTERN_CHUNK) % self->text_len;
         break;
-    case PATTERN_LOW_WEIGHT:
+    case LOW_WEIGHT:
         fill_low_weight(self);
         break;
-    case PATTERN_BIT_FLIP:
+    case BIT_FLIP:
         fill_bit_flip(self);
         break;
     }

@@ -4,7 +4,6 @@
 
 #include "aeslab.h"
 #include "bytes.h"
-#include "cpu.h"
 
 #define BLOCK ((size_t)AESLAB_BLOCK)
 
@@ -65,8 +64,33 @@ typedef struct aeslab_hash_ops {
     probe_function *probe_throughput;
 } hash_ops;
 
+/* What the CPU offers and the operating system allows. */
+enum cpu_feature {
+    CPU_AESNI = 1 << 0, /* with SSSE3 and SSE4.1 */
+    CPU_PCLMUL = 1 << 1,
+    CPU_AVX = 1 << 2,
+    CPU_AVX2 = 1 << 3,
+    CPU_AVX512 = 1 << 4, /* F, BW and VL */
+    CPU_VAES = 1 << 5,
+    CPU_VPCLMUL = 1 << 6,
+    CPU_ARM_AES = 1 << 7,
+    CPU_ARM_PMULL = 1 << 8
+};
+
+/* Those of the `needed` features that are absent. */
+unsigned aeslab_cpu_lacks(unsigned needed);
+
+typedef struct {
+    const char *name;     /* as `uname -m` gives it, or "any" */
+    const char *obstacle; /* why its back ends do not run on another */
+} architecture;
+
+/* The operations are null in a build for another architecture. */
 struct aeslab_backend {
     const char *name;
+    const char *role; /* "table" or "hardware" */
+    const architecture *architecture;
+    unsigned lanes;      /* blocks for each AES instruction */
     unsigned needs;      /* enum cpu_feature */
     unsigned hash_needs; /* without these the portable hash stands in */
     const serial_ops *serial;
@@ -79,6 +103,9 @@ extern const parallel_ops aeslab_table_parallel, aeslab_aesni_parallel, aeslab_a
     aeslab_vaes256_parallel, aeslab_vaes512_parallel, aeslab_armv8_parallel;
 extern const hash_ops aeslab_portable_hash, aeslab_aesni_hash, aeslab_aesni_avx_hash,
     aeslab_vaes256_hash, aeslab_vaes512_hash, aeslab_armv8_hash;
+
+/* The row of aeslab_backend_list(index), usable here or not. Null past the last. */
+const aeslab_backend *aeslab_backend_row(size_t index);
 
 const hash_ops *aeslab_backend_hash(const aeslab_backend *backend);
 

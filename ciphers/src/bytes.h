@@ -12,8 +12,11 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* For loops whose count is a constant after inlining. Given a number, Clang unrolls too early. */
-#if defined(__clang__)
+/* For loops whose count is a constant after inlining. Given a number, Clang unrolls too early.
+ * Under sanitizers, unrolling would check nothing more and take minutes to compile. */
+#if defined(NO_UNROLL)
+#define UNROLL
+#elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 16")

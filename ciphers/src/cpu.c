@@ -1,8 +1,7 @@
 /* Compiled without instruction-set flags, so that it runs everywhere. */
-#include "cpu.h"
+#include "backend.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>

@@ -4,7 +4,7 @@
 const char *aeslab_strerror(int status) {
     static const char *const sentences[] = {
         [AESLAB_OK] = "no error",
-        [AESLAB_UNKNOWN_BACKEND] = "unknown back end (use table, aesni, vaes256, vaes512 or armv8)",
+        [AESLAB_UNKNOWN_BACKEND] = "unknown back end",
         [AESLAB_UNAVAILABLE_BACKEND] = "this machine cannot run that back end",
         [AESLAB_BAD_MODE] = "unknown mode, or one that this call does not offer",
         [AESLAB_BAD_KEY_LENGTH] = "the key must be 16, 24 or 32 bytes (16 or 32 for GCM-SIV)",

@@ -1,19 +1,22 @@
-/* Seeded random messages, compared with OpenSSL and libgcrypt: any length, alignment and split,
- * in place or not, and counters about to carry. */
-#include "cipher.h"
+/* Seeded random messages in every mode, compared with other libraries through their engines: any
+ * length, alignment and split, in place or not, and counters about to carry. */
 #include "harness.h"
 #include "modes/modes.h"
-#include "peer.h"
+#include "peers.h"
 #include "textbook.h"
 
 #include <stdio.h>
 
-enum { MAX_LEN = 6000, MAX_AAD = 1200, MAX_IV = 80 };
+enum { MAX_LEN = 6000, MAX_AAD = 1200, MAX_IV = 80, MAX_MODES = 32 };
 
 typedef struct {
-    peer_task task;
+    const aeslab_backend *backend;
+    const mode_info *mode;
+    size_t mode_index, key_index, key_len, len;
+    uint8_t key[AESLAB_MAX_KEY];
     guarded plain, aad, iv;
-    uint8_t encrypted[MAX_LEN];
+    bool carries;
+    uint8_t sealed[MAX_LEN], tag[AESLAB_TAG]; /* by `backend` */
 } example;
 
 /* Sets the low 32, 64 or 128 bits of a counter a little short of carrying. */
@@ -24,192 +27,183 @@ static void approach_carry(uint8_t *counter, size_t len) {
     store32_be(counter + 12, UINT32_MAX - (uint32_t)distance);
 }
 
-static size_t random_iv_len(aeslab_mode mode) {
-    if (mode == AESLAB_GCM && random_below(3) == 0) {
-        return 1 + random_below(MAX_IV);
-    }
-    return has_tag(mode) ? AESLAB_NONCE : BLOCK;
-}
-
-static void make_example(example *e, const aeslab_backend *backend, aeslab_mode mode) {
-    peer_task *task = &e->task;
-    *task = (peer_task){.backend = backend, .mode = mode, .streams = 1, .data = {e->encrypted}};
-    task->key_len = mode == AESLAB_GCM_SIV ? 16 + 16 * random_below(2) : 16 + 8 * random_below(3);
-    task->len = random_length(MAX_LEN);
-    task->len -= needs_whole_blocks(mode) ? task->len % BLOCK : 0;
-    task->aad_len = has_tag(mode) && random_below(2) ? random_length(MAX_AAD) : 0;
-    task->iv_len = random_iv_len(mode);
-    random_fill(task->keys[0], task->key_len);
-    e->plain = guarded_new(NULL, task->len);
-    e->aad = guarded_new(NULL, task->aad_len);
-    e->iv = guarded_new(NULL, task->iv_len);
-    task->aad = e->aad.data;
-    task->iv = e->iv.data;
-    if (mode == AESLAB_CTR && random_below(2)) {
-        approach_carry(e->iv.data, task->len);
+static void make_example(example *e, const aeslab_backend *backend, size_t mode_index) {
+    const mode_info *mode = aeslab_modes[mode_index];
+    *e = (example){.backend = backend, .mode = mode, .mode_index = mode_index};
+    e->key_index = random_below(key_size_count(mode));
+    e->key_len = mode->keys[e->key_index].len;
+    e->len = random_length(MAX_LEN);
+    e->len -= e->len % mode->block_len;
+    random_fill(e->key, e->key_len);
+    e->plain = guarded_new(NULL, e->len);
+    e->aad = guarded_new(NULL, mode->tag_len > 0 && random_below(2) ? random_length(MAX_AAD) : 0);
+    bool unusual_iv = mode->any_iv_len && random_below(3) == 0;
+    e->iv = guarded_new(NULL, unusual_iv ? 1 + random_below(MAX_IV) : mode->iv_len);
+    e->carries = mode->iv_len == BLOCK && random_below(2);
+    if (e->carries) {
+        approach_carry(e->iv.data, e->len);
     }
 }
 
-static size_t random_piece(const peer_task *task, size_t left) {
+static message message_of(const example *e, const uint8_t *in, uint8_t *out, uint8_t *tag) {
+    return (message){e->iv.data, e->iv.len, e->aad.data, e->aad.len, in, out, e->len, tag};
+}
+
+static size_t random_piece(const mode_info *mode, size_t left) {
     size_t piece = random_below(3) == 0 ? left : random_length(left);
-    return needs_whole_blocks(task->mode) ? piece - piece % BLOCK : piece;
+    return piece - piece % mode->block_len;
 }
 
-static void untagged_in_pieces(const peer_task *task, cipher *state, const uint8_t *in,
-                               uint8_t *out) {
-    aeslab_ctr_start(&state->chain, task->iv);
-    for (size_t done = 0, piece; done < task->len; done += piece) {
-        piece = random_piece(task, task->len - done);
-        cipher_update(state, in + done, out + done, piece);
-    }
-}
-
-static void gcm_in_pieces(const peer_task *task, const cipher *state, const uint8_t *in,
-                          uint8_t *out, uint8_t *tag) {
-    bool encrypt = state->direction == AESLAB_ENCRYPT;
-    aeslab_gcm gcm;
-    EXPECT_OK(
-        aeslab_gcm_start(&gcm, &state->gcm_key, task->iv, task->iv_len, task->aad, task->aad_len));
-    for (size_t done = 0, piece; done < task->len; done += piece) {
-        piece = random_piece(task, task->len - done);
-        EXPECT_OK((encrypt ? aeslab_gcm_encrypt : aeslab_gcm_decrypt)(&gcm, in + done, out + done,
-                                                                      piece));
-    }
-    EXPECT_OK(encrypt ? aeslab_gcm_tag(&gcm, tag, AESLAB_TAG)
-                      : aeslab_gcm_verify(&gcm, tag, AESLAB_TAG));
-}
-
-static void start_siv(aeslab_gcm_siv *siv, const peer_task *task, const cipher *state) {
-    EXPECT_OK(
-        aeslab_gcm_siv_start(siv, &state->key, task->iv, task->iv_len, task->aad, task->aad_len));
-}
-
-static void siv_in_pieces(const peer_task *task, const cipher *state, const uint8_t *in,
-                          uint8_t *out, uint8_t *tag) {
-    bool encrypt = state->direction == AESLAB_ENCRYPT;
-    aeslab_gcm_siv siv;
-    if (encrypt) {
-        start_siv(&siv, task, state);
-        for (size_t done = 0, piece; done < task->len; done += piece) {
-            piece = random_piece(task, task->len - done);
-            EXPECT_OK(aeslab_gcm_siv_absorb(&siv, in + done, piece));
+static void in_pieces(const mode_info *mode, mode_state *state, aeslab_direction direction,
+                      const message *m) {
+    bool absorbs = direction == AESLAB_ENCRYPT && mode->absorb != NULL;
+    if (absorbs) {
+        EXPECT_OK(mode->start(state, m));
+        for (size_t done = 0, piece; done < m->len; done += piece) {
+            piece = random_piece(mode, m->len - done);
+            EXPECT_OK(mode->absorb(state, m->in + done, piece));
         }
-        aeslab_gcm_siv_tag(&siv, tag);
+        EXPECT_OK(mode->make_tag(state, m->tag));
     }
-    start_siv(&siv, task, state);
-    aeslab_gcm_siv_set_tag(&siv, tag);
-    for (size_t done = 0, piece; done < task->len; done += piece) {
-        piece = random_piece(task, task->len - done);
-        EXPECT_OK((encrypt ? aeslab_gcm_siv_encrypt : aeslab_gcm_siv_decrypt)(&siv, in + done,
-                                                                              out + done, piece));
+    EXPECT_OK(mode->start(state, m));
+    for (size_t done = 0, piece; done < m->len; done += piece) {
+        piece = random_piece(mode, m->len - done);
+        EXPECT_OK(mode->crypt[direction](state, m->in + done, m->out + done, piece));
     }
-    EXPECT_OK(aeslab_gcm_siv_verify(&siv));
-}
-
-static int tagged_at_once(const peer_task *t, const cipher *state, const uint8_t *in, uint8_t *out,
-                          uint8_t *tag) {
-    const aeslab_gcm_key *gcm_key = &state->gcm_key;
-    const aeslab_key *key = &state->key;
-    bool encrypt = state->direction == AESLAB_ENCRYPT;
-    if (t->mode == AESLAB_GCM && encrypt) {
-        return aeslab_gcm_seal(gcm_key, t->iv, t->iv_len, t->aad, t->aad_len, in, out, t->len, tag,
-                               AESLAB_TAG);
+    if (mode->tag_len > 0) {
+        bool verifies = absorbs || direction == AESLAB_DECRYPT;
+        uint8_t again[AESLAB_TAG];
+        EXPECT_OK(mode->make_tag(state, verifies ? again : m->tag));
+        EXPECT(!verifies || memcmp(again, m->tag, mode->tag_len) == 0);
     }
-    if (t->mode == AESLAB_GCM) {
-        return aeslab_gcm_open(gcm_key, t->iv, t->iv_len, t->aad, t->aad_len, in, out, t->len, tag,
-                               AESLAB_TAG);
-    }
-    if (encrypt) {
-        return aeslab_gcm_siv_seal(key, t->iv, t->iv_len, t->aad, t->aad_len, in, out, t->len, tag);
-    }
-    return aeslab_gcm_siv_open(key, t->iv, t->iv_len, t->aad, t->aad_len, in, out, t->len, tag);
-}
-
-static cipher keyed_cipher(const peer_task *task, const aeslab_backend *backend,
-                           aeslab_direction direction) {
-    cipher state = {.mode = task->mode, .direction = direction};
-    guarded key = guarded_new(task->keys[0], task->key_len);
-    cipher_set_key(&state, backend, key.data, key.len, 0);
-    guarded_free(key);
-    return state;
 }
 
 /* Takes one of the routes that the library offers, at random. */
-static void transform(const peer_task *task, const aeslab_backend *backend,
-                      aeslab_direction direction, const uint8_t *source, uint8_t *result,
-                      uint8_t *tag) {
-    cipher state = keyed_cipher(task, backend, direction);
-    guarded in = guarded_new(source, task->len);
-    guarded apart = guarded_new(NULL, task->len);
-    uint8_t *out = random_below(2) ? in.data : apart.data;
-    if (has_tag(task->mode) && random_below(2)) {
-        EXPECT_OK(tagged_at_once(task, &state, in.data, out, tag));
-    } else if (has_tag(task->mode)) {
-        (task->mode == AESLAB_GCM ? gcm_in_pieces : siv_in_pieces)(task, &state, in.data, out, tag);
-    } else if (direction == AESLAB_ENCRYPT && random_below(3) == 0) {
-        EXPECT_OK(aeslab_encrypt_on_the_fly(backend, task->mode, task->keys[0], task->key_len,
-                                            task->iv, in.data, out, task->len));
+static void transform(const example *e, const aeslab_backend *backend, aeslab_direction direction,
+                      const uint8_t *source, uint8_t *result, uint8_t *tag) {
+    const mode_info *mode = e->mode;
+    mode_state state;
+    guarded key = guarded_new(e->key, e->key_len);
+    guarded in = guarded_new(source, e->len);
+    guarded apart = guarded_new(NULL, e->len);
+    message m = message_of(e, in.data, random_below(2) ? in.data : apart.data, tag);
+    EXPECT_OK(mode->set_key(&state, &(key_spec){backend, direction, key.len, 0}, key.data));
+    if (mode->tag_len > 0 && random_below(2)) {
+        EXPECT_OK(mode->whole[direction](&state, &m));
+    } else if (mode->on_the_fly != NULL && direction == AESLAB_ENCRYPT && random_below(3) == 0) {
+        aeslab_mode number;
+        EXPECT_OK(aeslab_mode_find(mode->name, &number));
+        EXPECT_OK(aeslab_encrypt_on_the_fly(backend, number, key.data, key.len, m.iv, m.in, m.out,
+                                            m.len));
     } else {
-        untagged_in_pieces(task, &state, in.data, out);
+        in_pieces(mode, &state, direction, &m);
     }
-    memcpy(result, out, task->len);
-    if (out != in.data) {
-        EXPECT_SAME(in.data, source, task->len);
+    memcpy(result, m.out, e->len);
+    if (m.out != in.data) {
+        EXPECT_SAME(in.data, source, e->len);
     }
+    guarded_free(key);
     guarded_free(in);
     guarded_free(apart);
 }
 
-/* Gives the number of libraries that could be asked. */
-static size_t compare_with_peers(example *e, const uint8_t *ours, const uint8_t *tag) {
-    const peer *const peers[] = {&openssl_peer, &gcrypt_peer};
+typedef struct {
+    uint8_t *byte;
+    uint8_t bit;
+} damage;
+
+/* Flips one bit of the ciphertext, the AAD, the IV or the tag. */
+static damage forge(example *e) {
+    uint8_t *const parts[] = {e->sealed, e->aad.data, e->iv.data, e->tag};
+    const size_t lens[] = {e->len, e->aad.len, e->iv.len, e->mode->tag_len};
+    size_t part = random_below(COUNT_OF(parts));
+    part = lens[part] > 0 ? part : COUNT_OF(parts) - 1;
+    damage done = {parts[part] + random_below(lens[part]), 1 << random_below(8)};
+    *done.byte ^= done.bit;
+    return done;
+}
+
+/* Its sessions last for the whole run, so each takes many keys, and messages after a forgery. */
+typedef struct {
+    bool tried;
+    cipher cipher;
+    session *sessions[2]; /* by direction; null if the library lacks the cipher */
+} contestant;
+
+static const contestant *contestant_for(const example *e, size_t index) {
+    static contestant all[PEERS][MAX_MODES][KEY_SIZES];
+    contestant *one = &all[index][e->mode_index][e->key_index];
+    if (index == OURS && one->tried) { /* the back end may have changed */
+        one->cipher.destroy(one->sessions[AESLAB_ENCRYPT]);
+        one->cipher.destroy(one->sessions[AESLAB_DECRYPT]);
+        one->tried = false;
+    }
+    const aeslab_backend *backend = index == OURS ? e->backend : NULL;
+    if (!one->tried && load_aes(peers[index].engine, e->mode, e->key_len, backend, &one->cipher)) {
+        one->sessions[AESLAB_ENCRYPT] = one->cipher.create(&one->cipher, AESLAB_ENCRYPT);
+        one->sessions[AESLAB_DECRYPT] = one->cipher.create(&one->cipher, AESLAB_DECRYPT);
+    }
+    one->tried = true;
+    return one;
+}
+
+static void check_engine(example *e, const contestant *one) {
+    const cipher *chosen = &one->cipher;
+    uint8_t out[MAX_LEN];
+    uint8_t tag[AESLAB_TAG] = {0};
+    message forward = message_of(e, e->plain.data, out, tag);
+    message back = message_of(e, e->sealed, out, e->tag);
+    chosen->set_key(one->sessions[AESLAB_ENCRYPT], e->key);
+    chosen->set_key(one->sessions[AESLAB_DECRYPT], e->key);
+    for (int repeat = 0; repeat < 2; repeat++) {
+        crypt_message(chosen, one->sessions[AESLAB_ENCRYPT], AESLAB_ENCRYPT, &forward);
+        EXPECT_SAME(out, e->sealed, e->len);
+        EXPECT_SAME(tag, e->tag, AESLAB_TAG);
+    }
+    if (chosen->tag_len > 0) {
+        damage done = forge(e);
+        EXPECT(!chosen->open(one->sessions[AESLAB_DECRYPT], &back));
+        *done.byte ^= done.bit;
+    }
+    EXPECT(crypt_message(chosen, one->sessions[AESLAB_DECRYPT], AESLAB_DECRYPT, &back));
+    EXPECT_SAME(out, e->plain.data, e->len);
+}
+
+/* Gives the number of other libraries that could be asked. */
+static size_t check_engines(example *e) {
     size_t compared = 0;
-    for (size_t i = 0; i < COUNT_OF(peers); i++) {
-        void *state = peers[i]->open != NULL ? peers[i]->open(&e->task) : NULL;
-        if (state != NULL) {
-            memcpy(e->encrypted, e->plain.data, e->task.len);
-            memset(e->task.tag, 0, AESLAB_TAG);
-            peers[i]->run(state, 1);
-            peers[i]->close(state);
-            EXPECT_SAME(ours, e->encrypted, e->task.len);
-            EXPECT_SAME(tag, e->task.tag, AESLAB_TAG);
-            compared++;
+    for (size_t i = OURS; i < PEERS; i++) {
+        const contestant *one = contestant_for(e, i);
+        bool takes_iv = one->cipher.any_iv_len || e->iv.len == one->cipher.iv_len;
+        /* ipsec-mb counts in 32 bits, and its unchecked call takes no empty message. */
+        bool is_beyond = i == IPSEC_MB && (e->carries || e->len == 0);
+        if (one->sessions[AESLAB_ENCRYPT] != NULL && takes_iv && !is_beyond) {
+            check_engine(e, one);
+            compared += i != OURS;
         }
     }
     return compared;
 }
 
-/* Damages one bit of the ciphertext, the AAD, the IV or the tag. */
-static void check_forgery(example *e, uint8_t *encrypted, uint8_t *tag) {
-    static const uint8_t zeros[MAX_LEN];
-    const peer_task *task = &e->task;
-    uint8_t *const parts[] = {encrypted, e->aad.data, e->iv.data, tag};
-    const size_t lens[] = {task->len, task->aad_len, task->iv_len, AESLAB_TAG};
-    size_t part = random_below(COUNT_OF(parts));
-    part = lens[part] > 0 ? part : COUNT_OF(parts) - 1;
-    parts[part][random_below(lens[part])] ^= 1 << random_below(8);
-    cipher state = keyed_cipher(task, task->backend, AESLAB_DECRYPT);
-    EXPECT(tagged_at_once(task, &state, encrypted, e->encrypted, tag) == AESLAB_BAD_TAG);
-    EXPECT_SAME(e->encrypted, zeros, task->len);
-}
-
 static size_t check_example(example *e) {
-    const peer_task *task = &e->task;
+    static const uint8_t zeros[MAX_LEN];
     const aeslab_backend *table;
-    uint8_t ours[MAX_LEN];
     uint8_t other[MAX_LEN];
-    uint8_t tag[AESLAB_TAG] = {0};
     uint8_t other_tag[AESLAB_TAG] = {0};
-    transform(task, task->backend, AESLAB_ENCRYPT, e->plain.data, ours, tag);
-    size_t compared = compare_with_peers(e, ours, tag);
+    transform(e, e->backend, AESLAB_ENCRYPT, e->plain.data, e->sealed, e->tag);
+    size_t compared = check_engines(e);
     EXPECT_OK(aeslab_backend_find("table", &table));
-    transform(task, table, AESLAB_ENCRYPT, e->plain.data, other, other_tag);
-    EXPECT_SAME(ours, other, task->len);
-    EXPECT_SAME(tag, other_tag, AESLAB_TAG);
-    transform(task, task->backend, AESLAB_DECRYPT, ours, other, tag);
-    EXPECT_SAME(other, e->plain.data, task->len);
-    if (has_tag(task->mode)) {
-        check_forgery(e, ours, tag);
+    transform(e, table, AESLAB_ENCRYPT, e->plain.data, other, other_tag);
+    EXPECT_SAME(e->sealed, other, e->len);
+    EXPECT_SAME(e->tag, other_tag, AESLAB_TAG);
+    transform(e, e->backend, AESLAB_DECRYPT, e->sealed, other, e->tag);
+    EXPECT_SAME(other, e->plain.data, e->len);
+    if (e->mode->tag_len > 0) {
+        forge(e);
+        message m = message_of(e, e->sealed, other, e->tag);
+        EXPECT(run_mode(e->mode, e->backend, AESLAB_DECRYPT, e->key, e->key_len, 0, &m) ==
+               AESLAB_BAD_TAG);
+        EXPECT_SAME(other, zeros, e->len);
     }
     return compared;
 }
@@ -254,10 +248,11 @@ static void check_counter_wrap(const aeslab_backend *backend, aeslab_hash_kind k
 void test_against_peers(const aeslab_backend *backend, size_t cases) {
     static example e;
     size_t compared = 0;
-    for (size_t i = 0; i < cases; i++) {
-        make_example(&e, backend, (aeslab_mode)(i % (AESLAB_GCM_SIV + 1)));
-        describe("random message %zu: mode %d, key %zu, IV %zu, AAD %zu, text %zu", i, e.task.mode,
-                 e.task.key_len, e.task.iv_len, e.task.aad_len, e.task.len);
+    for (size_t i = 0, mode = 0; i < cases; i++) {
+        make_example(&e, backend, mode);
+        mode = aeslab_modes[mode + 1]->hash_only ? 0 : mode + 1;
+        describe("random message %zu: %s, key %zu, IV %zu, AAD %zu, text %zu", i, e.mode->name,
+                 e.key_len, e.iv.len, e.aad.len, e.len);
         compared += check_example(&e);
         guarded_free(e.plain);
         guarded_free(e.aad);

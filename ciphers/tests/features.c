@@ -1,8 +1,7 @@
 /* What no other library offers in the same form: reduced rounds, multi-buffer CBC, the bare hashes
  * and the batched call. */
-#include "cipher.h"
+#include "cipher_options.h"
 #include "harness.h"
-#include "hex.h"
 #include "textbook.h"
 
 #include <stdlib.h>
@@ -31,9 +30,11 @@ static void textbook_mode(aeslab_mode mode, const uint8_t *key, size_t key_len, 
     }
 }
 
-static void check_rounds(const aeslab_backend *backend, aeslab_mode mode, size_t key_len,
+static void check_rounds(const aeslab_backend *backend, const mode_info *row, size_t key_len,
                          unsigned rounds) {
     enum { LEN = 111 * AESLAB_BLOCK };
+    aeslab_mode mode;
+    EXPECT_OK(aeslab_mode_find(row->name, &mode));
     uint8_t key[AESLAB_MAX_KEY];
     uint8_t iv[BLOCK];
     uint8_t tag[AESLAB_TAG];
@@ -51,14 +52,8 @@ static void check_rounds(const aeslab_backend *backend, aeslab_mode mode, size_t
                   LEN);
     const uint8_t *in = plain;
     for (aeslab_direction way = AESLAB_ENCRYPT; way <= AESLAB_DECRYPT; way++) {
-        cipher state = {.mode = mode, .direction = way};
-        cipher_set_key(&state, backend, key, key_len, rounds);
-        aeslab_ctr_start(&state.chain, iv);
-        if (mode == AESLAB_GCM) {
-            cipher_message(&state, iv, in, out, LEN, tag);
-        } else {
-            cipher_update(&state, in, out, LEN);
-        }
+        message m = {iv, row->iv_len, NULL, 0, in, out, LEN, tag};
+        EXPECT_OK(run_mode(row, backend, way, key, key_len, rounds, &m));
         EXPECT_SAME(out, way == AESLAB_ENCRYPT ? expected : plain, LEN);
         in = expected;
     }
@@ -188,28 +183,21 @@ static void check_polyval(const aeslab_backend *backend, bool all_ones) {
     guarded_free(data);
 }
 
-static void check_batch(const aeslab_backend *backend, const char *mode_name, unsigned rounds) {
+static void check_batch(const aeslab_backend *backend, const mode_info *mode, unsigned rounds) {
     enum { COUNT = 7, KEY = 32, LEN = 80 };
-    cipher state = {.direction = AESLAB_ENCRYPT};
-    EXPECT_OK(aeslab_mode_find(mode_name, &state.mode));
-    size_t iv_len = has_tag(state.mode) ? AESLAB_NONCE : BLOCK;
+    size_t iv_len = mode->iv_len;
     guarded keys = guarded_new(NULL, (size_t)COUNT * KEY);
     guarded ivs = guarded_new(NULL, COUNT * iv_len);
     guarded in = guarded_new(NULL, (size_t)COUNT * LEN);
     guarded out = guarded_new(NULL, (size_t)COUNT * LEN);
-    describe("a batch of %s with %u rounds", mode_name, rounds);
-    EXPECT_OK(aeslab_encrypt_batch(backend->name, mode_name, rounds, keys.data, KEY, ivs.data,
+    describe("a batch of %s with %u rounds", mode->name, rounds);
+    EXPECT_OK(aeslab_encrypt_batch(backend->name, mode->name, rounds, keys.data, KEY, ivs.data,
                                    iv_len, in.data, out.data, LEN, COUNT));
     for (size_t i = 0; i < COUNT; i++) {
         uint8_t expected[LEN];
         uint8_t tag[AESLAB_TAG];
-        cipher_set_key(&state, backend, keys.data + i * KEY, KEY, rounds);
-        if (has_tag(state.mode)) {
-            cipher_message(&state, ivs.data + i * iv_len, in.data + i * LEN, expected, LEN, tag);
-        } else {
-            aeslab_ctr_start(&state.chain, ivs.data + i * iv_len);
-            cipher_update(&state, in.data + i * LEN, expected, LEN);
-        }
+        message m = {ivs.data + i * iv_len, iv_len, NULL, 0, in.data + i * LEN, expected, LEN, tag};
+        EXPECT_OK(run_mode(mode, backend, AESLAB_ENCRYPT, keys.data + i * KEY, KEY, rounds, &m));
         EXPECT_SAME(out.data + i * LEN, expected, LEN);
     }
     guarded_free(keys);
@@ -219,11 +207,11 @@ static void check_batch(const aeslab_backend *backend, const char *mode_name, un
 }
 
 void test_features(const aeslab_backend *backend, size_t cases) {
-    static const char *const modes[] = {"ecb", "cbc", "ctr", "gcm", "gcm-siv"};
-    for (aeslab_mode mode = AESLAB_ECB; mode <= AESLAB_GCM; mode++) {
+    static const char *const in_textbook[] = {"ecb", "cbc", "ctr", "gcm"};
+    for (size_t i = 0; i < COUNT_OF(in_textbook); i++) {
         for (size_t key_len = 16; key_len <= 32; key_len += 8) {
             for (unsigned rounds = 1; rounds <= full_rounds(key_len); rounds++) {
-                check_rounds(backend, mode, key_len, rounds);
+                check_rounds(backend, aeslab_mode_named(in_textbook[i]), key_len, rounds);
             }
         }
     }
@@ -234,8 +222,8 @@ void test_features(const aeslab_backend *backend, size_t cases) {
     check_aligned_streams(backend);
     check_published_hashes(backend);
     bool has_public_name = aeslab_backend_obstacle(backend->name) == NULL;
-    for (size_t i = 0; has_public_name && i < COUNT_OF(modes); i++) {
-        check_batch(backend, modes[i], 0);
-        check_batch(backend, modes[i], 3);
+    for (size_t i = 0; has_public_name && !aeslab_modes[i]->hash_only; i++) {
+        check_batch(backend, aeslab_modes[i], 0);
+        check_batch(backend, aeslab_modes[i], 3);
     }
 }

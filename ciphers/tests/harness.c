@@ -84,3 +84,10 @@ void guarded_free(guarded buffer) {
     }
     free(buffer.allocation);
 }
+
+int run_mode(const mode_info *mode, const aeslab_backend *backend, aeslab_direction direction,
+             const uint8_t *key, size_t key_len, unsigned rounds, const message *m) {
+    mode_state state;
+    EXPECT_OK(mode->set_key(&state, &(key_spec){backend, direction, key_len, rounds}, key));
+    return mode_message(mode, &state, direction, m);
+}

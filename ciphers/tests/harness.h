@@ -3,6 +3,7 @@
 #define TESTS_HARNESS_H
 
 #include "backend.h"
+#include "modes/descriptor.h"
 
 /* Ends the run, naming the place and the current case, unless the condition holds. */
 #define EXPECT(condition) ((condition) ? (void)0 : failed(__FILE__, __LINE__, #condition))
@@ -36,6 +37,10 @@ guarded guarded_new(const uint8_t *content, size_t len);
 
 /* Fails if a guard byte was written. */
 void guarded_free(guarded buffer);
+
+/* One whole message through a mode's row, under a new key. Gives the status. */
+int run_mode(const mode_info *mode, const aeslab_backend *backend, aeslab_direction direction,
+             const uint8_t *key, size_t key_len, unsigned rounds, const message *m);
 
 /* The kernel of vaes512 over portable 512-bit operations. */
 extern const aeslab_backend standin_backend;

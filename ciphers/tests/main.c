@@ -1,7 +1,7 @@
 /* Runs every C test on each back end.
  * usage: tests VECTOR_FOLDER RANDOM_CASES [BACKEND...] */
 #include "harness.h"
-#include "peer.h"
+#include "peers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +30,8 @@ static void test_backend(plan *run, const aeslab_backend *backend) {
     printf("%s:", backend->name);
     fflush(stdout);
     srandom(1);
+    describe("the back end's row");
+    EXPECT(backend->lanes == backend->parallel->lanes);
     test_errors(backend);
     test_features(backend, run->cases);
     test_against_peers(backend, run->cases);
@@ -50,9 +52,12 @@ static void test_fallbacks(plan *run, const aeslab_backend *best) {
     variant.hash_needs = CPU_PCLMUL | CPU_ARM_PMULL; /* no CPU has both */
     test_backend(run, &variant);
 #if defined(__x86_64__)
-    variant = (aeslab_backend){
-        "aesni-sse",       CPU_AESNI, CPU_PCLMUL, &aeslab_aesni_serial, &aeslab_aesni_parallel,
-        &aeslab_aesni_hash};
+    variant = *best;
+    variant.name = "aesni-sse";
+    variant.lanes = 1;
+    variant.hash_needs = CPU_PCLMUL;
+    variant.parallel = &aeslab_aesni_parallel;
+    variant.hash = &aeslab_aesni_hash;
     test_backend(run, &variant);
 #endif
 }
@@ -62,11 +67,10 @@ static void report_missing(plan *run) {
         skip("the NIST vectors, as %s is absent", run->vectors);
         run->vectors = NULL;
     }
-    const peer *const needed[] = {&openssl_peer, &gcrypt_peer};
-    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+    for (size_t i = OPENSSL; i <= GCRYPT; i++) {
         /* A cross build has no peers. It is compared with `table`, which the native run checks. */
-        if (needed[i]->open == NULL && getenv("AESLAB_CROSS_BUILD") == NULL) {
-            skip("the comparison with %s; install %s", needed[i]->name, needed[i]->package);
+        if (peers[i].engine == NULL && getenv("AESLAB_CROSS_BUILD") == NULL) {
+            skip("the comparison with %s; install %s", peers[i].name, peers[i].package);
         }
     }
 }

@@ -35,7 +35,8 @@ expect_refusal() {
 }
 
 check_sanitizers() {
-    make_here CFLAGS='-O1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all' \
+    make_here CPPFLAGS=-DNO_UNROLL \
+        CFLAGS='-O1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all' \
         "$build/run_tests" "$build/aestool"
     "$build/run_tests" "$vectors" 1500
     "$build/aestool" selftest >/dev/null
@@ -46,7 +47,7 @@ check_sanitizers() {
 
 check_clang() {
     need clang
-    make_here CC=clang CFLAGS='-O2 -Werror' all "$build/run_tests"
+    make_here CC=clang CFLAGS='-O2 -Werror' all probe "$build/run_tests"
     "$build/run_tests" "$vectors" 1000
 }
 
@@ -54,7 +55,7 @@ check_arm() {
     need aarch64-linux-gnu-gcc qemu-aarch64-static
     make_here CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar CFLAGS='-O2 -Werror' \
         LDFLAGS=-static "$build/run_tests" "$build/aestool"
-    aarch64-linux-gnu-objdump -d --no-show-raw-insn "$build/src/backends/aarch64/armv8.o" |
+    aarch64-linux-gnu-objdump -d --no-show-raw-insn "$build/objects/src/backends/aarch64/armv8.o" |
         awk -f tests/arm_loops.awk
     AESLAB_CROSS_BUILD=1 qemu-aarch64-static "$build/run_tests" "$vectors" 1000 table armv8
     expect_default armv8 qemu-aarch64-static "$build/aestool"
@@ -63,7 +64,7 @@ check_arm() {
 
     # Every core that qemu models has the extension, so a Raspberry Pi 4 is made by hiding it.
     aarch64-linux-gnu-gcc -static tests/programs/no_crypto.c -Wl,--wrap=getauxval \
-        "$build"/cli/*.o "$build"/cli/commands/*.o "$build"/timing/*.o "$build/libaeslab.a" \
+        "$build/objects/cli/main.o" "$build/shared.a" "$build/libaeslab.a" \
         -pthread -o "$build/aestool-no-crypto"
     expect_default table qemu-aarch64-static "$build/aestool-no-crypto"
     expect_refusal armv8 'Raspberry Pi 4' qemu-aarch64-static "$build/aestool-no-crypto"

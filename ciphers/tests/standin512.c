@@ -157,4 +157,9 @@ OPERATION vec aes_leave(vec x, vec previous_key, vec key, bool decrypt) {
 #include "backends/kernel/kernel.h"
 
 const aeslab_backend standin_backend = {
-    "vaes512-standin", 0, 0, &aeslab_table_serial, &standin_parallel, &standin_hash};
+    .name = "vaes512-standin",
+    .lanes = LANES,
+    .serial = &aeslab_table_serial,
+    .parallel = &standin_parallel,
+    .hash = &standin_hash,
+};

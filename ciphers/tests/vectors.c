@@ -1,7 +1,6 @@
 /* NIST's CAVP response files for ECB, CBC and GCM, and the same format for GCM-SIV. */
-#include "cipher.h"
+#include "cipher_options.h"
 #include "harness.h"
-#include "hex.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -24,27 +23,28 @@ typedef struct {
 
 typedef struct {
     const aeslab_backend *backend;
-    aeslab_mode mode;
+    const mode_info *mode;
     aeslab_direction direction;
     bool monte_carlo;
 } section;
 
-static cipher start_cipher(const section *in, const record *r) {
-    cipher state = {.mode = in->mode, .direction = in->direction};
-    cipher_set_key(&state, in->backend, r->key.bytes, r->key.len, 0);
-    aeslab_ctr_start(&state.chain, r->iv.bytes);
+static mode_state keyed_state(const section *in, const record *r) {
+    mode_state state;
+    EXPECT_OK(in->mode->set_key(&state, &(key_spec){in->backend, in->direction, r->key.len, 0},
+                                r->key.bytes));
     return state;
 }
 
 /* AESAVS 6.4: in ECB each output is the next input; in CBC the one after, and the IV fills in. */
-static void run_monte_carlo(cipher *state, const record *r, const field *input, uint8_t *out) {
+static void run_monte_carlo(const section *in, mode_state *state, const record *r,
+                            const field *input, uint8_t *out) {
     uint8_t next[BLOCK];
     uint8_t previous[BLOCK];
     memcpy(next, input->bytes, BLOCK);
     memcpy(previous, r->iv.bytes, BLOCK);
     for (int step = 0; step < 1000; step++) {
-        cipher_update(state, next, out, BLOCK);
-        memcpy(next, state->mode == AESLAB_CBC ? previous : out, BLOCK);
+        EXPECT_OK(in->mode->crypt[in->direction](state, next, out, BLOCK));
+        memcpy(next, in->mode->iv_len > 0 ? previous : out, BLOCK);
         memcpy(previous, out, BLOCK);
     }
 }
@@ -52,21 +52,22 @@ static void run_monte_carlo(cipher *state, const record *r, const field *input, 
 static void check_untagged(const section *in, const record *r) {
     const field *input = in->direction == AESLAB_ENCRYPT ? &r->plain : &r->encrypted;
     const field *expected = in->direction == AESLAB_ENCRYPT ? &r->encrypted : &r->plain;
-    cipher state = start_cipher(in, r);
+    mode_state state = keyed_state(in, r);
+    EXPECT_OK(in->mode->start(&state, &(message){.iv = r->iv.bytes, .iv_len = r->iv.len}));
     field out;
     EXPECT(input->len > 0 && input->len == expected->len);
     if (in->monte_carlo) {
-        run_monte_carlo(&state, r, input, out.bytes);
+        run_monte_carlo(in, &state, r, input, out.bytes);
     } else {
-        cipher_update(&state, input->bytes, out.bytes, input->len);
+        EXPECT_OK(in->mode->crypt[in->direction](&state, input->bytes, out.bytes, input->len));
     }
     EXPECT_SAME(out.bytes, expected->bytes, expected->len);
 }
 
 static void check_tagged(const section *in, const record *r) {
-    cipher state = start_cipher(in, r);
+    mode_state state = keyed_state(in, r);
     size_t len = r->encrypted.len;
-    bool gcm = in->mode == AESLAB_GCM;
+    bool gcm = in->mode == aeslab_mode_named("gcm"); /* whose tags may be short */
     field out;
     uint8_t tag[AESLAB_TAG];
     int status =
@@ -122,7 +123,7 @@ static size_t check_records(FILE *file, const char *path, section in) {
             }
         } else if (r.key.len > 0) {
             describe("%s, record %zu", path, ++checked);
-            (has_tag(in.mode) ? check_tagged : check_untagged)(&in, &r);
+            (in.mode->tag_len > 0 ? check_tagged : check_untagged)(&in, &r);
             r = (record){0};
         }
     }
@@ -155,7 +156,7 @@ static size_t check_file(const char *path, section in) {
 
 void test_vectors(const aeslab_backend *backend, const char *folder) {
     static const char *const folders[] = {"ECB", "CBC", "GCM", "GCM-SIV"};
-    static const aeslab_mode modes[] = {AESLAB_ECB, AESLAB_CBC, AESLAB_GCM, AESLAB_GCM_SIV};
+    static const char *const modes[] = {"ecb", "cbc", "gcm", "gcm-siv"};
     size_t records = 0;
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         char pattern[PATH_MAX];
@@ -164,7 +165,7 @@ void test_vectors(const aeslab_backend *backend, const char *folder) {
         describe("%s", pattern);
         EXPECT(glob(pattern, 0, NULL, &found) == 0);
         for (size_t file = 0; file < found.gl_pathc; file++) {
-            section in = {.backend = backend, .mode = modes[i]};
+            section in = {.backend = backend, .mode = aeslab_mode_named(modes[i])};
             records += check_file(found.gl_pathv[file], in);
         }
         globfree(&found);

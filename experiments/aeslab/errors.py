@@ -13,7 +13,7 @@ class ExitStatus(IntEnum):
 
 
 class AeslabError(Exception):
-    """Work that was rightly asked for went wrong. The message is one line naming the cause."""
+    """A valid request failed. The message is one line naming the cause."""
 
     status = ExitStatus.FAILED
 
@@ -25,7 +25,7 @@ class InputError(AeslabError):
 
 
 class UnavailableError(InputError):
-    """The request is sound, but this host cannot meet it."""
+    """A valid request that this host, or this subject, cannot meet."""
 
     def __init__(self, reason: str, remedy: str = "") -> None:
         super().__init__(f"{reason}; {remedy}" if remedy else reason)

@@ -1,19 +1,17 @@
 """Reads text files as people save them: any common encoding, BOM and line end."""
 
-import codecs
 import sys
 from pathlib import Path
 
+import charset_normalizer
+
 from aeslab.errors import InputError
 
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Offered every code page, the library takes the µ of a short heading for Chinese. Latin-1 stands
+# for the rest, whose digits and units it keeps.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# Logs are full of symbols, which the default would count against the right encoding.
+_MESS_THRESHOLD = 2.0
 
 
 def read_text(path: str | Path, max_bytes: int) -> str:
@@ -28,29 +26,15 @@ def read_text(path: str | Path, max_bytes: int) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    text = _decode(data)
-    if text is None or "\0" in text:
+    if (match := best_decoding(data)) is None or "\0" in (text := str(match)):
         raise InputError(f"{path} is not a text file")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def guess_encoding(start: bytes) -> str:
-    """The Unicode encoding that a file's first bytes point to."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero in every other byte of mostly Latin text.
-    even, odd = start[0:400:2], start[1:400:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return "utf-8"
-
-
-def _decode(data: bytes) -> str | None:
-    encoding = guess_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace") if encoding == "utf-8" else None
+def best_decoding(data: bytes) -> charset_normalizer.CharsetMatch | None:
+    """None if the data is not text."""
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=_MESS_THRESHOLD
+    )
+    # They come best first, but that can put "Âµ" before the µ of valid UTF-8.
+    return min(matches, key=lambda match: match.encoding != "utf_8", default=None)

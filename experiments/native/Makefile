@@ -5,7 +5,7 @@ OUT     ?= ../aeslab/_native
 BUILD   ?= build
 CIPHERS := ../../ciphers
 CFLAGS  ?= -O2
-FLAGS   := -std=c11 -Wall -Wextra -fPIC -I$(CIPHERS)/include -I$(CIPHERS)
+FLAGS   := -std=c11 -Wall -Wextra -fPIC
 
 PRODUCTS   :=
 SLOW_TESTS :=
@@ -21,8 +21,9 @@ test-slow: $(SLOW_TESTS)
 
 # Renamed into place, so that a running program never sees half a file.
 ciphers: | $(OUT)
-	$(MAKE) -C $(CIPHERS) BUILD=../experiments/native/$(BUILD)/ciphers
-	for file in aestool libaeslab.so; do \
+	$(MAKE) -C $(CIPHERS) BUILD=../experiments/native/$(BUILD)/ciphers all probe
+	rm -f $(OUT)/cipherhost $(OUT)/leakprobe
+	for file in aestool probe libaeslab.so; do \
 	    cmp -s $(BUILD)/ciphers/$$file $(OUT)/$$file || \
 	    { cp $(BUILD)/ciphers/$$file $(OUT)/$$file.new && mv $(OUT)/$$file.new $(OUT)/$$file; }; done
 

@@ -25,6 +25,28 @@ def test_info(info, backends):
     assert all(info[field] for field in ("version", "compiler", "flags"))
 
 
+def test_info_describes_each_back_end(info):
+    described = map(operator.itemgetter("role", "lanes", "architecture"), info["backends"])
+    assert list(described) == [
+        ("table", 1, "any"),
+        ("hardware", 1, "x86_64"),
+        ("hardware", 2, "x86_64"),
+        ("hardware", 4, "x86_64"),
+        ("hardware", 1, "aarch64"),
+    ]
+
+
+def test_info_describes_each_mode_and_pattern(info):
+    members = ("key_bits", "iv_bytes", "block_bytes", "tag_bytes", "multi_stream", "on_the_fly")
+    modes = {mode["name"]: operator.itemgetter(*members)(mode) for mode in info["modes"]}
+    assert modes["cbc"] == ([128, 192, 256], 16, 16, 0, True, True)
+    assert modes["ctr"] == ([128, 192, 256], 16, 1, 0, False, True)
+    assert modes["ecb"] == ([128, 192, 256], 0, 16, 0, False, True)
+    assert modes["gcm"] == ([128, 192, 256], 12, 1, 16, False, False)
+    assert modes["gcm-siv"] == ([128, 256], 12, 1, 16, False, False)
+    assert not {"ghash", "polyval"} & set(modes)
+
+
 def test_selftest_covers_what_is_available(tool, backends):
     lines = tool.output("selftest").decode().splitlines()
     assert [line.split(":")[0] for line in lines if ": ok" in line] == backends

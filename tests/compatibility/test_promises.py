@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-import aeslab_report
 from aeslab.profile import profile_from_json
 from aeslab_report.build import make_report
 from aeslab_runs import read_run
 from compatibility.surface import surface
 from support import STORED_RUN
+from support.reports import stored_study
 
 SUITES = {
     *("identity", "avalanche", "distribution", "dieharder", "nist", "margin"),
@@ -44,9 +44,15 @@ def test_a_version_1_profile_keeps_its_settings():
     assert profile.suites["margin"].rounds == (2,)
 
 
+@pytest.mark.slow
 def test_a_version_1_run_is_reported_whole():
-    study = aeslab_report.load(STORED_RUN)
+    study = stored_study()
     assert make_report(study).files["report.pdf"].startswith(b"%PDF")
+    assert study.problems == []
+
+
+def test_a_version_1_run_is_analysed_whole():
+    study = stored_study()
     assert study.problems == []
     means = study["avalanche"].groupby("flip")["mean_percent"].mean()
     # In two blocks of CBC, a flipped bit changes half of both, or half of the second.

@@ -6,16 +6,29 @@ import subprocess
 
 import pytest
 
+from aeslab_runs.files import file_lock
 from support import ROOT, missing
 from support.docker import IMAGE, docker, has_image, script
 
 
 @pytest.fixture(scope="session")
-def image(require_tool):
+def base_image(require_tool):
     if subprocess.run([require_tool("docker"), "info"], capture_output=True).returncode:
         missing("no Docker engine answers")
     if not (os.environ.get("BASE_IMAGE") or has_image("aeslab-base", "debian:bookworm-slim")):
         missing("there is no base image: pull debian:bookworm-slim, or `sudo make base-image`")
+
+
+@pytest.fixture(scope="session")
+def toolchain(base_image, tmp_path_factory):
+    """What the README asks a user to install. One worker builds it, and the other waits."""
+    with file_lock(tmp_path_factory.getbasetemp().parent / "toolchain.lock"):
+        script("build-image", "--target=toolchain", image=f"{IMAGE}-toolchain")
+    return f"{IMAGE}-toolchain"
+
+
+@pytest.fixture(scope="session")
+def image(toolchain):
     script("build-image")
     return IMAGE
 

@@ -3,7 +3,7 @@ ARG TOOLCHAIN
 FROM ${TOOLCHAIN}
 ARG APT_MIRROR
 ARG PIP_INDEX_URL
-RUN install-packages openssh-server python3-pip && mkdir /run/sshd && useradd -m -p '*' ada
+RUN install-packages openssh-server python3-pip openssl && mkdir /run/sshd && useradd -m -p '*' ada
 # Installed beforehand, since the test's network reaches nothing.
 COPY docker/install-requirements /usr/local/sbin/
 COPY requirements/host.txt build/docker/ca.cr[t] /requirements/

@@ -8,9 +8,9 @@ import tarfile
 import pytest
 
 from support import ROOT, missing
-from support.docker import docker, script
+from support.docker import docker
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800), pytest.mark.xdist_group("bare")]
 
 FOLDER = "/home/guest/my projects/aes lab"
 PASSED_ON = ("PIP_INDEX_URL", "http_proxy", "https_proxy", "no_proxy")
@@ -30,21 +30,23 @@ def checkout_as_tar():
 
 
 @pytest.fixture(scope="module")
-def bare(image):
+def bare(toolchain):
     """Runs a command in the checkout. The host's network is for its package mirror."""
-    script("build-image", f"--file={ROOT}/tests/containers/bare.Dockerfile", image=f"{image}-bare")
     options = [f"--env={name}" for name in PASSED_ON if name in os.environ]
     if (certificates := ROOT / "build/docker/ca.crt").stat().st_size:
         options += [f"--volume={certificates}:/ca.crt:ro", "--env=PIP_CERT=/ca.crt"]
     options += ["--detach", "--rm", "--init", "--network=host"]
-    container = docker("run", *options, f"{image}-bare", "sleep", 3600)
+    options.append("--volume=/home")  # Quicker than the container's layered file system.
+    container = docker("run", *options, toolchain, "sleep", 3600)
+    as_guest = ("exec", "--interactive", "--user=guest")
     try:
-        docker("exec", container, "mkdir", "-p", FOLDER)
-        unpack = ["docker", "exec", "--interactive", container, "tar", "x", "-C", FOLDER]
+        docker("exec", container, "useradd", "--create-home", "guest")
+        docker(*as_guest, container, "mkdir", "-p", FOLDER)
+        unpack = ["docker", *as_guest, container, "tar", "x", "-C", FOLDER]
         subprocess.run(unpack, input=checkout_as_tar(), check=True)
-        yield lambda *words: docker("exec", "--workdir", FOLDER, container, *words)
+        yield lambda *words: docker(*as_guest, "--workdir", FOLDER, container, *words, input="")
     finally:
-        docker("rm", "--force", container)
+        docker("rm", "--force", "--volumes", container)
 
 
 def test_make_experiments_ends_in_a_pdf(bare):

@@ -9,13 +9,14 @@ from itertools import pairwise
 import pytest
 
 import aeslab_report
+from aeslab.machine.locks import machine_lock
 from aeslab.suites import all_suites
 from aeslab_runs import read_run
 from support import ROOT, aeslab, missing
 from support.docker import docker, script, wait_until
 from support.runs import observations
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("image")]
 
 SEEDED = ("identity", "avalanche", "distribution", "dieharder", "nist", "margin")
 MEASURING = ("energy", "speed", "cycles", "filejob", "leakage")
@@ -76,6 +77,7 @@ def test_make_experiments_records_the_image_and_the_real_host(image, tmp_path):
     assert host["image"] == inspect(image)["Id"]
 
 
+@pytest.mark.alone
 def test_the_energy_service_reads_a_root_only_counter_and_writes_as_the_user(
     compose, tmp_path, as_root
 ):
@@ -99,15 +101,27 @@ def test_the_energy_service_reads_a_root_only_counter_and_writes_as_the_user(
     assert energy["idle_watts"].median() == pytest.approx(7, rel=0.1)
 
 
-def test_a_campaign_that_loses_a_worker_equals_a_local_run(compose, tmp_path):
-    options = ["--seed=3", "--only=margin,nist,avalanche", "--set=avalanche.trials=100000"]
-    campaign = compose("--profile=cluster", "run", "campaign", AESLAB_OPTIONS=" ".join(options))
-    folder = tmp_path / "run"
+def test_a_campaign_that_loses_a_worker_equals_a_local_run(compose, tmp_path, monkeypatch):
+    options, folder = ["--seed=3", "--only=margin,nist,avalanche"], tmp_path / "run"
+
+    def has_joined(worker):
+        log = subprocess.run(["docker", "logs", worker], capture_output=True, text=True)
+        return "Registered to" in log.stderr
+
+    # No task starts while we hold the lock, and a paused worker finishes none that it is given.
+    with monkeypatch.context() as patch:
+        patch.setenv("AESLAB_LOCK_FOLDER", str(tmp_path))
+        with machine_lock(exclusive=True, say=pytest.fail):
+            words = ("--profile=cluster", "run", "campaign")
+            campaign = compose(*words, AESLAB_OPTIONS=" ".join(options))
+            wait_until(lambda: campaign.poll() is not None or (folder / "manifest.json").exists())
+            workers = compose.containers("worker")
+            assert len(workers) == 2
+            wait_until(lambda: all(map(has_joined, workers)))
+            docker("pause", workers[0])
     wait_until(lambda: campaign.poll() is not None or any(folder.glob("tasks/*")))
-    workers = compose.containers("worker")
-    assert len(workers) == 2
-    docker("kill", workers[0])
     assert read_run(folder).unfinished()
+    docker("kill", workers[0])
     output = campaign.communicate()[0]
     assert campaign.returncode == 0, output
 

@@ -8,10 +8,10 @@ import pytest
 import aeslab_report
 from aeslab_runs import read_run
 from support import AESLAB, ROOT, aeslab
-from support.docker import docker, script, wait_until
+from support.docker import IMAGE, docker, script, wait_until
 from support.runs import observations
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("hosts")]
 
 STUDY = ("run", "--profile=smoke", "--seed=9", "--only=identity,avalanche,speed")
 SEEDED = ("identity", "avalanche")
@@ -29,12 +29,11 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def host_image(image):
-    script("build-image", "--target=toolchain", image=f"{image}-toolchain")
+def host_image(toolchain):
     dockerfile = ROOT / "tests/containers/host.Dockerfile"
-    words = [f"--file={dockerfile}", f"--build-arg=TOOLCHAIN={image}-toolchain"]
-    script("build-image", *words, image=f"{image}-host")
-    return f"{image}-host"
+    words = [f"--file={dockerfile}", f"--build-arg=TOOLCHAIN={toolchain}"]
+    script("build-image", *words, image=f"{IMAGE}-host")
+    return f"{IMAGE}-host"
 
 
 @pytest.fixture
@@ -73,7 +72,11 @@ def site(host_image, require_tool, tmp_path):
 
 def test_a_host_that_is_cut_off_goes_on_and_is_collected_later(site, tmp_path):
     folder, hosts = tmp_path / "run", ("--host=ssh://alpha", "--host=ssh://beta")
-    records = "ls /home/ada/.aeslab/runs/*/run/tasks/*/task.json 2>/dev/null; true"
+    begun = "ls /home/ada/.aeslab/runs/*/run/manifest.json 2>/dev/null; true"
+    # Beta's run waits for this lock, so it cannot end before the link is cut.
+    hold = "touch /held; until [ -e /released ]; do sleep 0.1; done"
+    docker("exec", "--detach", site.containers["beta"], "flock", "/run/lock", "sh", "-c", hold)
+    wait_until(lambda: site.sh("beta", "ls /held 2>/dev/null; true"))
     with subprocess.Popen(
         [*AESLAB, *STUDY, *hosts, "--report", "--out", folder],
         env={**os.environ, **site.env},
@@ -81,8 +84,9 @@ def test_a_host_that_is_cut_off_goes_on_and_is_collected_later(site, tmp_path):
         stderr=subprocess.PIPE,
         text=True,
     ) as first:
-        wait_until(lambda: first.poll() is not None or site.sh("beta", records), seconds=600)
+        wait_until(lambda: first.poll() is not None or site.sh("beta", begun), seconds=600)
         docker("network", "disconnect", site.network, site.containers["beta"])
+        site.sh("beta", "touch /released")
         stdout, stderr = first.communicate()
     assert first.returncode == 1, stderr
     assert "ssh://beta: failed" in stderr

@@ -9,10 +9,11 @@ import time
 import pytest
 
 from aeslab_runs import read_run
-from support import AESLAB, aeslab, missing
+from support import aeslab, missing
+from support.forked import forked
 from support.runs import observations
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("interruptions")]
 
 SUBJECTS = [
     f"--subject=aes-{bits}-{mode}@table/rounds={rounds}"
@@ -42,19 +43,20 @@ def test_no_finished_task_is_lost_or_repeated(uninterrupted, tmp_path, stop, tim
     moments, folder, stopped = random.Random(stop), tmp_path / "0", 0
     while stopped < times:
         before = finished_tasks(folder)
-        words = [*AESLAB, *STUDY, "--out", folder]
-        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+        with forked([*STUDY, "--out", folder]) as (child, _, stderr):
             # Counted from its first words, so that the signal falls among tasks being stored.
-            while child.stderr.readline().startswith(b"skipped"):
-                pass
-            time.sleep(moments.uniform(0, 0.15))
-            child.send_signal(stop)
-            assert b"Traceback" not in child.stderr.read()
+            while child.is_alive() and "tasks to run" not in stderr.read_text():
+                time.sleep(0.005)
+            child.join(moments.uniform(0, 0.15))
+            if child.is_alive():
+                os.kill(child.pid, stop)
+            child.join()
+            assert "Traceback" not in stderr.read_text()
         run = read_run(folder)
         assert before.items() <= run.records.items()
         assert not run.failures()
         if run.unfinished():
-            assert child.returncode in (-stop, 128 + stop)
+            assert child.exitcode in (-stop, 128 + stop)
             stopped += 1
         else:
             assert observations(folder) == uninterrupted

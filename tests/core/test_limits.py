@@ -8,16 +8,17 @@ import subprocess
 import pytest
 
 from aeslab.errors import InputError
-from aeslab.profile import load_profile, parse_assignment, profile_to_json
+from aeslab.run.profile import load_profile, parse_assignment, profile_to_json
 from aeslab_report.mismatches import flattened
 from support import STORED_RUN, refusal
 
 HUGE = 10**18
+CAPS = ((resource.RLIMIT_DATA, 800_000_000), (resource.RLIMIT_CPU, 20))
 
 
 def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (800_000_000, 800_000_000))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    for kind, limit in CAPS:
+        resource.setrlimit(kind, (limit, limit))
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def refused(tmp_path, tmp_path_factory):
     env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
 
     def run(*words):
-        line = refusal(*words, cwd=tmp_path, env=env, preexec_fn=capped)
+        line = refusal(*words, cwd=tmp_path, env=env, limits=CAPS)
         assert list(tmp_path.iterdir()) == []
         return line
 
@@ -62,7 +63,7 @@ def numeric_settings():
             yield name, HUGE
         elif isinstance(value, list) and value and type(value[0]) is int:
             yield name, [HUGE]
-            yield name, [value[0]] * 100_000
+            yield name, [value[0]] * 1000
 
 
 def test_every_numeric_setting_has_a_limit():

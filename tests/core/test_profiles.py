@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aeslab.errors import InputError
-from aeslab.profile import (
+from aeslab.run.profile import (
     built_in_profiles,
     load_profile,
     parse_assignment,
@@ -99,7 +99,7 @@ def test_assignments():
 
 KEYS = st.sampled_from(sorted({*profile_to_json(load_profile("paper")), "trials", "bytes", "x"}))
 VALUES = st.recursive(
-    st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    st.booleans() | st.integers() | st.floats() | st.text("a1 .-/~µ\0\n\u2028\ud800", max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
 )
 

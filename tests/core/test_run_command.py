@@ -1,17 +1,18 @@
 import json
 import signal
 import subprocess
-import time
+import sys
 
 import pytest
 
 from aeslab_runs import read_manifest, read_run
-from support import AESLAB, ROOT, aeslab, missing, refusal
+from support import ROOT, aeslab, missing, refusal
 from support.reports import copy_run
 from support.runs import observations, run_suites
 
 CHEAP = ("run", "--profile", "smoke", "--only", "identity,avalanche,distribution")
-CHEAP += ("--set", "avalanche.trials=1000")
+CHEAP += ("--set", "avalanche.trials=1000", "--set", "distribution.bytes=1000000")
+CHEAP += ("--set", "avalanche.message_bytes=32")
 
 
 @pytest.fixture(scope="module")
@@ -103,16 +104,29 @@ def test_resume_refuses_another_host_or_binary(finished, tmp_path):
     assert "another binary: aestool has changed" in refusal("run", "--resume", "--out", tmp_path)
 
 
+# The signal comes as the first task's result has been stored, whatever the machine's speed.
+STOPPING = """
+import os, sys
+from aeslab.cli import main
+from aeslab_runs import RunWriter
+
+def store_and_stop(*arguments, store=RunWriter.store):
+    store(*arguments)
+    os.kill(os.getpid(), int(sys.argv[1]))
+
+RunWriter.store = store_and_stop
+sys.exit(main(sys.argv[2:]))
+"""
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_resumes_to_the_same_result(finished, tmp_path, stop):
     folder = tmp_path / "run"
-    words = [*AESLAB, *CHEAP, "--seed", "5", "--jobs", "1", "--out", str(folder)]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
-        while child.poll() is None and not any(folder.glob("tasks/*")):
-            time.sleep(0.005)
-        child.send_signal(stop)
-        assert b"Traceback" not in child.stderr.read()
-    assert child.returncode in (128 + stop, -stop)
+    words = [sys.executable, "-c", STOPPING, str(stop), *CHEAP, "--seed=5", "--out", folder]
+    stopped = subprocess.run(words, capture_output=True)
+    assert b"Traceback" not in stopped.stderr
+    assert stopped.returncode in (128 + stop, -stop)
+    assert read_run(folder).unfinished()
     kept = read_run(folder).records
     aeslab("run", "--resume", "--out", folder)
     assert kept.items() <= read_run(folder).records.items()

@@ -1,7 +1,5 @@
 import json
 import math
-import tempfile
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -58,6 +56,21 @@ def test_damage_is_named_with_its_line(folder, spoil, message):
     assert message in run.damage[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("manifest.json", {"seed": True}, r"manifest\.json: .*`bool`.*\$\.seed"),
+        ("manifest.json", {"plan": [{"suite": "demo"}]}, r"manifest\.json: .*`name`.*plan\[0\]"),
+        ("task.json", {"seconds": "1"}, r"task\.json: .*`str`.*\$\.seconds"),
+    ],
+)
+def test_a_wrong_field_is_named_with_its_file(folder, name, change, message):
+    file = next(folder.rglob(name))
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(RunFolderError, match=message):
+        raise RunFolderError(*read_run(folder).damage)
+
+
 def test_a_newer_format_names_the_release_needed(folder):
     file = folder / "manifest.json"
     file.write_text(json.dumps({"format_version": 2, "aeslab_version": "3.1.0"}))
@@ -81,17 +94,21 @@ def test_two_writers_share_a_folder_only_on_different_suites(folder):
             second.claim(["speed"])
 
 
-@given(st.data())
-def test_a_spoilt_byte_never_raises_anything_else_or_changes_a_value(data):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = make_run(Path(scratch, "run"), "demo", [(READINGS, ROWS)])
-        whole = read_run(folder).read_table("readings")
-        files = sorted([*folder.rglob("*.json"), *folder.rglob("*.csv")])
-        file = files[data.draw(st.integers(0, len(files) - 1))]
-        content = bytearray(file.read_bytes())
+def test_a_spoilt_byte_never_raises_anything_else_or_changes_a_value(folder):
+    whole = read_run(folder).read_table("readings")
+    files = sorted([*folder.rglob("*.json"), *folder.rglob("*.csv")])
+    originals = {file: file.read_bytes() for file in files}
+
+    @given(st.sampled_from(files), st.data())
+    def check(file, data):
+        content = bytearray(originals[file])
         content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
         file.write_bytes(content)
         try:
             assert read_run(folder).read_table("readings") in (whole, {})
         except RunFolderError as error:
             assert str(folder) in str(error)
+        finally:
+            file.write_bytes(originals[file])
+
+    check()

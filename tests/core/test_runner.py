@@ -6,16 +6,16 @@ import time
 
 import pytest
 
-from aeslab import runner
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
-from aeslab.processes import Command, capture
-from aeslab.progress import Display, expected_seconds
+from aeslab.machine.locks import machine_lock
+from aeslab.machine.pipes import read_exactly
+from aeslab.machine.processes import Command, capture
+from aeslab.run import runner
+from aeslab.run.progress import Display, expected_seconds
 from aeslab.settings import Profile, SuiteSettings
-from aeslab.streams import read_exactly
 from aeslab.subjects.builtin import BuiltinSubject
 from aeslab.suites.base import Suite
-from aeslab.turns import machine_turn
 from aeslab_runs import RunWriter, Table, Task, read_run
 from support.runs import run_suites
 
@@ -82,10 +82,10 @@ def test_an_exclusive_task_waits_for_another_run():
     waiting, order = threading.Event(), []
 
     def measure():
-        with machine_turn(exclusive=True, on_wait=waiting.set):
+        with machine_lock(exclusive=True, say=lambda _: waiting.set()):
             order.append("measured")
 
-    with machine_turn(exclusive=False, on_wait=pytest.fail):
+    with machine_lock(exclusive=False, say=pytest.fail):
         other = threading.Thread(target=measure)
         other.start()
         assert waiting.wait(60)
@@ -103,7 +103,7 @@ def test_expected_time():
 
 def test_grandchildren_die_when_we_are_killed():
     program = (
-        "from aeslab.processes import *\n"
+        "from aeslab.machine.processes import *\n"
         "with spawn(Command(('sh', '-c', 'sleep 600 & echo ready; wait'))) as child: child.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["tasks", "nist_batches", "child_process"])
 def test_ctrl_c_at_any_point_hangs_nothing(scenario):
     sweep = [sys.executable, ROOT / "tests/support/signal_sweep.py", scenario]
@@ -42,9 +43,9 @@ sys.exit(reporting_errors(command))
 def test_a_signal_with_no_handler_waits_for_the_shielded_step():
     program = """
 import signal
-from aeslab_runs.signals import signals_put_off
+from aeslab_runs.signals import signals_deferred
 
-with signals_put_off():
+with signals_deferred():
     signal.raise_signal(signal.SIGTERM)
     print("finished", flush=True)
 """

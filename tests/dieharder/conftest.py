@@ -1,6 +1,7 @@
 import pytest
 
-from aeslab.dieharder.program import find_dieharder
+from aeslab.batteries.dieharder.program import find_dieharder
+from aeslab.batteries.dieharder.shards import all_shards, select_shards
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +15,10 @@ def buffered(stock):
     program = find_dieharder()
     assert program.buffered, program.warnings
     return program
+
+
+@pytest.fixture
+def short_shards(monkeypatch):
+    """The tests of `tiny`, with a tenth of their first-level p-values."""
+    for shard in select_shards("tiny"):
+        monkeypatch.setitem(all_shards(), shard.key, shard.shortened(0.1))

@@ -12,29 +12,34 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aeslab.cli import main
-from aeslab.dieharder import battery
-from aeslab.dieharder.output import parse_rows
-from aeslab.dieharder.shards import all_shards
+from aeslab.batteries.dieharder.output import parse_rows
+from aeslab.batteries.dieharder.shards import all_shards
 from aeslab.seeds import derive_bytes
 from aeslab.sources import good_control
-from support import AESLAB, aeslab, refusal
+from aeslab_report import load
+from support import AESLAB
+from support.batteries import call, refused, toy_profile
 
 SHARDS = all_shards()
-MONOBIT_BYTES = SHARDS["100"].budget_bytes
+MONOBIT_BYTES = SHARDS["100"].shortened(0.1).budget_bytes
 
-pytestmark = pytest.mark.usefixtures("stock")
+pytestmark = pytest.mark.usefixtures("stock", "short_shards")
+
+
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    """With one control test in place of four."""
+    path = tmp_path_factory.mktemp("profile") / "p.toml"
+    path.write_text('[dieharder]\ncontrol_tests = "8"')
+    return path
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    """In this process and with one control test, which saves most of a second each time."""
-    monkeypatch.setattr(battery, "CONTROL_TESTS", "100")
-
+def run(profile):
     def run(*arguments, status=0):
-        assert main(["dieharder", "--json", "--seed", "1", *map(str, arguments)]) == status
-        output = capsys.readouterr()
-        return json.loads(output.out) if output.out else output.err
+        words = ("dieharder", "--json", "--seed=1", "--profile", profile)
+        done = call(*words, *arguments, status=status)
+        return json.loads(done.stdout) if done.stdout else done.stderr
 
     return run
 
@@ -42,14 +47,23 @@ def run(monkeypatch, capsys):
 @pytest.fixture(scope="module")
 def random_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "random bytes.bin"
-    path.write_bytes(derive_bytes(1, 70_000_000))
+    path.write_bytes(derive_bytes(1, 7_000_000))
     return path
 
 
 def test_a_subject_passes_with_its_controls():
-    done = aeslab("dieharder", "--subject", "aes-256-cbc", "--tests", "8,100", "--seed", 1)
+    done = call("dieharder", "--subject", "aes-256-cbc", "--tests", "8,100", "--seed", 1)
     assert "known-good stream pass, ECB of repeated text fail" in done.stdout
     assert done.stdout.splitlines()[-1] == "Verdict: pass"
+    assert "[10/10] dieharder/" in done.stderr
+
+
+def test_a_profile_gives_the_cipher_the_tests_and_the_seed(tmp_path):
+    profile = toy_profile(tmp_path, '[dieharder]\ntests = "100"\ncontrol_tests = "8"\n')
+    done = call("dieharder", "--profile", profile, "--subject=mine", "--json")
+    result = json.loads(done.stdout)
+    assert (result["source"].partition("@")[0], result["seed"]) == ("mine", 7)
+    assert [row["test"] for row in result["rows"]] == ["sts_monobit"]
 
 
 def test_a_file_is_shared_out_and_never_rewound(run, stock, random_file):
@@ -68,7 +82,7 @@ def test_every_way_in_gives_the_same_rows(run, random_file, monkeypatch):
     expected = run(random_file, "--tests", "8,100")["rows"]
     command = ["--command", shlex.join(["cat", str(random_file)]), "--tests", "8,100"]
     assert run(*command, "--jobs", 2)["rows"] == expected
-    monkeypatch.setattr("aeslab.dieharder.slices._MOST_SPOOLED_BYTES", 0)
+    monkeypatch.setattr("aeslab.batteries.dieharder.slices._MAX_SPOOLED_BYTES", 0)
     with random_file.open() as stdin:
         monkeypatch.setattr("sys.stdin", stdin)
         assert run("-", "--tests", "8,100", "--jobs", 2, "--no-buffer")["rows"] == expected
@@ -90,8 +104,8 @@ def test_text_is_decoded(run, tmp_path):
 
 
 def slightly_biased(seed):
-    words = np.random.default_rng(seed).integers(0, 2**32, MONOBIT_BYTES // 4, dtype=np.uint32)
-    words[::100] |= 1
+    words = np.random.default_rng(seed).integers(0, 2**32, MONOBIT_BYTES // 4, np.uint32)
+    words[::35] |= 1
     return words.tobytes()
 
 
@@ -110,19 +124,20 @@ def test_a_suspect_row_is_retested_on_what_follows(run, tmp_path):
     assert run("--command", f"cat {path}", "--tests", 100)["verdict"] == "suspect"
 
 
-def test_bad_sources_fail(run, tmp_path):
+def test_bad_sources_fail(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(SHARDS, "204", SHARDS["204"].shortened(0.01))
     stuck = np.frombuffer(derive_bytes(1, MONOBIT_BYTES), np.uint32) | 1 << 13
     stuck.tofile(tmp_path / "stuck")
     run(tmp_path / "stuck", "--tests", 100, status=1)
     run("--subject", "aes-256-ecb", "--tests", 100, status=1)
-    run("--subject", "aes-256-ecb/rounds=3", "--input", "counter", "--tests", 206, status=1)
+    run("--subject", "aes-256-ecb/rounds=3", "--input", "counter", "--tests", 204, status=1)
     zeros = run("/dev/zero", "--tests", "all", status=1)
     assert {row["outcome"] for row in zeros["rows"]} == {"constant"}
     assert len(zeros["not_run"]) == 79
 
 
 def test_a_control_that_misbehaves_makes_it_inconclusive(run, monkeypatch):
-    monkeypatch.setattr(battery, "bad_control", lambda lab, seed: good_control(seed))
+    monkeypatch.setattr("aeslab.suites.battery.bad_control", lambda lab, seed: good_control(seed))
     result = run("--subject", "aes-128-ctr", "--tests", 100, status=3)
     assert result["inconclusive_because"] == "ECB of repeated text did not fail"
 
@@ -137,7 +152,7 @@ def test_a_source_that_stops_is_an_error(run, random_file):
 
 def test_bad_input(run, tmp_path):
     (tmp_path / "empty").touch()
-    assert "holds 0 bytes" in refusal("dieharder", tmp_path / "empty")
+    assert "holds 0 bytes" in refused("dieharder", tmp_path / "empty")
     assert f"needs {MONOBIT_BYTES:,}" in run(tmp_path / "empty", "--tests", 100, status=2)
     assert "unknown Dieharder test '99'" in run("/dev/zero", "--tests", 99, status=2)
     assert "needs --out" in run("/dev/zero", "--resume", status=2)
@@ -156,14 +171,30 @@ def test_resuming_runs_only_what_is_missing(run, random_file, tmp_path, kind):
     assert kept.stat().st_mtime_ns == stored_at
     assert "already holds a run" in run(*arguments, status=2)
     assert "another seed" in run(*arguments, "--resume", "--seed", 2, status=2)
-    assert "another source or list" in run(*arguments, "--resume", "--tests", 8, status=2)
+    message = run(*arguments, "--resume", "--tests", 8, status=2)
+    assert "another source or list" in message
+    assert "sts_monobit" in message
+    assert run(*arguments, "--resume", "--tests", "100,8", "--no-buffer")["rows"] == whole["rows"]
+    study = load(tmp_path)
+    assert (list(study["dieharder"]["verdict"]), study.problems) == (["pass", "pass", "fail"], [])
 
 
-def test_the_stored_command_repeats_the_run(tmp_path):
-    words = ("dieharder", "--subject", "aes-128-ctr", "--tests", 100, "--json")
-    first = aeslab(*words, "--out", tmp_path, status=None)
+def test_resume_refuses_another_input_battery_or_dieharder(run, tmp_path):
+    words = ("--subject=aes-128-ctr", "--out", tmp_path, "--resume")
+    run(*words, "--tests=8")
+    assert 'input is "text", not "zeros"' in run(*words, "--tests=8", "--input=zeros", status=2)
+    assert 'its battery is "dieharder", not "nist"' in refused("nist", *words)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["tools"]["dieharder"] = "2.0"
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert "dieharder was 2.0 and is " in run(*words, "--tests=8", status=2)
+
+
+def test_the_stored_command_repeats_the_run(profile, tmp_path):
+    words = ("dieharder", "--subject", "aes-128-ctr", "--tests", 8, "--profile", profile, "--json")
+    first = call(*words, "--out", tmp_path, status=None)
     command = json.loads((tmp_path / "manifest.json").read_text())["command"]
-    assert json.loads(aeslab(*command[1:], status=None).stdout) == json.loads(first.stdout)
+    assert json.loads(call(*command[1:], status=None).stdout) == json.loads(first.stdout)
 
 
 def programs_in_session(session):
@@ -190,11 +221,11 @@ def wait_until(condition):
 )
 def test_ctrl_c_leaves_no_child(source):
     with subprocess.Popen(
-        [*AESLAB, "dieharder", *source, "--tests", "17,203:32", "--jobs", "2"],
+        [*AESLAB, "dieharder", *source, "--tests=17,203:32", "--jobs=2", "--no-buffer"],
         stderr=subprocess.PIPE,
         start_new_session=True,
     ) as command:
-        running = {"dieharder", "aestool" if "--subject" in source else "cat"}
+        running = {"dieharder", "probe" if "--subject" in source else "cat"}
         wait_until(lambda: running <= set(programs_in_session(command.pid)))
         os.kill(command.pid, signal.SIGINT)
         assert command.communicate()[1] == b"aeslab: interrupted\n"

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from aeslab.dieharder import program as programs
-from aeslab.dieharder import running
-from aeslab.dieharder.shards import all_shards, select_shards
+from aeslab.batteries.dieharder import program as programs
+from aeslab.batteries.dieharder import running
+from aeslab.batteries.dieharder.shards import all_shards, select_shards
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
+from aeslab.machine.processes import Command
 from aeslab.native import native_file
-from aeslab.processes import Command
 from aeslab.seeds import derive_bytes
 from aeslab.settings import Profile
 from aeslab.sources import CommandSource, SubjectSource
@@ -21,6 +21,10 @@ from aeslab.sources import CommandSource, SubjectSource
 
 def aes_ctr():
     return SubjectSource(Lab(Profile(), 1).subject("aes-128-ctr"), "zeros", 1)
+
+
+def pieces(read, shard):
+    return running.pieces_of(read, shard.budget_bytes, AeslabError)
 
 
 def stock_output(stock, shard, source):
@@ -83,11 +87,12 @@ def test_a_buffer_that_changes_a_p_value_is_not_used(stock, tmp_path, monkeypatc
 @pytest.mark.parametrize("with_buffer", [True, False])
 def test_the_tests_that_spin_on_zeros_end(buffered, key, with_buffer):
     program, shard = replace(buffered, buffered=with_buffer), all_shards()[key]
-    assert running.run_on_bytes(program, shard, bytes).outcome == "constant"
+    assert running.run_on_bytes(program, shard, pieces(bytes, shard)).outcome == "constant"
     if key != "17":
         shard = shard.shortened(0.01)
         late_zeros = io.BytesIO(derive_bytes(1, 1000) + bytes(shard.budget_bytes))
-        assert running.run_on_bytes(program, shard, late_zeros.read).outcome == "overran"
+        result = running.run_on_bytes(program, shard, pieces(late_zeros.read, shard))
+        assert result.outcome == "overran"
 
 
 @pytest.mark.parametrize(("status", "message"), [(0, "ended after 1,000,000"), (7, "status 7")])

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from aeslab.dieharder.output import parse_rows, without_first_level
-from aeslab.dieharder.running import interpret
-from aeslab.dieharder.shards import all_shards, select_shards
-from aeslab.dieharder.slices import allot
+from aeslab.batteries.dieharder.output import parse_rows, without_first_level
+from aeslab.batteries.dieharder.running import interpret
+from aeslab.batteries.dieharder.shards import all_shards, select_shards
+from aeslab.batteries.dieharder.slices import allot
 from aeslab.errors import AeslabError, InputError
 
 

@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure as Canvas
 
-from aeslab.dieharder import observations as observing
-from aeslab.dieharder import program
+from aeslab.batteries.dieharder import battery, program
 from aeslab.errors import InputError
 from aeslab.lab import Lab
-from aeslab.planner import plan_run
-from aeslab.profile import load_profile
+from aeslab.run.planner import plan_run
+from aeslab.run.profile import load_profile
 from aeslab.suites.margin import changed_bits
 from aeslab_report import load
 from aeslab_report.content import Figure
 from aeslab_report.sections import dieharder, margin
-from aeslab_report.verdicts import margin as margin_verdicts
+from aeslab_report.stats import margin as margin_verdicts
 from support.runs import observations, run_suites
 
 ONE_TEST = {"tests": "100", "control_tests": "100"}
@@ -47,7 +46,7 @@ def test_paper_gives_the_first_cipher_every_shard(stock):
     assert counts == {"aes-256-cbc": 80, "aes-128-ctr": 22, "good-control": 10, "bad-control": 10}
 
 
-def test_verdicts_reach_the_report(stock, tmp_path):
+def test_verdicts_reach_the_report(stock, short_shards, tmp_path):
     subjects = ["aes-256-cbc@auto", "aes-128-ecb@auto"]
     study = load(run_suites(tmp_path, "dieharder", subjects=subjects, dieharder=ONE_TEST))
     assert list(study["dieharder"]["verdict"]) == ["pass", "fail", "pass", "fail"]
@@ -61,15 +60,17 @@ def test_verdicts_reach_the_report(stock, tmp_path):
     assert finding.verdict == "inconclusive"
 
 
-def test_a_missing_shard_is_said(stock, tmp_path):
+def test_a_missing_shard_is_said(stock, short_shards, tmp_path):
     run_suites(tmp_path, "dieharder", dieharder={**ONE_TEST, "tests": "14,100"})
     shutil.rmtree(next(tmp_path.glob("tasks/*sums*")))
     (finding,) = dieharder.findings(load(tmp_path))
     assert (finding.status, finding.verdict) == ("doubtful", "pass (incomplete)")
 
 
-def test_retests_are_fresh_and_follow_from_the_seed_alone(stock, tmp_path, monkeypatch):
-    monkeypatch.setattr(observing, "looks_odd", lambda values: True)
+def test_retests_are_fresh_and_follow_from_the_seed_alone(
+    stock, short_shards, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(battery, "looks_odd", lambda values: True)
     tables = []
     for backend, buffer in (("table", False), ("auto", True)):
         settings = {"subjects": [f"aes-128-ctr@{backend}"], "buffer": buffer, **ONE_TEST}

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aeslab.dieharder.observations import looks_odd
-from aeslab.dieharder.shards import select_shards
-from aeslab_report.verdicts import dieharder as verdicts
+from aeslab.batteries.dieharder.observations import looks_odd
+from aeslab.batteries.dieharder.shards import select_shards
+from aeslab_report.stats import dieharder as verdicts
 
 EVEN = (np.arange(100) + 0.5) / 100
 ODD = EVEN * 0.78

@@ -6,10 +6,12 @@ import pytest
 
 import aeslab_report
 from aeslab_report.content import Caution, Figure, Table
-from aeslab_report.intervals import mean_interval
 from aeslab_report.sections import energy, tradeoff
 from aeslab_report.sections.energy.series import Series, trials_of
-from aeslab_report.verdicts.energy import saving_percent
+from aeslab_report.stats.energy import saving_percent
+from aeslab_report.stats.intervals import mean_interval
+from aeslab_report.summary.gaps import find_gaps
+from aeslab_runs.meter_log import attachment_file
 from support.runs import run_suites
 from support.sensors import HARDWARE, PAPER_LOADS, TABLE, energy_run, windows
 
@@ -94,7 +96,8 @@ def test_a_spoiled_window_is_left_out_and_reported(tmp_path):
 
 
 def test_with_every_window_spoiled_no_number_stands_in(tmp_path):
-    rows = [row | {"joules": None, "fault": "the counter never moved"} for row in windows()]
+    reading = {"joules": None, "fault": "the counter never moved", "updates": 0}
+    rows = [row | reading for row in windows()]
     study = study_of(tmp_path, rows)
     assert study["energy"].filter(regex="watts|j_per_gb|wh").isna().all(axis=None)
     assert set(study["energy"]["flags"]) == {"never-moved spoiled"}
@@ -115,6 +118,12 @@ def test_a_disturbed_idle_window_flags_the_trial_beside_it(tmp_path, change, fla
     rows = windows()
     rows[0] |= change
     assert list(study_of(tmp_path, rows)["energy_trials"]["flags"]) == [flag] + [""] * 5
+
+
+def test_a_battery_that_is_put_on_mains_flags_its_trials(tmp_path):
+    rows = [row | {"power_source": "mains"} for row in windows()]
+    assert set(study_of(tmp_path / "a", rows)["energy"]["flags"]) == {""}
+    assert set(study_of(tmp_path, rows, meter="battery")["energy"]["flags"]) == {"power-source"}
 
 
 def test_a_disturbed_baseline_puts_the_saving_in_doubt(tmp_path):
@@ -165,3 +174,13 @@ def test_an_emulated_host_is_marked_and_not_ranked(tmp_path):
     assert study["energy"]["emulated"].all()
     assert [finding.label for finding in energy.findings(study)] == ["Energy"]
     assert "tradeoff" not in study
+
+
+def test_a_damaged_meter_log_is_among_the_gaps(tmp_path):
+    run = energy_run(tmp_path / "run", windows())
+    attachment_file(run).parent.mkdir()
+    attachment_file(run).write_text("{")
+    (gap,) = [gap for gap in find_gaps(aeslab_report.load(run)) if gap.kind == "damaged"]
+    assert gap.suite == "energy"
+    assert gap.reason.startswith("meter-log/attachment.json, line 1")
+    assert "--attach RUN --replace" in gap.remedy

@@ -14,7 +14,8 @@ from support import aeslab, missing, refusal
 from support.runs import observations, run_suites
 from support.sensors import TABLE, rapl_zone, supply
 
-BRIEF = {"rounds": 2, "window_seconds": 0.2, "warm_up_seconds": 0}
+# With no settling time, a window holds the first sample however late that is taken.
+BRIEF = {"rounds": 2, "window_seconds": 0.1, "settle_seconds": 0, "warm_up_seconds": 0}
 BURN = (sys.executable, "-c", "import time\nwhile time.process_time() < 4: pass")
 
 
@@ -37,6 +38,7 @@ def simulated(shared):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize(
     ("sensor", "meter", "window_seconds"),
     [
@@ -62,6 +64,7 @@ def test_net_energy_is_ten_watts_for_each_cpu_second(
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize(("sensor", "unresolved_seconds"), [((), 0), (("--battery",), 0.25)])
 def test_any_command_is_metered(simulated, sensor, unresolved_seconds):
     """A gauge places the rise and the fall of power only to within half a poll each."""
@@ -77,7 +80,6 @@ def test_any_command_is_metered(simulated, sensor, unresolved_seconds):
 def test_windows_alternate_and_the_order_follows_the_seed(tmp_path):
     rapl_zone(tmp_path, "intel-rapl:0", "package-0")
     settings = BRIEF | {"sysfs_root": str(tmp_path), "sizes": [64, 1024, 4096]}
-    settings["window_seconds"] = 0.1
     orders = []
     for name in "ab":
         run = run_suites(tmp_path / name, "energy", subjects=[TABLE], energy=settings)
@@ -114,8 +116,8 @@ def test_window_lengths_follow_the_meter_and_the_budget(tmp_path):
 
 def test_workloads_are_crossed_or_varied_one_at_a_time():
     lists = {"sizes": (1024, 64), "directions": ("encrypt", "decrypt"), "threads": (1, 2)}
-    assert len(workloads(EnergySettings(**lists))) == 8
-    assert len(workloads(EnergySettings(**lists, every_combination=False))) == 4
+    assert len(workloads(EnergySettings(**lists), cpus=2)) == 8
+    assert len(workloads(EnergySettings(**lists, every_combination=False), cpus=2)) == 4
 
 
 def test_without_a_sensor_a_command_gets_a_labelled_estimate(tmp_path):

@@ -9,8 +9,8 @@ import pytest
 from aeslab.lab import Lab
 from aeslab.meters import base, choose_meter, recording
 from aeslab.meters.powerstat import Columns
-from aeslab.planner import plan_run
-from aeslab.profile import load_profile
+from aeslab.run.planner import plan_run
+from aeslab.run.profile import load_profile
 from support.sensors import hwmon, ina3221x, rapl_zone, supply, write_files
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from aeslab.errors import InputError, UnavailableError
+from aeslab.machine.sysfs import SYS
 from aeslab.meters import base, choose_meter, pmic
 from aeslab.meters.external import parse_watts
 from aeslab.meters.powerstat import PowerstatRecording
 from aeslab.meters.recording import SensorError
-from aeslab.sysfs import SYS
 from support.sensors import hwmon, ina3221, ina3221x, rapl_zone, supply, write_files
 
 PI_5 = """\
@@ -152,7 +152,7 @@ def test_a_forbidden_sensor_is_named_when_another_is_used(tmp_path, monkeypatch)
     monkeypatch.setattr(base, "read_sensor", read_sensor)
     choice = choose_meter("auto", tmp_path)
     assert choice.meter.name == "battery"
-    assert "RAPL is present" in choice.passed_over[0].reason
+    assert "RAPL is present" in choice.unreadable[0].reason
 
 
 def test_bad_names_and_roots_are_refused(tmp_path):

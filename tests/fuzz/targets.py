@@ -11,20 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
-from aeslab.dieharder.output import parse_rows, without_first_level
+from aeslab.batteries.dieharder.output import parse_rows, without_first_level
+from aeslab.batteries.nist.assess import read_results
+from aeslab.batteries.nist.parameters import Parameters
 from aeslab.errors import AeslabError
 from aeslab.meters.logs import MAX_BYTES, LogOptions, parse_log
 from aeslab.meters.powerstat import PowerstatRecording
-from aeslab.nist.assess import read_results
-from aeslab.nist.parameters import Parameters
-from aeslab.profile import (
+from aeslab.run.profile import (
     BUILT_IN,
     load_profile,
     parse_assignment,
     profile_from_json,
     profile_to_json,
 )
-from aeslab.source_formats import Reader
+from aeslab.sources.formats import Reader
 from aeslab.suites.speed.program import parse_rate
 from aeslab.textfile import read_text
 from aeslab_runs import RunFolderError, read_run

@@ -7,7 +7,7 @@ import pytest
 
 from aeslab.errors import InputError
 from aeslab.meters.powerstat import PowerstatRecording
-from aeslab.profile import load_profile
+from aeslab.run.profile import load_profile
 from aeslab_runs import RunFolderError, read_run
 from support import STORED_RUN
 

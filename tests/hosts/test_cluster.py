@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from aeslab import cluster
 from aeslab.errors import InputError
+from aeslab.run import cluster
 from support import aeslab, refusal
 from support.runs import observations
 
@@ -42,6 +42,7 @@ def scheduler(tmp_path):
             worker.wait()
 
 
+@pytest.mark.slow
 def test_a_worker_on_another_version_is_named_and_left_out(scheduler, tmp_path):
     address = scheduler(version="0.0.1")
     line = refusal(*STUDY, "--scheduler", address, "--out", tmp_path / "refused")

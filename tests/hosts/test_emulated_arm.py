@@ -1,23 +1,17 @@
 import shlex
-import subprocess
 
 import pytest
 from pypdf import PdfReader
 
 import aeslab_report
-from aeslab_report.answers import answers
-from support import ROOT, aeslab
+from aeslab_report.summary.answers import answers
+from support import aeslab
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("arm")]
 
 
-def test_arm_under_emulation_stands_beside_this_host_marked_and_unranked(require_tool, tmp_path):
-    compiler, qemu = require_tool("aarch64-linux-gnu-gcc"), require_tool("qemu-aarch64-static")
-    build = tmp_path / "build"
-    subprocess.run(
-        ["make", "-sj2", "-C", ROOT / "ciphers", f"CC={compiler}", f"BUILD={build}"], check=True
-    )
-    emulated = shlex.join([qemu, "-L", "/usr/aarch64-linux-gnu", str(build / "aestool")])
+def test_arm_under_emulation_stands_beside_this_host_marked_and_unranked(on_arm, tmp_path):
+    emulated = shlex.join(on_arm("aestool"))
     study = ("run", "--profile=smoke", "--only=identity,avalanche,speed")
     aeslab(*study, "--label=here", "--out", tmp_path / "here")
     aeslab(

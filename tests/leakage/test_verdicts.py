@@ -6,11 +6,11 @@ from scipy import stats
 
 import aeslab_report
 from aeslab.suites.leakage import MOMENTS, QUANTILES, record_trial
+from aeslab_report.build import make_report
 from aeslab_report.content import Figure
 from aeslab_report.sections.leakage import SECTION
-from aeslab_report.verdicts.leakage import Moments, judge, welch_t
+from aeslab_report.stats.leakage import Moments, judge, welch_t
 from aeslab_runs import TaskOutput
-from support import aeslab
 from support.runs import make_run
 
 NAN = math.nan
@@ -99,10 +99,12 @@ def test_missing_controls_and_emulation_are_inconclusive(tmp_path):
     assert not [block for block in blocks if isinstance(block, Figure)]
 
 
-def test_a_report_of_many_unlike_hosts(tmp_path):
+def test_a_report_of_many_unlike_hosts(tmp_path, monkeypatch):
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
     kinds = [CONTROLS | SUBJECTS] * 5 + [SUBJECTS, CONTROLS]
     runs = [synthetic_run(tmp_path / str(n), each, label=f"h{n}") for n, each in enumerate(kinds)]
-    aeslab("report", *runs, "--out", tmp_path / "report")
-    page = (tmp_path / "report/report.html").read_text()
-    assert "gravest verdict" in page
+    study = aeslab_report.load(*runs)
+    page = make_report(study).files["report.html"].decode()
+    assert study.problems == []
+    assert "worst verdict" in page
     assert "negative control has no result" in page

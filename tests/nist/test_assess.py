@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from aeslab.batteries.nist import Parameters
+from aeslab.batteries.nist.assess import AssessTester, dialogue
 from aeslab.errors import AeslabError, InputError
-from aeslab.nist import Parameters
-from aeslab.nist.assess import AssessEngine, dialogue
 from aeslab_runs.nist import columns_of
-from support import aeslab, refusal
+from support.batteries import call, refused
 from support.nist import golden_case, read_p_values
 
 STAND_IN = """#!/bin/sh
@@ -50,8 +50,8 @@ def data(shared, require_tool, tmp_path):
 
 
 def drive(build, data):
-    engine, content = AssessEngine(build, Parameters()), data.read_bytes()
-    return engine.p_values([content[:125_000], content[125_000:]]), engine.agreement
+    tester, content = AssessTester(build, Parameters()), data.read_bytes()
+    return tester.p_values([content[:125_000], content[125_000:]]), tester.agreement
 
 
 def results(build, test):
@@ -120,20 +120,20 @@ def test_a_crash_is_reported(build, data):
 )
 def test_what_assess_cannot_do_is_refused_before_it_runs(build, parameters, message):
     with pytest.raises(InputError, match=message):
-        AssessEngine(build, Parameters(**parameters))
+        AssessTester(build, Parameters(**parameters))
 
 
 def test_controls_expose_a_program_that_ignores_its_input(build, data):
-    done = aeslab("nist", data, "--assess", build, "--cross-check", "--jobs=1", status=3)
+    done = call("nist", data, "--assess", build, "--cross-check", "--jobs=1", status=3)
     assert "0 of 376 p-values differ" in done.stdout
     assert "verdict: inconclusive" in done.stdout
 
 
 def test_a_failed_cross_check_exits_1(build, data):
     results(build, "Rank").write_text("0.5\n0.5\n")
-    done = aeslab("nist", data, "--assess", build, "--cross-check", "--jobs=1", status=1)
+    done = call("nist", data, "--assess", build, "--cross-check", "--jobs=1", status=1)
     assert "disagree, most of all on Rank" in done.stderr
 
 
 def test_a_folder_without_the_program_is_refused(tmp_path):
-    assert "no program named assess" in refusal("nist", "/dev/zero", "--assess", tmp_path)
+    assert "no program named assess" in refused("nist", "/dev/zero", "--assess", tmp_path)

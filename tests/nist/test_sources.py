@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from aeslab.errors import AeslabError, InputError
-from aeslab.processes import Command, capture
+from aeslab.lab import Lab
+from aeslab.machine.processes import Command, capture
 from aeslab.settings import Profile
 from aeslab.sources import CommandSource, FileSource, Reader, bad_control, good_control
 
@@ -80,7 +81,7 @@ def test_a_sequence_takes_whole_words_of_binary_but_exact_digits_of_text():
     assert [text.read_sequence(104) for _ in range(3)] == [DATA[:13], DATA[13:26], None]
 
 
-@pytest.mark.parametrize("source", [good_control(1), bad_control(Profile(), 1)])
+@pytest.mark.parametrize("source", [good_control(1), bad_control(Lab(Profile(), 1), 1)])
 def test_a_seeded_source_gives_one_stream_for_each_label(source):
     with source.open("a") as first, source.open("b") as second:
         data = first.read(13) + first.read(70_003)

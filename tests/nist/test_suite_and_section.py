@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure as Canvas
 
-from aeslab.nist import ROWS, Parameters, tally
-from aeslab.suites.nist import SAMPLES, TALLIES
+from aeslab.batteries.nist import ROWS, Parameters, tally
+from aeslab.batteries.nist.battery import SAMPLES, TALLIES
 from aeslab_report import load
 from aeslab_report.content import Caution, Figure, Table
 from aeslab_report.sections.nist import SECTION
-from support import aeslab
+from support.batteries import call
 from support.runs import make_run, run_suites
 
 GOOD, BAD = ("good", "good control", "first", 0), ("bad", "bad control", "first", 100)
@@ -62,7 +62,7 @@ def test_the_claims_table_counts_the_tests_that_passed(study, tmp_path):
 
 
 def test_the_command_repeats_a_runs_rows_from_its_seed(study):
-    done = aeslab("nist", "--subject=aes-256-cbc@table", "--seed=1", "--sequences=10", "--json")
+    done = call("nist", "--subject=aes-256-cbc@table", "--seed=1", "--sequences=10", "--json")
     rows = study["nist_rows"]
     stored = rows.loc[rows["subject"].str.startswith("aes-256-cbc"), "smallest_p"]
     assert [row["smallest_p"] for row in json.loads(done.stdout)["rows"]] == list(stored)

@@ -1,9 +1,11 @@
+import functools
+
 import numpy as np
 import pytest
 
-from aeslab.nist import ROWS, Parameters, tally
-from aeslab_report.verdicts import nist_stars as stars
-from aeslab_report.verdicts.nist import judge, judge_tests
+from aeslab.batteries.nist import ROWS, Parameters, tally
+from aeslab_report.stats import nist_stars as stars
+from aeslab_report.stats.nist import chance_of, judge
 from aeslab_runs.nist import columns_of, extremes_by_test
 from support.nist import golden_case, p_values_of, random_bytes
 
@@ -16,6 +18,11 @@ def uniform(sequences, seed=1):
 
 def tallied(values):
     return tally(values, Parameters())
+
+
+@functools.cache
+def uniform_run(sequences, seed):
+    return tallied(uniform(sequences, seed))
 
 
 def with_failures(count, seed=1):
@@ -31,11 +38,12 @@ def verdict_on(data, sequences, bits=BITS):
 
 @pytest.mark.parametrize("sequences", [1, 10, 100, 1000])
 def test_uniform_p_values_seldom_raise_even_a_doubt(sequences):
-    verdicts = [judge(tallied(uniform(sequences, seed)), BITS).verdict for seed in range(60)]
+    verdicts = [judge(uniform_run(sequences, seed), BITS).verdict for seed in range(60)]
     assert "fail" not in verdicts
     assert verdicts.count("suspect") <= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bits", "sequences"), [(128, 5000), (1000, 5000), (40_000, 2000)])
 def test_coarse_p_values_from_many_short_sequences_do_not_fail(bits, sequences):
     assert verdict_on(random_bytes(-(-bits // 32) * 4 * sequences), sequences, bits) == "pass"
@@ -77,14 +85,16 @@ def test_bad_sources_fail():
     assert verdict_on(biased.tobytes(), 20) == "fail"
 
 
-def test_the_compact_form_gives_the_same_outcomes():
+def test_the_compact_form_gives_each_tests_worst_chance():
     values = uniform(100)
     values[:9, 20], values[:30, columns_of("Rank")] = 0.005, 0.005
-    outcomes = judge_tests(extremes_by_test(tallied(values)), BITS)
-    flagged = {row.tally.row.test: row.outcome for row in judge(tallied(values), BITS).rows[:21]}
-    assert outcomes["Rank"] == flagged["Rank"] == "fail"
-    assert outcomes["NonOverlappingTemplate"] == flagged["NonOverlappingTemplate"] == "suspect"
-    assert list(outcomes.values()).count("pass") == 13
+    rows = judge(tallied(values), BITS).rows
+    flagged = {row.tally.row.test: row.outcome for row in rows if row.outcome != "pass"}
+    assert flagged == {"Rank": "fail", "NonOverlappingTemplate": "suspect"}
+    compact = {each.test: chance_of(each, BITS) for each in extremes_by_test(tallied(values))}
+    assert len(compact) == 15
+    for test, chance in compact.items():
+        assert chance == min(row.chance for row in rows[columns_of(test)])
 
 
 def test_the_bounds_are_nists_except_that_no_pass_at_all_is_starred():
@@ -94,7 +104,7 @@ def test_the_bounds_are_nists_except_that_no_pass_at_all_is_starred():
 
 
 def test_the_predicted_stars_are_those_of_uniform_p_values():
-    runs = [tallied(uniform(100, seed)) for seed in range(100)]
+    runs = [uniform_run(100, seed) for seed in range(100)]
     seen = np.mean([sum(map(stars.is_starred, tallies)) for tallies in runs])
     assert seen == pytest.approx(stars.expected_stars(runs[0]), abs=0.25)
 

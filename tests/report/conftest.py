@@ -20,3 +20,21 @@ def small_report(small_run):
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     return run_suites(tmp_path_factory.mktemp("report") / "run", "identity", label="bench")
+
+
+@pytest.fixture
+def without_pdf(monkeypatch):
+    """For tests that read the web page, which has the same content."""
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests that look at no figure."""
+    blank = '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="100"/>'
+    monkeypatch.setattr("aeslab_report.build.draw_all", lambda jobs, _: [blank] * len(jobs))
+
+
+@pytest.fixture
+def text_only(without_pdf, blank_figures):
+    """For tests that need neither."""

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
-from aeslab_report.choice import choices
 from aeslab_report.content import Finding
-from aeslab_report.overview import overview
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
+from aeslab_report.summary.advice import choices
+from aeslab_report.summary.overview import overview
 from support.reports import study_with
 from support.timings import ROLES
 
@@ -25,6 +25,7 @@ def speeds(host="test", spread=0.01, size=16384, threads=1, **rates):
             "direction": direction,
             "size_bytes": size,
             "threads": threads,
+            "emulated": host == "arm",
             "mb_per_s": rate,
             "mb_per_s_low": rate * (1 - spread),
             "mb_per_s_high": rate * (1 + spread),
@@ -39,11 +40,14 @@ def verdicts(cache="cold", **found):
     return [{**shared, "subject": name(key), "verdict": v} for key, v in found.items()]
 
 
+SUBJECTS = {name(implementation): {"role": role} for implementation, role in ROLES.items()}
+SUBJECTS["aes-256-ecb@aesni"] = {"role": "hardware", "mode": "ecb"}
+
+
 def choose(folder, **tables):
-    study = study_with(folder, tables)
-    roles = {name(implementation): {"role": role} for implementation, role in ROLES.items()}
-    study.hosts["test"].run.manifest.subjects.update(roles)
+    study = study_with(folder, tables, subjects=SUBJECTS)
     (finding,) = choices(study)
+    assert study.problems == []
     return finding
 
 
@@ -91,12 +95,12 @@ def test_other_sizes_threads_and_ciphers_do_not_compete(tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "verdict", "fault"),
-    [("leakage", "leak", "leaks timing"), ("avalanche", "fail", "failed a test")],
+    [("leakage", "leak", "leaks timing"), ("avalanche", "fail", "failed the avalanche test")],
 )
 def test_a_faulty_winner_is_passed_over(tmp_path, table, verdict, fault):
     finding = choose(tmp_path, speed=USUAL, **{table: verdicts(aesni=verdict)})
     assert finding.verdict == "table"
-    assert f"Passed over: aesni, which {fault}." in finding.sentence
+    assert f"Passed over: aesni ({fault})." in finding.sentence
     assert "fastest of 2" not in finding.sentence
 
 
@@ -110,6 +114,13 @@ def test_untested_tables_are_no_way_out_of_a_leak(tmp_path):
     rows = speeds(**{"table": (250, 250), "openssl-table": (280, 280)})
     finding = choose(tmp_path, speed=rows, leakage=verdicts(table="leak"))
     assert (finding.status, finding.verdict) == ("doubtful", "openssl-table, despite a likely leak")
+    assert "openssl-table (table code: leakage not tested)" in finding.sentence
+
+
+def test_ecb_is_never_advised(tmp_path):
+    finding = choose(tmp_path, speed=speeds(**{"aes-256-ecb@aesni": (9000, 9000)}))
+    assert (finding.status, finding.verdict) == ("bad", "none")
+    assert "aesni (ECB mode)" in finding.sentence
 
 
 def test_a_faster_cipher_is_named_only_without_hardware_aes(tmp_path):
@@ -124,6 +135,11 @@ def test_a_faster_cipher_is_named_only_without_hardware_aes(tmp_path):
 def test_a_warm_cache_alone_clears_nothing(tmp_path):
     finding = choose(tmp_path, speed=USUAL, leakage=verdicts("warm", aesni="no-evidence"))
     assert "not tested with a cold cache for aesni" in finding.sentence
+
+
+def test_an_inconclusive_leak_test_clears_nothing(tmp_path):
+    leakage = verdicts(aesni="no-evidence") + verdicts("warm", aesni="inconclusive")
+    assert "inconclusive for aesni" in choose(tmp_path, speed=USUAL, leakage=leakage).sentence
 
 
 def test_nothing_is_advised_if_everything_failed(tmp_path):
@@ -141,7 +157,7 @@ def test_a_failed_battery_condemns_the_cipher_but_not_for_fewer_rounds(tmp_path,
 
 def test_another_subjects_failure_puts_the_choice_in_doubt(tmp_path):
     study = study_with(tmp_path, {"speed": USUAL})
-    study.findings = [Finding("test", "randomness", "Dieharder", "bad", "fail", "It failed.")]
+    study.findings.append(Finding("test", "randomness", "Dieharder", "bad", "fail", "It failed."))
     (finding,) = choices(study)
     assert finding.status == "doubtful"
     assert "Dieharder" in finding.sentence

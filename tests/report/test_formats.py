@@ -17,7 +17,7 @@ from aeslab_report.content import Figure, Table
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
 from aeslab_report.render.tables import as_csv, as_latex, as_markdown
-from support.reports import copy_run, pdf_pages
+from support.reports import copy_run, pdf_page_one, pdf_pages
 from support.runs import observations
 
 LABELS = ["=1+1", "<script>", '#read("x")', "$a_b$", "Büro 東京", r"a|b & 5% \x"]
@@ -94,7 +94,7 @@ def test_the_web_page_needs_nothing_else_and_its_links_lead_somewhere(small_repo
 
 @pytest.mark.parametrize("label", LABELS)
 def test_a_label_stays_text(awkward, label):
-    assert label.removesuffix(" 東京") in pdf_pages(awkward.files["report.pdf"])[0]
+    assert label.removesuffix(" 東京") in pdf_page_one(awkward.files["report.pdf"])
     page = awkward.files["report.html"].decode()
     assert label in html.unescape(page)
     assert "<script" not in page
@@ -108,7 +108,7 @@ def test_a_label_stays_text(awkward, label):
 def test_a_glyph_that_cannot_be_drawn_gives_a_warning(awkward, small_report):
     (warning,) = [gap for gap in awkward.gaps if gap.item == "missing-glyph"]
     assert re.findall(r"U\+(\w+)", warning.reason) == ["4EAC", "6771"]
-    assert "U+6771" in " ".join(pdf_pages(awkward.files["report.pdf"]))
+    assert "U+6771" in pdf_page_one(awkward.files["report.pdf"])
     assert "missing-glyph" not in [gap.item for gap in small_report.gaps]
 
 

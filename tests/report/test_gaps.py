@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import pytest
 
-from aeslab_report import document, load, sections
-from aeslab_report.answers import answers
+from aeslab_report import load
 from aeslab_report.build import make_report
 from aeslab_report.content import Figure, Table
-from aeslab_report.gaps import Gap, find_gaps, in_brief, without_paths
+from aeslab_report.sections.identity import SECTION as IDENTITY
+from aeslab_report.summary.answers import answers
+from aeslab_report.summary.gaps import Gap, find_gaps, in_brief, without_paths
 from aeslab_runs import Failure, RunWriter, Task, TaskOutput, read_run
 from aeslab_runs import Table as RawTable
-from support.reports import copy_run, pdf_pages, study_with
+from support.reports import copy_run, pdf_page_one, study_with
 from support.runs import STARTED, make_run
 
 
@@ -21,6 +22,7 @@ def of_kind(study, kind):
     return [gap for gap in find_gaps(study) if gap.kind == kind]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_gaps_reach_page_one_their_section_and_the_appendix(small_run, tmp_path):
     run = read_run(copy_run(small_run, tmp_path / "run"))
     hashed, unfinished = [task for task in run.manifest.plan if task.suite == "identity"][:2]
@@ -34,8 +36,9 @@ def test_gaps_reach_page_one_their_section_and_the_appendix(small_run, tmp_path)
     file.write_text("\n".join([*lines[:4], "oops", *lines[5:]]))
 
     report = make_report(load(run.path))
-    first, *others = pdf_pages(report.files["report.pdf"])
-    body, appendix = " ".join(others).rsplit("Gaps and warnings", 1)
+    first = pdf_page_one(report.files["report.pdf"])
+    main = report.files["report.html"].decode().partition("<main>")[2]
+    body, appendix = main.rsplit("Gaps and warnings", 1)
     for text in (first, body, appendix):
         assert "avalanche_counts.csv,line5" in text.replace(" ", "")
         assert "tool crashed" in text
@@ -69,9 +72,10 @@ def test_a_host_that_delivered_nothing_is_told(tiny_run, tmp_path):
 
 def test_a_run_with_no_results_is_reported(tmp_path):
     run = make_run(tmp_path / "run", "none", [], plan=[Task("speed", "all", 1)])
-    speed = next(each for each in answers(load(run)) if each.topic == "speed")
+    study = load(run)
+    speed = next(each for each in answers(study) if each.topic == "speed")
     assert (speed.status, speed.verdict) == ("doubtful", "not finished")
-    page = pdf_pages(make_report(load(run)).files["report.pdf"])[0]
+    page = pdf_page_one(make_report(study).files["report.pdf"])
     assert "0 of 1 planned task finished" in page
 
 
@@ -89,16 +93,16 @@ def explode(*_):
         {"compose": lambda _: [Table("key", "Caption.", ["a", "b"], [["1"]], "ll")]},
     ],
 )
+@pytest.mark.usefixtures("without_pdf")
 def test_a_section_that_raises_is_shown_as_a_problem(tiny_run, monkeypatch, breakage):
-    sound = sections.all_sections()[0]
-    both = (replace(sound, title="Brittle", **breakage), sound)
-    for module in (sections, document):
-        monkeypatch.setattr(module, "all_sections", lambda: both)
+    both = (replace(IDENTITY, title="Brittle", **breakage), IDENTITY)
+    monkeypatch.setattr("aeslab_report.study.all_sections", lambda: both)
+    monkeypatch.setattr("aeslab_report.render.document.overview", lambda _: None)  # Slow to draw.
     report = make_report(load(tiny_run))
     assert [gap.item for gap in report.gaps if gap.kind == "problem"] == ["Brittle"]
-    first, *others = pdf_pages(report.files["report.pdf"])
-    assert "Report error" in first
-    assert "This section is incomplete" in " ".join(others)
+    page_one, _, body = report.files["report.html"].decode().partition("</header>")
+    assert "Report error" in page_one
+    assert "This section is incomplete" in body
     assert "tables/identity.md" in report.files
 
 

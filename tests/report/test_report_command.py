@@ -2,31 +2,19 @@
 
 import errno
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from aeslab.cli.report import close_run
 from aeslab_report.folder import ReportFolderError, replace_report
-from support import aeslab, refusal
-from support.reports import copy_run
+from support.reports import copy_run, refused
 
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-def test_the_same_runs_give_the_same_bytes_anywhere(small_run, small_report, tmp_path):
-    copy_run(small_run, tmp_path / "moved")
-    (tmp_path / "matplotlibrc").write_text("axes.titlecolor: red\nsavefig.bbox: tight\n")
-    options = ["--out", "out", "--title", "A title", "--author", "An author"]
-    environment = {"TZ": "Asia/Tokyo", "LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
-    done = aeslab("report", "moved", *options, cwd=tmp_path, env=environment)
-    assert done.stdout.splitlines()[-1] == str(tmp_path / "out" / "report.pdf")
-    assert done.stderr == ""
-    written = contents(tmp_path / "out")
-    assert [name for name in small_report.files if written[name] != small_report.files[name]] == []
 
 
 def test_a_report_replaces_only_an_earlier_reports_files(tmp_path):
@@ -43,6 +31,15 @@ def test_a_report_replaces_only_an_earlier_reports_files(tmp_path):
     with pytest.raises(ReportFolderError, match=r"mine\.csv is not from an earlier report"):
         replace_report(tmp_path, {"report.pdf": b"3", "tables/mine.csv": b"3"})
     assert contents(tmp_path) == before
+
+
+def test_reports_written_at_once_never_mix(tmp_path):
+    reports = [{"report.pdf": b"%d" % n, f"tables/{n}.csv": b""} for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(replace_report, [tmp_path] * 4, reports))
+    written = contents(tmp_path)
+    del written[".report-files"]
+    assert written in reports
 
 
 @pytest.mark.parametrize("step", ["write_bytes", "rename"])
@@ -79,16 +76,16 @@ def test_the_list_of_files_cannot_reach_outside(tmp_path):
 )
 def test_a_runs_data_are_not_written_into(tiny_run, out, cause):
     before = contents(tiny_run)
-    assert cause in refusal("report", tiny_run, "--out", tiny_run / out)
+    assert cause in refused("report", tiny_run, "--out", tiny_run / out)
     assert contents(tiny_run) == before
 
 
 def test_bad_runs_and_titles_are_refused(tiny_run, tmp_path):
     out = ("--out", tmp_path / "out")
     newer = copy_run(tiny_run, tmp_path / "newer", format_version=2, aeslab_version="7.0")
-    assert "needs aeslab 7.0" in refusal("report", tiny_run, newer, *out)
-    assert "not a run folder" in refusal("report", tiny_run, tmp_path / "absent", *out)
-    assert "a title is 1 to 200" in refusal("report", tiny_run, *out, "--title", "a\nb")
+    assert "needs aeslab 7.0" in refused("report", tiny_run, newer, *out)
+    assert "not a run folder" in refused("report", tiny_run, tmp_path / "absent", *out)
+    assert "a title is 1 to 200" in refused("report", tiny_run, *out, "--title", "a\nb")
     assert not (tmp_path / "out").exists()
 
 

@@ -17,7 +17,7 @@ from support import aeslab
 from support.reports import copy_run, pdf_pages
 from support.runs import observations
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("report")]
 
 # The report runs no script, so the measuring is done from a page around it.
 FRAME = """<iframe id="frame" src="report.html" style="width: {width}px; border: 0"></iframe>

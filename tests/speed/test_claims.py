@@ -2,10 +2,8 @@
 
 from importlib import resources
 
-import pandas as pd
 import pytest
 
-from aeslab.aestool import hardware_backends
 from aeslab.suites import filejob
 from aeslab_report import load
 from aeslab_report.sections.claims import SECTION
@@ -13,7 +11,8 @@ from aeslab_report.sections.claims.evidence import Evidence
 from aeslab_report.sections.claims.headlines import all_claims
 from aeslab_report.sections.claims.published import all_published
 from aeslab_report.sections.claims.sheets import SHEETS
-from support import STORED_RUN
+from support import hardware_backends
+from support.reports import stored_study, study_with
 from support.runs import make_run, run_suites
 from support.timings import AESNI, TABLE, speed_run
 
@@ -55,7 +54,7 @@ def test_the_rule_for_a_figure(tmp_path, ratios, verdict, reason):
 
 
 def test_a_subset_of_dieharder_reproduces_nothing():
-    claim = load(STORED_RUN)["claims"].set_index("claim").loc["The ciphertext passes Dieharder"]
+    claim = stored_study()["claims"].set_index("claim").loc["The ciphertext passes Dieharder"]
     assert claim["verdict"] == "not run"
     assert "of 114 rows were run" in claim["reason"]
 
@@ -100,12 +99,10 @@ def test_emulated_timings_judge_nothing(tmp_path):
     ],
 )
 def test_only_a_real_sensor_reproduces_the_energy_saving(tmp_path, source, simulated, verdict):
-    class WithEnergy(dict):
-        hosts = load(speed_run(tmp_path / "run", {TABLE: [1] * 5, AESNI: [9] * 5})).hosts
-
     row = {"host": "test", "subject": AESNI, "source": source, "simulated": simulated}
     row |= {"direction": "encrypt", "size_bytes": 1024, "threads": 1, "net_saving_percent": 90}
-    study = WithEnergy(energy=pd.DataFrame([row]), energy_saving=pd.DataFrame([row]))
+    subjects = {AESNI: {"cipher": "aes-256-cbc", "role": "hardware"}}
+    study = study_with(tmp_path, {"energy": [row], "energy_saving": [row]}, subjects=subjects)
     claim = next(claim for claim in all_claims() if claim.text == ENERGY)
     assert claim.judge(Evidence(study, "test"))["verdict"] == verdict
 

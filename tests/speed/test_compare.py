@@ -8,8 +8,7 @@ import pytest
 from aeslab_report import load
 from aeslab_report.compare import compare
 from aeslab_report.compare.changes import Key, find_changes, holm
-from support import aeslab, refusal
-from support.reports import copy_run
+from support.reports import copy_run, in_process, refused
 from support.timings import AESNI, TABLE, speed_run
 
 SLOW = np.array([100, 101, 99, 100.5, 99.5])
@@ -55,18 +54,25 @@ def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
-@pytest.fixture
-def before(tmp_path):
-    return speed_run(tmp_path / "before", {TABLE: SLOW, AESNI: 8 * SLOW})
+@pytest.fixture(scope="module")
+def before(tmp_path_factory):
+    return speed_run(tmp_path_factory.mktemp("before"), {TABLE: SLOW, AESNI: 8 * SLOW})
+
+
+@pytest.fixture(scope="module")
+def earlier(before):
+    return load(before)
 
 
 def test_the_gate_and_both_formats(tmp_path, before):
     after = speed_run(tmp_path / "after", {TABLE: SLOW / 1.1, AESNI: 8 * SLOW})
-    done = aeslab("compare", before, after, "--fail-over", "5", status=1)
+    done = in_process("compare", before, after, "--fail-over", "5", status=1)
     assert "slower" in next(line for line in done.stdout.splitlines() if TABLE in line)
     assert AESNI not in done.stdout
     assert "10.0%" in done.stderr
-    done = aeslab("compare", before, after, "--fail-over", "15%", "--format", "markdown", "--all")
+    done = in_process(
+        "compare", before, after, "--fail-over", "15%", "--format", "markdown", "--all"
+    )
     rows = [line.split(" | ") for line in done.stdout.splitlines() if "@" in line]
     assert [(row[5][:3], row[6]) for row in rows] == [
         ("+10", "slower |"),
@@ -74,9 +80,9 @@ def test_the_gate_and_both_formats(tmp_path, before):
     ]
 
 
-def test_a_gain_never_fails_the_gate(tmp_path, before):
+def test_a_gain_never_fails_the_gate(tmp_path, earlier):
     after = speed_run(tmp_path / "after", {TABLE: 2 * SLOW})
-    comparison = compare(load(before), load(after))
+    comparison = compare(earlier, load(after))
     assert [round(each.percent.value) for each in comparison.flagged] == [-50]
     assert not comparison.worse_than(0)
     assert comparison.notes == [f"Only BEFORE has 1 point, of {AESNI}."]
@@ -84,23 +90,23 @@ def test_a_gain_never_fails_the_gate(tmp_path, before):
 
 def test_a_lost_subject_fails_the_gate_only_if_after_is_not_whole(tmp_path, before):
     after = speed_run(tmp_path / "after", {TABLE: SLOW})
-    aeslab("compare", before, after, "--fail-over", "10")
+    in_process("compare", before, after, "--fail-over", "10")
     plan = json.loads((after / "manifest.json").read_text())["plan"]
     cut = copy_run(after, tmp_path / "cut", plan=[*plan, plan[0] | {"name": "more"}])
-    done = aeslab("compare", before, cut, "--fail-over", "10", status=1)
+    done = in_process("compare", before, cut, "--fail-over", "10", status=1)
     assert f"lacks results for {AESNI}" in done.stderr
 
 
-def test_a_slower_clock_is_a_note_in_cycles_and_a_change_in_time(tmp_path, before):
+def test_a_slower_clock_is_a_note_in_cycles_and_a_change_in_time(tmp_path, earlier):
     after = speed_run(tmp_path / "after", {TABLE: 0.8 * SLOW, AESNI: 6.4 * SLOW}, hertz=2.4e9)
-    comparison = compare(load(before), load(after))
+    comparison = compare(earlier, load(after))
     assert not comparison.flagged
     assert "changed by -20%" in comparison.notes[0]
-    assert len(compare(load(before), load(after), "time").worse_than(24)) == 2
+    assert len(compare(earlier, load(after), "time").worse_than(24)) == 2
 
 
 def test_bad_input(tmp_path, before):
     emulated = speed_run(tmp_path / "emulated", {TABLE: SLOW}, emulated=True)
-    assert "emulated timings are not compared" in refusal("compare", before, emulated)
-    assert "nowhere" in refusal("compare", before, tmp_path / "nowhere")
-    assert "not a percentage" in refusal("compare", before, before, "--fail-over", "nan")
+    assert "emulated timings are not compared" in refused("compare", before, emulated)
+    assert "nowhere" in refused("compare", before, tmp_path / "nowhere")
+    assert "not a percentage" in refused("compare", before, before, "--fail-over", "nan")

@@ -5,16 +5,16 @@ from importlib import metadata
 import pandas as pd
 import pytest
 
-from aeslab.aestool import hardware_backends
 from aeslab.lab import Lab
-from aeslab.planner import plan_run
-from aeslab.profile import load_profile
+from aeslab.run.planner import plan_run
+from aeslab.run.profile import load_profile
 from aeslab.suites import cycles, filejob
 from aeslab.suites.cycles.cases import Case, placements
 from aeslab_report import load
 from aeslab_report.sections.cycles.figures import bound_sentence
 from aeslab_report.sections.filejob import SECTION as FILEJOB_SECTION
 from aeslab_runs import read_run
+from support import hardware_backends
 from support.runs import make_run, run_suites
 from support.timings import loop_cells
 
@@ -91,7 +91,7 @@ def test_without_pycryptodome_the_suite_says_what_to_install(monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "version", absent)
-    readiness = filejob.probe(Lab(load_profile("smoke"), 1), filejob.FileJobSettings())
+    readiness = filejob.check(Lab(load_profile("smoke"), 1), filejob.FileJobSettings())
     assert not readiness.ready
     assert "aeslab[pycryptodome]" in readiness.remedy
 

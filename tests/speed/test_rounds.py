@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aeslab.conditions import read_conditions
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
 from aeslab.settings import Profile
 from aeslab.suites.base import Running
-from aeslab.timed_loop import Sample
+from aeslab.timing.disturbances import condition_warnings, sharing_warnings
 from aeslab.timing.loops import summarise
-from aeslab.timing.rounds import Pace, half_width_percent, interleave
-from aeslab.timing.watch import condition_warnings, sharing_warnings
+from aeslab.timing.rounds import StoppingRule, half_width_percent, interleave
+from aeslab.timing.timed_loop import Sample
 from aeslab_runs import Task
 
 
@@ -33,7 +32,7 @@ class Seen:
 POINTS = [Point(subject, group) for subject in "abc" for group in range(4)]
 
 
-def run(rate_of, pace, seed=1):
+def run(rate_of, rule, seed=1):
     """Each measurement takes one second."""
     order = []
 
@@ -42,24 +41,24 @@ def run(rate_of, pace, seed=1):
         return Seen(rate_of(point))
 
     running = Running(Lab(Profile(), seed), None, Task("speed", "loops", 1.0))
-    results = interleave(running, POINTS, measure, pace, clock=lambda: len(order))
+    results = interleave(running, POINTS, measure, rule, clock=lambda: len(order))
     return results, order, running.output
 
 
 def test_each_round_has_every_point_in_an_order_that_follows_from_the_seed():
-    _, order, _ = run(lambda point: 1, Pace(5, 5))
+    _, order, _ = run(lambda point: 1, StoppingRule(5, 5))
     rounds = [tuple(order[start : start + 12]) for start in range(0, 60, 12)]
     assert all(set(each) == set(POINTS) for each in rounds)
     assert len(set(rounds)) == 5
     assert all(len({p.group for p in order[start : start + 3]}) == 1 for start in range(0, 60, 3))
-    assert order == run(lambda point: 1, Pace(5, 5))[1]
-    assert order != run(lambda point: 1, Pace(5, 5), seed=2)[1]
+    assert order == run(lambda point: 1, StoppingRule(5, 5))[1]
+    assert order != run(lambda point: 1, StoppingRule(5, 5), seed=2)[1]
 
 
 def test_only_a_noisy_group_goes_on_and_it_stops_once_its_interval_is_narrow():
     noisy = cycle([97, 103])
-    pace = Pace(5, 100, width_percent=2, time_limit_seconds=1e6)
-    results, _, output = run(lambda p: next(noisy) if p == Point("a", 0) else 100, pace)
+    rule = StoppingRule(5, 100, width_percent=2, time_limit_seconds=1e6)
+    results, _, output = run(lambda p: next(noisy) if p == Point("a", 0) else 100, rule)
     rates = [seen.rate for seen in results[Point("a", 0)]]
     assert half_width_percent(rates) <= 2 < half_width_percent(rates[:-1])
     assert {p: len(seen) for p, seen in results.items()} == {
@@ -71,7 +70,7 @@ def test_only_a_noisy_group_goes_on_and_it_stops_once_its_interval_is_narrow():
 @pytest.mark.parametrize(("limit", "rounds"), [(0, 5), (100, 8)])
 def test_time_runs_out_but_never_before_the_fifth_round(limit, rounds):
     generator = np.random.default_rng(1)
-    results, _, output = run(lambda p: generator.uniform(1, 9), Pace(5, 100, 2, limit))
+    results, _, output = run(lambda p: generator.uniform(1, 9), StoppingRule(5, 100, 2, limit))
     assert {len(seen) for seen in results.values()} == {rounds}
     assert "timing-noisy" in [warning.code for warning in output.warnings]
     assert len(output.rows["speed_conditions"]) == rounds + 1
@@ -85,7 +84,7 @@ def test_a_subject_that_breaks_midway_fails_alone_and_leaves_no_rows():
             raise AeslabError("it crashed")
         return 1
 
-    results, _, output = run(rate_of, Pace(5, 5))
+    results, _, output = run(rate_of, StoppingRule(5, 5))
     assert {p: len(s) for p, s in results.items()} == {p: 5 for p in POINTS if p.subject != "b"}
     assert [(each.subject, each.cause) for each in output.failures] == [("b", "it crashed")]
 
@@ -108,7 +107,13 @@ def test_interrupted_samples_do_not_count_even_when_they_are_most():
 
 
 def test_steal_throttling_and_a_shared_cpu_each_give_a_warning():
-    start = replace(read_conditions(), busy_cpu_seconds=50, steal_cpu_seconds=9, throttle_events=3)
+    running = Running(Lab(Profile(), 1), None, Task("speed", "loops", 1.0))
+    start = replace(
+        running.lab.machine.conditions(),
+        busy_cpu_seconds=50,
+        steal_cpu_seconds=9,
+        throttle_events=3,
+    )
 
     def codes(**changes):
         end = replace(start, busy_cpu_seconds=60, **changes)
@@ -117,5 +122,5 @@ def test_steal_throttling_and_a_shared_cpu_each_give_a_warning():
     assert codes(steal_cpu_seconds=9.1) == []
     assert codes(steal_cpu_seconds=10) == ["timing-steal"]
     assert codes(throttle_events=4) == ["timing-throttled"]
-    assert [warning.code for warning in sharing_warnings("task", 5, 10)] == ["timing-shared-cpu"]
-    assert not list(sharing_warnings("task", 9.9, 10))
+    assert [warning.code for warning in sharing_warnings(running, 5, 10)] == ["timing-shared-cpu"]
+    assert not list(sharing_warnings(running, 9.9, 10))

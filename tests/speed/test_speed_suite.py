@@ -6,8 +6,8 @@ import pytest
 
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
-from aeslab.planner import plan_run
-from aeslab.profile import load_profile
+from aeslab.run.planner import plan_run
+from aeslab.run.profile import load_profile
 from aeslab.suites.speed.points import SpeedPoint, workloads
 from aeslab.suites.speed.program import mask_warnings, parse_rate
 from aeslab.suites.speed.settings import SpeedSettings

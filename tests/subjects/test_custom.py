@@ -5,11 +5,11 @@ import pytest
 
 import aeslab_report
 from aeslab.errors import AeslabError, InputError
-from aeslab.processes import capture
-from aeslab.profile import load_profile, profile_from_json, profile_to_json
-from aeslab.streams import read_exactly
-from aeslab.subjects import Workload, create_subject
-from aeslab.timed_loop import timed_loop
+from aeslab.machine.pipes import read_exactly
+from aeslab.machine.processes import capture
+from aeslab.run.profile import load_profile, profile_from_json, profile_to_json
+from aeslab.subjects import Workload, create_subject, why_not
+from aeslab.timing.timed_loop import timed_loop
 from support import ROOT, aeslab, refusal
 from support.plugins import compile_plugin, toy_cipher
 from support.runs import run_suites
@@ -47,7 +47,7 @@ def test_the_example_is_timed_in_both_directions(example):
     assert profile_from_json(profile_to_json(profile)) == profile
     speck = create_subject("speck", profile)
     for direction in ("encrypt", "decrypt"):
-        assert speck.why_not_time(Workload(64, direction)) is None
+        assert why_not(speck.bench_command, Workload(64, direction)) is None
         with timed_loop(speck.bench_command(Workload(64, direction))) as loop:
             assert loop.run(0.002)[0].bytes > 0
 
@@ -108,7 +108,7 @@ def test_a_command_is_charged_for_its_own_cpu_time():
     burn = "import time; all(iter(lambda: time.process_time() < 0.05, False)); "
     mine = custom(python(burn + "os.write(1, os.read(0, 99))"))
     assert [notice.code for notice in mine.notices("speed")] == ["command-start-up"]
-    assert mine.why_not_time(Workload(16, "decrypt")) == "it cannot decrypt"
+    assert why_not(mine.bench_command, Workload(16, "decrypt")).reason == "it cannot decrypt"
     with timed_loop(mine.bench_command(Workload(16)), cycles=False) as loop:
         assert loop.run(0.001)[0].cpu_seconds > 0.04
 

@@ -2,19 +2,21 @@ import hashlib
 import json
 import platform
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import aeslab_report
-from aeslab.aestool import hardware_backends
 from aeslab.errors import InputError, UnavailableError
-from aeslab.processes import capture
+from aeslab.machine import local_machine
+from aeslab.machine.descriptors import Descriptors
+from aeslab.machine.processes import capture
 from aeslab.settings import Profile
-from aeslab.subjects import MESSAGE, Workload, create_subject, openssl
+from aeslab.subjects import MESSAGE, Workload, create_subject, openssl, why_not
 from aeslab.subjects.libcrypto import find_installation, mask_environment
-from aeslab.timed_loop import timed_loop
-from support import aeslab, refusal
+from aeslab.timing.timed_loop import timed_loop
+from support import aeslab, hardware_backends, refusal
 from support.runs import run_suites
 
 
@@ -60,7 +62,7 @@ def test_an_inherited_mask_changes_no_label(tmp_path):
     assert (simd["role"], table["role"]) == ("simd", "table")
     assert (plain["role"] == "hardware") == bool(hardware_backends())
     assert plain["mask"] is None
-    library = find_installation(None).library
+    library = find_installation(None, local_machine()).library
     assert plain["library_sha256"] == hashlib.sha256(library.read_bytes()).hexdigest()
     assert str(library.parent) not in json.dumps(described)
     if plain["traced"] and hardware_backends():
@@ -71,10 +73,13 @@ def test_an_inherited_mask_changes_no_label(tmp_path):
 
 def test_the_speed_command_carries_only_its_own_mask(monkeypatch):
     monkeypatch.setenv("OPENSSL_ia32cap", "0")
-    assert "OPENSSL_ia32cap" not in subject("aes128@openssl").speed_command().environment()
-    masked = subject("aes128@openssl-table")
-    assert masked.evp_name == "aes-128-cbc"
-    assert masked.speed_command().env == mask_environment("openssl-table", platform.machine())
+    plain, masked = (
+        subject(f"aes128@{variant}").openssl_speed_command(Workload(16), 1)
+        for variant in ("openssl", "openssl-table")
+    )
+    assert "OPENSSL_ia32cap" not in plain.environment()
+    assert masked.argv[-2:] == ("-evp", "aes-128-cbc")
+    assert masked.env == mask_environment("openssl-table", platform.machine())
 
 
 def test_arm_masks_replace_the_capabilities():
@@ -84,13 +89,13 @@ def test_arm_masks_replace_the_capabilities():
         mask_environment("openssl-table", "riscv64")
 
 
-def test_the_role_is_what_the_trace_shows(monkeypatch):
-    vectors = {"aes_rounds": "0", "byte_shuffles": "900"}
-    assert openssl.proved_role("openssl", "aes-128-cbc", vectors) == "simd"
+def test_the_role_is_what_the_trace_shows():
+    no_aes = SimpleNamespace(descriptors=Descriptors("x86_64", "table", (), ()))
+    vectors = {"aes_rounds": 0, "byte_shuffles": 900}
+    assert openssl.proved_role("openssl", "aes-128-cbc", vectors, no_aes) == "simd"
     with pytest.raises(UnavailableError, match="with vector code, not lookup tables"):
-        openssl.proved_role("openssl-table", "aes-128-cbc", vectors)
-    monkeypatch.setattr(openssl, "hardware_backends", list)
-    assert openssl.proved_role("openssl", "aes-128-cbc", {}) == "other"
+        openssl.proved_role("openssl-table", "aes-128-cbc", vectors, no_aes)
+    assert openssl.proved_role("openssl", "aes-128-cbc", {}, no_aes) == "other"
     assert subject("chacha20@openssl").role == "other"
 
 
@@ -126,7 +131,7 @@ def test_each_kind_of_cipher_meets_its_own_expectation(tmp_path):
 @pytest.mark.slow
 def test_every_listed_cipher_works_or_is_refused_with_a_reason(tmp_path):
     names, reasons = set(), []
-    for cipher in sorted(find_installation(None).cipher_names()):
+    for cipher in sorted(find_installation(None, local_machine()).cipher_names()):
         try:
             names.add(subject(f"{cipher}@openssl").name)
         except InputError as error:
@@ -138,10 +143,11 @@ def test_every_listed_cipher_works_or_is_refused_with_a_reason(tmp_path):
 
 def test_sizes_that_a_mode_cannot_take_are_refused():
     cbc = subject("aes-256-cbc@openssl")
-    assert "16-byte blocks" in cbc.why_not_time(Workload(17))
-    assert "at most" in subject("aes-128-ccm@openssl").why_not_time(Workload(1 << 24))
-    assert subject("chacha20@openssl").why_not_time(Workload(17)) is None
-    done = capture(cbc.bench_command(Workload(17)), timeout=60, check=False)
+    ccm, chacha = subject("aes-128-ccm@openssl"), subject("chacha20@openssl")
+    assert "16-byte blocks" in why_not(cbc.bench_command, Workload(17)).reason
+    assert "at most" in why_not(ccm.bench_command, Workload(1 << 24)).reason
+    assert why_not(chacha.bench_command, Workload(17)) is None
+    done = capture(cbc.engine.command("bench", "--size", 17), timeout=60, check=False)
     assert (done.returncode, done.stdout) == (2, b"")
     assert b"multiple of 16" in done.stderr
 
@@ -183,7 +189,10 @@ def test_an_unusable_program_is_named_for_what_it_is(tmp_path, body, cause):
 
 def test_the_library_is_found_behind_a_wrapper(tmp_path):
     wrapper = script(tmp_path, 'exec openssl "$@"')
-    assert find_installation(wrapper).library == find_installation(None).library
+    assert (
+        find_installation(wrapper, local_machine()).library
+        == find_installation(None, local_machine()).library
+    )
 
 
 def script(folder, body):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import aeslab_report
-from aeslab_report.verdicts.avalanche import expectation, judge
+from aeslab_report.stats.avalanche import expectation, judge
 from support.runs import run_suites
 
 

@@ -11,7 +11,7 @@ import aeslab_report
 from aeslab.seeds import derive_bytes
 from aeslab.subjects import MESSAGE
 from aeslab.suites.identity import HASHES
-from aeslab_report.verdicts.distribution import ideal_entropy_bits
+from aeslab_report.stats.distribution import ideal_entropy_bits
 from support.runs import make_run, run_suites
 
 LENGTH = 3_000_000
@@ -50,7 +50,8 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
     peaks = []
     for length in (4_000_000, 40_000_000):
         tracemalloc.start()
-        run_suites(tmp_path / str(length), "distribution", distribution={"bytes": length})
+        settings = {"subjects": ["aes-256-ecb"], "distribution": {"bytes": length}}
+        run_suites(tmp_path / str(length), "distribution", **settings)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]

@@ -7,9 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from aeslab.machine import local_machine
+from support.forked import run_forked
+
 ROOT = Path(__file__).parents[2]
 AESLAB = (sys.executable, "-m", "aeslab")
 STORED_RUN = ROOT / "tests/compatibility/run-v1"
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "MPL", "MATPLOTLIB", "HOME")
 
 
 def missing(reason):
@@ -19,15 +23,20 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def hardware_backends():
+    return local_machine().descriptors.available("hardware")
+
+
 def aeslab(*arguments, status=0, under=(), env=None, **options):
     """Run the command as a user would, and check its exit status."""
-    done = subprocess.run(
-        [*map(str, under), *AESLAB, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env={**os.environ, **(env or {})},
-        **options,
-    )
+    words = [*map(str, arguments)]
+    needs_new_process = under or any(name.startswith(_READ_AT_START) for name in env or ())
+    env = {**os.environ, **(env or {})}
+    if needs_new_process:
+        command = [*map(str, under), *AESLAB, *words]
+        done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
+    else:
+        done = run_forked(words, env=env, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done

@@ -1,4 +1,4 @@
-"""The reference program's cases, and ways to put bytes through our engine."""
+"""The reference program's cases, and ways to put bytes through our tests."""
 
 import csv
 import hashlib
@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 
-from aeslab.nist import ROWS, Parameters, p_values
+from aeslab.batteries.nist import ROWS, Parameters, p_values
 from aeslab.sources import Reader, good_control
 
 

@@ -1,13 +1,18 @@
 """Makes studies with chosen results, and reads reports back."""
 
+import functools
 import io
 import json
 import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from subprocess import CompletedProcess
 
 import pandas as pd
 from pypdf import PdfReader
 
+from aeslab.cli import main
 from aeslab_report import load
+from support import STORED_RUN
 from support.runs import make_run
 
 
@@ -21,18 +26,56 @@ def copy_run(run, folder, **manifest_fields):
     return folder
 
 
-def study_with(folder, tables, hosts=("test",), emulated=()):
-    """A study whose analysed tables are given as lists of rows, and whose sections are silent."""
+@functools.cache
+def stored_study():
+    """Shared, so tests must not change it."""
+    return load(STORED_RUN)
+
+
+def study_with(folder, tables, hosts=("test",), emulated=(), **manifest):
+    """A study whose analysed tables are given as lists of rows.
+
+    Columns that a row leaves out are those of a subject in the stored run.
+    """
     runs = [
-        make_run(folder / str(n), "none", [], label=name, host={"emulated": name in emulated})
+        make_run(
+            folder / str(n), "none", [], label=name, host={"emulated": name in emulated}, **manifest
+        )
         for n, name in enumerate(hosts)
     ]
     study = load(*runs)
-    study.findings = []
-    study._tables = {name: pd.DataFrame(rows) for name, rows in tables.items()}
+    for name, rows in tables.items():
+        study._tables[name] = pd.DataFrame([_usual_row(name) | row for row in rows])
     return study
 
 
+@functools.cache
+def _usual_row(table):
+    rows = stored_study().rows(table).to_dict("records")
+    return next((row for row in rows if row.get("role") == "subject"), rows[0] if rows else {})
+
+
+@functools.cache
 def pdf_pages(content):
     """Each page's text, with all white space as single spaces."""
     return [" ".join(page.extract_text().split()) for page in PdfReader(io.BytesIO(content)).pages]
+
+
+@functools.cache
+def pdf_page_one(content):
+    return " ".join(PdfReader(io.BytesIO(content)).pages[0].extract_text().split())
+
+
+def in_process(*arguments, status=0):
+    """As `support.aeslab`, but without the cost of importing pandas again."""
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        assert main(list(map(str, arguments))) == status, stderr.getvalue()
+    return CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
+
+
+def refused(*arguments):
+    """As `support.refusal`, in this process."""
+    done = in_process(*arguments, status=2)
+    assert done.stdout == ""
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr

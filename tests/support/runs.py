@@ -1,9 +1,9 @@
 """Makes run folders: from real suites in this process, or from rows that a test chooses."""
 
 from aeslab.lab import Lab
-from aeslab.planner import plan_run, write_up
-from aeslab.profile import load_profile
-from aeslab.runner import run_task
+from aeslab.run.planner import build_manifest, plan_run
+from aeslab.run.profile import load_profile
+from aeslab.run.runner import run_task
 from aeslab_runs import Manifest, RunWriter, Task, TaskOutput, read_run
 
 STARTED = "2026-01-01T00:00:00+00:00"
@@ -12,7 +12,7 @@ STARTED = "2026-01-01T00:00:00+00:00"
 def run_suites(folder, *suites, seed=1, label="test", profile="smoke", **overrides):
     """For example run_suites(path, "nist", subjects=[...], nist={"sequences": 10})."""
     lab = Lab(load_profile(profile, overrides), seed)
-    manifest = write_up(lab, plan_run(lab, suites), label, ["aeslab", "run"])
+    manifest = build_manifest(lab, plan_run(lab, suites), label, ["aeslab", "run"])
     with RunWriter(folder) as writer:
         writer.create(manifest)
         for task in manifest.plan:

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from aeslab import runner
+from aeslab.batteries.nist.sequences import run_batches
 from aeslab.lab import Lab
-from aeslab.nist.battery import run_batches
-from aeslab.processes import Command, capture
-from aeslab.progress import Display
+from aeslab.machine.processes import Command, capture
+from aeslab.run import runner
+from aeslab.run.progress import Display
 from aeslab_runs import Task
 
 _HANG_SECONDS = 60
@@ -35,11 +35,11 @@ def nist_batches():
         threading.Event().wait(0.003)
         return np.zeros(1)
 
-    engine = SimpleNamespace(
+    tester = SimpleNamespace(
         parameters=SimpleNamespace(bits=8), batch_sequences=1, p_values=p_values
     )
     reader = SimpleNamespace(read_sequence=lambda _: b"x")
-    return lambda: list(run_batches(engine, reader, 6, jobs=2))
+    return lambda: list(run_batches(tester, reader, 6, jobs=2))
 
 
 def child_process():

@@ -3,20 +3,13 @@
 import math
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from aeslab_report.compare.changes import (
-    ALL_POINTS,
-    DRIFT_PERCENT,
-    Change,
-    Costs,
-    Key,
-    find_changes,
-)
+from aeslab_report.compare.changes import ALL_POINTS, DRIFT_PERCENT, Change, Key, find_changes
 from aeslab_report.compare.costs import HostCosts, Metric
 from aeslab_report.content import Table
-from aeslab_report.phrasing import counted, listed, significant, supported, with_interval
-from aeslab_report.study import Study
+from aeslab_report.dataset import Dataset
+from aeslab_report.phrasing import counted, listed, rounded, significant, with_interval
 
 _NOTABLE_CLOCK_CHANGE = 0.03
 
@@ -25,12 +18,12 @@ _NOTABLE_CLOCK_CHANGE = 0.03
 class Comparison:
     """`notes` says what was left out, or what limits the result.
 
-    `lost` are the subjects with points that only BEFORE has, where AFTER is not whole.
+    `lost` are the subjects with points that only BEFORE has, if AFTER is incomplete.
     """
 
-    changes: list[Change] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    lost: list[str] = field(default_factory=list)
+    changes: list[Change]
+    notes: list[str]
+    lost: list[str]
 
     @property
     def flagged(self) -> list[Change]:
@@ -52,11 +45,11 @@ class Comparison:
 
     def table(self, everything: bool = False) -> Table:
         changes = self.changes if everything else self.flagged
-        with_host = len({change.key.host for change in self.changes}) > 1
         header = ["Subject", "Work", "Before", "After", "Unit", "Cost, % (95% interval)", "Verdict"]
-        rows = [[change.key.host] * with_host + _cells(change) for change in changes]
-        align = "l" * with_host + "llrrlrl"
-        return Table("compare", self.summary(), ["Host"] * with_host + header, rows, align)
+        if len({change.key.host for change in self.changes}) == 1:
+            return Table("compare", self.summary(), header, list(map(_cells, changes)), "llrrlrl")
+        rows = [[change.key.host, *_cells(change)] for change in changes]
+        return Table("compare", self.summary(), ["Host", *header], rows, "lllrrlrl")
 
 
 def _cells(change: Change) -> list[str]:
@@ -66,16 +59,19 @@ def _cells(change: Change) -> list[str]:
         verdict = words[change.percent.value < 0]
     error = (change.percent.high - change.percent.low) / 200
     before, after = (
-        supported(cost, cost * (1 - error), cost * (1 + error))
+        rounded(cost, cost * (1 - error), cost * (1 + error))
         for cost in (change.before, change.after)
     )
     work = f"{key.suite}: {ALL_POINTS}" if key.work == ALL_POINTS else key.work
-    percent = "+" * (change.percent.value > 0) + with_interval(*change.percent)
+    percent = ("+" if change.percent.value > 0 else "") + with_interval(*change.percent)
     return [key.subject, work, before, after, key.unit, percent, verdict]
 
 
 def compare(
-    before: Study, after: Study, metric: Metric | None = None, drift_percent: float = DRIFT_PERCENT
+    before: Dataset,
+    after: Dataset,
+    metric: Metric | None = None,
+    drift_percent: float = DRIFT_PERCENT,
 ) -> Comparison:
     """Without a `metric`, cycles are compared wherever both runs count them on one kind of CPU."""
     notes: list[str] = []
@@ -97,16 +93,18 @@ def compare(
     for side, study in (("BEFORE", before), ("AFTER", after)):
         notes += _gaps(side, study)
     runs = [host.run for host in after.hosts.values()]
-    is_whole = not any(run.damage or list(run.unfinished()) or list(run.failures()) for run in runs)
-    lost = [] if is_whole else list(dict.fromkeys(key.subject for key in old if key not in new))
+    is_complete = not any(run.damage or run.unfinished() or run.failures() for run in runs)
+    lost = [] if is_complete else list(dict.fromkeys(key.subject for key in old if key not in new))
     return Comparison(find_changes(usable, new, drift_percent), notes, lost)
 
 
-def _is_usable(key: Key, *runs: Costs) -> bool:
+def _is_usable(key: Key, *runs: dict[Key, list[float]]) -> bool:
     return all(len(run[key]) > 1 and all(0 < cost < math.inf for cost in run[key]) for run in runs)
 
 
-def _host_pairs(before: Study, after: Study, notes: list[str]) -> list[tuple[HostCosts, HostCosts]]:
+def _host_pairs(
+    before: Dataset, after: Dataset, notes: list[str]
+) -> list[tuple[HostCosts, HostCosts]]:
     """Two single hosts are a pair whatever their names; otherwise names must match."""
     if len(before.hosts) == len(after.hosts) == 1:
         names = list(zip(before.hosts, after.hosts, strict=True))
@@ -141,7 +139,7 @@ def _choose_metric(
     return metric
 
 
-def _gaps(side: str, study: Study) -> Iterator[str]:
+def _gaps(side: str, study: Dataset) -> Iterator[str]:
     for host in study.hosts.values():
         yield from (f"{side} is damaged: {line}" for line in host.run.damage)
         tasks = [*host.run.unfinished(), *(task for task, _ in host.run.failures())]

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from aeslab_report.intervals import CONFIDENCE, Interval, t_quantile
+from aeslab_report.grouping import group_pairs
+from aeslab_report.stats.intervals import CONFIDENCE, Interval, t_quantile
 
 DRIFT_PERCENT = 1.2
 ALL_POINTS = "all points together"
-# A machine that wavers between rounds wavers between runs too, by about this share as much.
+# The drift between runs is about this share of the spread between the rounds of one.
 _DRIFT_PER_SPREAD = 0.5
-_LEAST_BLOCKS = 5
+_MIN_BLOCKS = 5
 
 
 class Key(NamedTuple):
@@ -45,33 +46,26 @@ class Change:
 
 
 class _Estimate(NamedTuple):
-    """Of one run's mean logarithm. `wobble` is Satterthwaite's term for the degrees of freedom."""
+    """One run's mean logarithm. `freedom_term` is its part of Satterthwaite's denominator."""
 
     mean: float
     variance: float
-    wobble: float
+    freedom_term: float
 
 
 def find_changes(before: Costs, after: Costs, drift_percent: float = DRIFT_PERCENT) -> list[Change]:
     """Compares the points that both runs have, and each subject's points taken together."""
     common = [key for key in before if min(len(before[key]), len(after.get(key, ()))) > 1]
-    logs: tuple[dict[Key, np.ndarray], ...] = ({}, {})
+    old, new = {}, {}
     for key in common:
         fewest = min(len(before[key]), len(after[key]))
-        block = 1 if key.suite == "energy" else max(1, fewest // _LEAST_BLOCKS)
-        for own, run in zip(logs, (before, after), strict=True):
-            own[key] = _block_minima(np.log(run[key]), block)
-    old, new = map(_with_totals, logs)
+        block = 1 if key.suite == "energy" else max(1, fewest // _MIN_BLOCKS)
+        old[key], new[key] = (_block_minima(np.log(run[key]), block) for run in (before, after))
+    old, new = _with_totals(old), _with_totals(new)
     drift = math.log1p(drift_percent / 100)
-    estimates = [(_estimate(old[key], drift), _estimate(new[key], drift)) for key in old]
-    tests = [_welch(*pair) for pair in estimates]
-    corrected = holm([p_value for _, p_value in tests])
-    return [
-        Change(key, math.exp(first.mean), math.exp(second.mean), percent, p_value)
-        for key, (first, second), (percent, _), p_value in zip(
-            old, estimates, tests, corrected, strict=True
-        )
-    ]
+    changes = [_welch(key, _estimate(old[key], drift), _estimate(new[key], drift)) for key in old]
+    corrected = holm([change.p_value for change in changes])
+    return [replace(change, p_value=p) for change, p in zip(changes, corrected, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -95,11 +89,8 @@ def _block_minima(logs: np.ndarray, block: int) -> np.ndarray:
 
 def _with_totals(logs: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
     """A total is averaged within each round first, since the points of a round share its noise."""
-    families: dict[Key, list[Key]] = {}
-    for key in logs:
-        families.setdefault(key._replace(work=ALL_POINTS), []).append(key)
     extended = {}
-    for total, members in families.items():
+    for total, members in group_pairs((key._replace(work=ALL_POINTS), key) for key in logs).items():
         if len(members) > 1:
             rounds = min(len(logs[key]) for key in members)
             extended[total] = np.mean([logs[key][:rounds] for key in members], axis=0)
@@ -108,17 +99,20 @@ def _with_totals(logs: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
 
 
 def _estimate(logs: np.ndarray, drift: float) -> _Estimate:
-    observed = float(logs.var(ddof=1)) * (1 / len(logs) + _DRIFT_PER_SPREAD**2)
-    return _Estimate(float(logs.mean()), observed + drift**2, observed**2 / (len(logs) - 1))
+    values, count = logs.tolist(), len(logs)  # numpy is slow on so few values.
+    mean = sum(values) / count
+    spread = sum((value - mean) ** 2 for value in values) / (count - 1)
+    observed = spread * (1 / count + _DRIFT_PER_SPREAD**2)
+    return _Estimate(mean, observed + drift**2, observed**2 / (count - 1))
 
 
-def _welch(before: _Estimate, after: _Estimate) -> tuple[Interval, float]:
+def _welch(key: Key, before: _Estimate, after: _Estimate) -> Change:
     difference = after.mean - before.mean
     # The floors keep runs with identical repeats, and no allowance for drift, from dividing by 0.
     variance = max(before.variance + after.variance, 1e-18)
-    freedom = variance**2 / max(before.wobble + after.wobble, variance**2 / 1e6)
+    freedom = variance**2 / max(before.freedom_term + after.freedom_term, variance**2 / 1e6)
     error = math.sqrt(variance)
-    half_width = t_quantile(freedom) * error
-    ends = (difference, difference - half_width, difference + half_width)
+    ends = Interval.around(difference, t_quantile(freedom) * error)
     percent = Interval(*(100 * math.expm1(min(end, 100)) for end in ends))
-    return percent, 2 * float(special.stdtr(freedom, -abs(difference) / error))
+    p_value = 2 * float(special.stdtr(freedom, -abs(difference) / error))
+    return Change(key, math.exp(before.mean), math.exp(after.mean), percent, p_value)

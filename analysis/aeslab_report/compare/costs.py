@@ -1,16 +1,16 @@
 """Takes from a run the costs that can be compared."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from aeslab_report.compare.changes import Key
+from aeslab_report.dataset import Dataset, Record, where
+from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import byte_size, counted
-from aeslab_report.repeats import optional, where
-from aeslab_report.sections.cycles import tables as cycles_tables
-from aeslab_report.sections.speed import tables as speed_tables
-from aeslab_report.study import Study
+from aeslab_report.sections import cycles, speed
+from aeslab_report.sections.energy.sentences import basis
 
 Metric = Literal["cycles", "time"]
 
@@ -18,34 +18,22 @@ Metric = Literal["cycles", "time"]
 class HostCosts:
     """One host's repeats. Estimated energy is not among them: it only restates the speed."""
 
-    def __init__(self, study: Study, name: str) -> None:
+    def __init__(self, study: Dataset, name: str) -> None:
         self.host = study.hosts[name]
-        self._loops = {
-            "speed": where(speed_tables.loop_repeats(study), host=name),
-            "cycles": where(cycles_tables.loop_repeats(study), host=name),
-        }
-        self._energy = where(optional(study, "energy_trials"), host=name)
-
-    @property
-    def cpu(self) -> str:
-        return str(self.host.run.manifest.host.get("cpu"))
-
-    @property
-    def cycle_sources(self) -> set[str]:
-        """It holds an empty name if some repeat has no cycle count."""
-        return {
-            source for rows in self._loops.values() if len(rows) for source in rows["cycle_source"]
-        }
+        self.cpu = str(self.host.run.manifest.host.get("cpu"))
+        suites = {"speed": speed.analysis.loop_repeats, "cycles": cycles.analysis.loop_repeats}
+        own = {suite: where(repeats(study), host=name) for suite, repeats in suites.items()}
+        self._loops = {suite: rows for suite, rows in own.items() if len(rows)}
+        # It holds an empty name if some repeat has no cycle count.
+        self.cycle_sources = {s for rows in self._loops.values() for s in rows["cycle_source"]}
+        self._energy = study.rows("energy_trials", host=name)
 
     def clock_hertz(self) -> float:
-        rates = [rows["cycles"] / rows["seconds"] for rows in self._loops.values() if len(rows)]
+        rates = [rows["cycles"] / rows["seconds"] for rows in self._loops.values()]
         return float(pd.concat(rates).median())
 
     def costs(self, label: str, metric: Metric) -> dict[Key, list[float]]:
-        found: dict[Key, list[float]] = {}
-        for key, cost in self._each_repeat(label, metric):
-            found.setdefault(key, []).append(cost)
-        return found
+        return group_pairs(self._each_repeat(label, metric))
 
     def _each_repeat(self, label: str, metric: Metric) -> Iterator[tuple[Key, float]]:
         for suite, rows in self._loops.items():
@@ -59,12 +47,11 @@ class HostCosts:
             return
         trials = self._energy.dropna(subset="net_j_per_gb").sort_values("round", kind="stable")
         for row in trials.to_dict("records"):
-            meter = f"{row['meter']}, {row['scope']}" + ", simulated" * bool(row["simulated"])
-            work = f"{_work(row)} ({meter})"
+            work = f"{_work(row)} ({basis(row)})"
             yield Key(label, "energy", row["subject"], work, "J/GB"), row["net_j_per_gb"]
 
 
-def _work(row: dict[Any, Any]) -> str:
+def _work(row: Record) -> str:
     words = [f"{row['direction']} {byte_size(row['size_bytes'])}"]
     if row["size_bytes"] >= 1e6:  # byte_size rounds these, and two sizes must not share a name.
         words = [f"{row['direction']} {row['size_bytes']:,} B"]

@@ -1,6 +1,5 @@
 """Users' labels on a page of fixed width, in fonts with a fixed set of glyphs."""
 
-import functools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from fontTools.ttLib import TTFont  # type: ignore[import-untyped]
 FONT_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONT_FILES = tuple(FONT_FOLDER / f"DejaVuSans{face}.ttf" for face in ("", "-Bold", "-Oblique"))
 
-_LONGEST_LABEL = 30
+_MAX_LABEL_LENGTH = 30
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -22,10 +21,11 @@ class Labels:
         self.short_names = {
             name: f"{name[:14].strip()}…{name[-6:].strip()} [{number}]"
             for number, name in enumerate(hosts, start=1)
-            if len(name) > _LONGEST_LABEL
+            if len(name) > _MAX_LABEL_LENGTH
         }
 
     def fit(self, text: str) -> str:
+        """With long names shortened and control characters replaced."""
         for name in sorted(self.short_names, key=len, reverse=True):
             text = text.replace(name, self.short_names[name])
         return printable(text)
@@ -36,13 +36,9 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
-def undrawable(texts: Iterable[str]) -> list[str]:
+def missing_glyphs(texts: Iterable[str]) -> list[str]:
     """The characters that the PDF shows as boxes. Typst itself does not warn of them."""
     characters = {character for text in texts for character in printable(text)}
-    return sorted(c for c in characters if ord(c) not in _code_points() and not c.isspace())
-
-
-@functools.cache
-def _code_points() -> frozenset[int]:
     with TTFont(FONT_FILES[0], lazy=True) as font:
-        return frozenset(font.getBestCmap())
+        code_points = font.getBestCmap()
+    return sorted(c for c in characters if ord(c) not in code_points and not c.isspace())

@@ -12,9 +12,10 @@ import typst
 from aeslab_report.render.labels import FONT_FILES
 from aeslab_report.render.layout import TEMPLATES, Data, items_of_kind
 
-_CANDIDATES = 4
+# Width depends on the glyphs too, so Typst measures this many of a column's longest texts.
+_TEXTS_MEASURED = 4
 # Longer words may be broken anywhere; theme.typ has the same limit.
-_LONGEST_WORD = 34
+_MAX_WORD_LENGTH = 34
 
 
 def render_pdfs(layout: Data, figures: Mapping[str, str], created: str) -> dict[str, bytes]:
@@ -57,10 +58,10 @@ def _extents(table: Data) -> list[Data]:
     extents = []
     for index in range(len(table["header"])):
         cells = [row[index] for row in table["rows"]]
-        words = [word[:_LONGEST_WORD] for cell in cells for word in cell.split()]
+        words = [word[:_MAX_WORD_LENGTH] for cell in cells for word in cell.split()]
         extents.append({"cells": _longest(cells), "words": _longest(words)})
     return extents
 
 
 def _longest(texts: Iterable[str]) -> list[str]:
-    return sorted(dict.fromkeys(texts), key=len, reverse=True)[:_CANDIDATES]
+    return sorted(dict.fromkeys(texts), key=len, reverse=True)[:_TEXTS_MEASURED]

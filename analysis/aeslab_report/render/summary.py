@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from aeslab_report.content import Finding
-from aeslab_report.gaps import Gap
-from aeslab_report.study import Host, Study
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.study import Study
+from aeslab_report.summary.gaps import Gap
 
 FORMAT_VERSION = 1
+_FINDING_KEYS = ("host", "topic", "label", "status", "verdict", "sentence")
 
 
 def render_summary(
@@ -19,7 +21,7 @@ def render_summary(
         "title": title,
         "author": author,
         "hosts": [_describe(host) for host in study.hosts.values()],
-        "findings": [asdict(finding) for finding in answers],
+        "findings": [{key: getattr(each, key) for key in _FINDING_KEYS} for each in answers],
         "gaps": [asdict(gap) for gap in gaps],
         "tables": {name: f"tables/{name}.csv" for name in study},
     }

@@ -11,8 +11,8 @@ from aeslab_report.render.labels import printable
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
-_MOST_ROWS_IN_A_FLOAT = 40
-_WIDEST_UNWRAPPED_CELL = 45
+_MAX_TABULAR_ROWS = 40
+_MAX_UNWRAPPED_LENGTH = 45
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -70,8 +70,12 @@ def as_latex(table: Table) -> str:
     caption = rf"\caption{{{_latex(table.caption)}}}\label{{tab:{table.key}}}"
     head = [r"\toprule", line(table.header), r"\midrule"]
     body = [*map(line, table.rows), r"\bottomrule"]
-    columns = _latex_columns(table)
-    if len(table.rows) > _MOST_ROWS_IN_A_FLOAT:
+    # Columns of prose share a little over half the line, and wrap.
+    cells = (pair for row in table.rows for pair in enumerate(row))
+    prose = {index for index, cell in cells if len(str(cell)) > _MAX_UNWRAPPED_LENGTH}
+    wrapped = rf"p{{{0.55 / max(1, len(prose)):.2f}\linewidth}}"
+    columns = "".join(wrapped if at in prose else side for at, side in enumerate(table.align))
+    if len(table.rows) > _MAX_TABULAR_ROWS:
         lines = [r"% \usepackage{booktabs,longtable}", rf"\begin{{longtable}}{{{columns}}}"]
         lines += [rf"{caption} \\", *head, r"\endfirsthead", *head, r"\endhead"]
         lines += [*body, r"\end{longtable}"]
@@ -80,18 +84,6 @@ def as_latex(table: Table) -> str:
         lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body]
         lines += [r"\end{tabular}", r"\end{table}"]
     return "\n".join([*lines, ""])
-
-
-def _latex_columns(table: Table) -> str:
-    """Columns of prose share a little over half the line, and wrap."""
-    is_prose = [
-        any(len(str(row[index])) > _WIDEST_UNWRAPPED_CELL for row in table.rows)
-        for index in range(len(table.header))
-    ]
-    wrapped = rf"p{{{0.55 / max(1, sum(is_prose)):.2f}\linewidth}}"
-    return "".join(
-        wrapped if prose else side for prose, side in zip(is_prose, table.align, strict=True)
-    )
 
 
 def _latex(text: str) -> str:

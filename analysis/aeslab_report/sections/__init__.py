@@ -1,6 +1,5 @@
 """The registry of sections, in the report's order. Each module named here defines SECTION."""
 
-import functools
 import importlib
 
 from aeslab_report.sections.base import Section
@@ -22,6 +21,5 @@ SECTION_MODULES = (
 )
 
 
-@functools.cache
 def all_sections() -> tuple[Section, ...]:
     return tuple(importlib.import_module(f"{__name__}.{name}").SECTION for name in SECTION_MODULES)

@@ -7,24 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Figure, Finding, Method, Paragraph, Table
-from aeslab_report.intervals import t_quantile
-from aeslab_report.phrasing import (
-    byte_size,
-    counted,
-    listed,
-    significant,
-    supported,
-    with_interval,
-)
-from aeslab_report.sections.base import Section
-from aeslab_report.study import Study
+from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
+from aeslab_report.facts import Exclusion
+from aeslab_report.phrasing import UNKNOWN, byte_size, counted, listed, significant
+from aeslab_report.sections.base import STATUSES, Section, severity
+from aeslab_report.sections.printing import host_table, interval_text, on_host, value_text
+from aeslab_report.stats.avalanche import NO_EXPECTATION, Z_LIMIT, Expectation, expectation, judge
+from aeslab_report.stats.intervals import Interval, t_quantile
 from aeslab_report.style import INK, look_of, panels
-from aeslab_report.verdicts.avalanche import Z_LIMIT, Expectation, expectation, judge
 
 FLIP_NAMES = {
     "first-block": "plaintext, first block",
@@ -32,10 +26,9 @@ FLIP_NAMES = {
     "key": "key",
     "iv": "IV",
 }
-_MOST_ROWS_IN_TEXT = 24
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     counts = study.observations("avalanche_counts")
     if counts.empty:
         return {}
@@ -43,7 +36,7 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
     return {"avalanche": pd.DataFrame([_summarise(study, rows) for _, rows in groups])}
 
 
-def _summarise(study: Study, histogram: pd.DataFrame) -> dict[str, Any]:
+def _summarise(study: Dataset, histogram: pd.DataFrame) -> dict[str, Any]:
     first = histogram.iloc[0]
     trials = int(histogram["trials"].sum())
     mean = float(np.average(histogram["changed_bits"], weights=histogram["trials"]))
@@ -55,9 +48,7 @@ def _summarise(study: Study, histogram: pd.DataFrame) -> dict[str, Any]:
     return {
         **{name: first[name] for name in ("host", "subject", "flip", "message_bytes")},
         "trials": trials,
-        "mean_percent": mean * percent,
-        "mean_percent_low": (mean - half_width) * percent,
-        "mean_percent_high": (mean + half_width) * percent,
+        **Interval.around(mean, half_width).times(percent).columns("mean_percent"),
         "sd_percent": math.sqrt(variance) * percent,
         "expected_percent": expected.mean * percent if expected else math.nan,
         "expected_sd_percent": math.sqrt(expected.variance) * percent if expected else math.nan,
@@ -65,18 +56,13 @@ def _summarise(study: Study, histogram: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _expected(study: Study, row: "pd.Series[Any]") -> Expectation | None:
+def _expected(study: Dataset, row: Row) -> Expectation | None:
     shape = study.hosts[row["host"]].subject(row["subject"])
-    return expectation(
-        shape.get("mode", ""),
-        row["flip"],
-        int(row["message_bytes"]),
-        shape.get("block_bytes", 1),
-        shape.get("iv_bytes", 0),
-    )
+    sizes = int(row["message_bytes"]), shape.get("block_bytes", 1), shape.get("iv_bytes", 0)
+    return expectation(shape.get("mode", ""), row["flip"], *sizes)
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["avalanche"]
     yield Method(
         "Each trial draws a fresh key, IV and message of"
@@ -87,62 +73,42 @@ def compose(study: Study) -> Iterator[Block]:
     )
     yield from _explanations(study, table)
     yield _figure(study, table)
-    several_hosts = len(study.hosts) > 1
     header = ["Subject", "Bit flipped in", "Changed, % (95% interval)", "Expected", "SD"]
-    is_long = len(table) > _MOST_ROWS_IN_TEXT
-    if is_long:
+    header += ["Expected SD", "Verdict"]
+    rows = [_cells(row) for row in records(table)]
+    every_row = host_table(study, "avalanche", _summary(table), header, rows, "llrrrrl")
+    if every_row.appendix:
         yield _table_by_host(table)
-    yield Table(
-        "avalanche",
-        _summary(table),
-        ["Host"] * several_hosts + [*header, "Expected SD", "Verdict"],
-        [[row["host"]] * several_hosts + _cells(row) for _, row in table.iterrows()],
-        "l" * several_hosts + "llrrrrl",
-        appendix=is_long,
-    )
+    yield every_row
 
 
-def _cells(row: "pd.Series[Any]") -> list[str]:
-    return [
-        row["subject"],
-        FLIP_NAMES.get(row["flip"], row["flip"]),
-        with_interval(*_mean(row)),
-        significant(row["expected_percent"], 4),
-        significant(row["sd_percent"]),
-        significant(row["expected_sd_percent"]),
-        row["verdict"],
-    ]
+def _cells(row: Row) -> list[str]:
+    flip = FLIP_NAMES.get(row["flip"]) or row["flip"]
+    means = [interval_text(row, "mean_percent"), significant(row["expected_percent"], 4)]
+    spreads = [significant(row["sd_percent"]), significant(row["expected_sd_percent"])]
+    return [row["host"], row["subject"], flip, *means, *spreads, row["verdict"]]
 
 
 def _table_by_host(table: pd.DataFrame) -> Table:
     flips = [flip for flip in FLIP_NAMES if flip in set(table["flip"])]
     rows = []
-    for host, own in table.groupby("host", sort=False):
-        first = own[own["subject"] == own["subject"].iloc[0]]
-        means = {row["flip"]: supported(*_mean(row)) for _, row in first.iterrows()}
+    for host, own in by_host(table):
+        subject = own["subject"].iloc[0]
+        first = records(where(own, subject=subject))
+        means = {row["flip"]: value_text(row, "mean_percent") for row in first}
         passed = f"{(own['verdict'] == 'pass').sum()} of {len(own)}"
-        rows.append(
-            [str(host), first["subject"].iloc[0], *(means.get(f, "–") for f in flips), passed]
-        )
-    return Table(
-        "avalanche-hosts",
-        f"Percent of bits changed for each host's first subject. {_summary(table)}",
-        ["Host", "Subject", *(FLIP_NAMES[flip] for flip in flips), "Rows passed"],
-        rows,
-        "ll" + "r" * (len(flips) + 1),
-    )
+        rows.append([host, subject, *(means.get(flip, UNKNOWN) for flip in flips), passed])
+    caption = f"Percent of bits changed for each host's first subject. {_summary(table)}"
+    header = ["Host", "Subject", *(FLIP_NAMES[flip] for flip in flips), "Rows passed"]
+    return Table("avalanche-hosts", caption, header, rows, "ll" + "r" * (len(flips) + 1))
 
 
-def _mean(row: "pd.Series[Any]") -> tuple[float, float, float]:
-    return row["mean_percent"], row["mean_percent_low"], row["mean_percent_high"]
-
-
-def _explanations(study: Study, table: pd.DataFrame) -> Iterator[Paragraph]:
+def _explanations(study: Dataset, table: pd.DataFrame) -> Iterator[Paragraph]:
     """Why a figure far from 50% can be the right one, once for each mode in the study."""
     said = set()
-    for _, row in table[table["flip"] == "anywhere"].iterrows():
-        shape = study.hosts[row["host"]].subject(row["subject"])
-        mode, percent = shape.get("mode"), significant(row["expected_percent"], 4)
+    for row in records(where(table, flip="anywhere")):
+        mode = study.hosts[row["host"]].mode(row["subject"])
+        percent = significant(row["expected_percent"], 4)
         kind = "keystream" if row["expected_sd_percent"] == 0 else mode
         reasons = {
             "cbc": "In CBC a change spreads forward only. A flip in the first block renews every"
@@ -158,31 +124,32 @@ def _explanations(study: Study, table: pd.DataFrame) -> Iterator[Paragraph]:
             yield Paragraph(reasons[kind])
 
 
-def _figure(study: Study, table: pd.DataFrame) -> Figure:
-    failed = table[table["verdict"] == "fail"]
+def _figure(study: Dataset, table: pd.DataFrame) -> Figure:
+    failed = where(table, verdict="fail")
     host, subject = (failed if len(failed) else table).iloc[0][["host", "subject"]]
-    rows = table[(table["host"] == host) & (table["subject"] == subject)]
-    where = f" on {host}" if len(study.hosts) > 1 else ""
+    rows = where(table, host=host, subject=subject)
     caption = (
-        f"Changed bits for {subject}{where} (bars) and for an ideal cipher (line). {_summary(rows)}"
+        f"Changed bits for {subject}{on_host(study, host)} (bars) and for an ideal cipher (line)."
+        f" {_summary(rows)}"
     )
     return Figure("avalanche", caption, partial(_draw, study, rows), height_inches=1.9)
 
 
-def _draw(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
+def _draw(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
     counts = study.observations("avalanche_counts")
     titles = [FLIP_NAMES.get(flip, flip) for flip in rows["flip"]]
     axes = panels(canvas, titles, columns=4)
-    for panel, (_, row) in zip(axes, rows.iterrows(), strict=True):
-        keys = ["host", "subject", "flip"]
-        _draw_histogram(study, panel, counts[(counts[keys] == row[keys]).all(axis=1)])
+    for panel, row in zip(axes, records(rows), strict=True):
+        _draw_histogram(study, panel, matching(counts, row, "host", "subject", "flip"))
         panel.set(xlabel="Bits changed (%)", ylabel="Trials (%)" if panel is axes[0] else "")
 
 
-def _draw_histogram(study: Study, panel: Axes, histogram: pd.DataFrame) -> None:
+def _draw_histogram(study: Dataset, panel: Axes, histogram: pd.DataFrame) -> None:
+    import seaborn as sns  # Slow to import, and needed only to draw.
+
     first, bits = histogram.iloc[0], histogram["changed_bits"]
     percent = 100 / (8 * first["message_bytes"])
-    # Bins hold whole bits, and whole powers of two of them, or they would beat against blocks.
+    # A bin is a power of two of bits wide, to avoid aliasing with the block size.
     step = 2 ** max(0, math.ceil(math.log2(max(1, bits.max() - bits.min()) / 40)))
     edges = np.arange(bits.min() // step - 1, bits.max() // step + 3) * step - 0.5
     sns.histplot(
@@ -200,20 +167,18 @@ def _draw_histogram(study: Study, panel: Axes, histogram: pd.DataFrame) -> None:
     panel.locator_params(axis="x", nbins=4)
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    for host, rows in study["avalanche"].groupby("host", sort=False):
-        finding = partial(Finding, str(host), "diffusion", "Avalanche", sentence=_summary(rows))
-        if (rows["verdict"] == "fail").any():
-            yield finding("bad", "fail")
-        elif (rows["verdict"] == "pass").any():
-            yield finding("good", "pass")
-        else:
-            yield finding("neutral", "not judged")
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, rows in by_host(study["avalanche"]):
+        failed = where(rows, verdict="fail")["subject"].unique()
+        exclusions = tuple(Exclusion(name, "failed the avalanche test") for name in failed)
+        verdict = min(rows["verdict"].replace(NO_EXPECTATION, "not judged"), key=severity)
+        status, sentence = STATUSES[verdict], _summary(rows)
+        yield Finding(host, "diffusion", "Avalanche", status, verdict, sentence, exclusions)
 
 
 def _summary(rows: pd.DataFrame) -> str:
     failed = rows[rows["verdict"] == "fail"]
-    judged = int((rows["verdict"] != "no-expectation").sum())
+    judged = int((rows["verdict"] != NO_EXPECTATION).sum())
     if len(failed):
         return (
             f"Avalanche departs from an ideal cipher's in {len(failed)} of"
@@ -221,8 +186,9 @@ def _summary(rows: pd.DataFrame) -> str:
         )
     if not judged:
         return "Avalanche was measured, but no expectation is known for the mode."
-    unjudged = f"; {len(rows) - judged} more have no known expectation" * (judged < len(rows))
+    rest = len(rows) - judged
+    unjudged = f"; {rest} more have no known expectation" if rest else ""
     return f"Mean and spread match an ideal cipher's in {judged} of {judged} experiments{unjudged}."
 
 
-SECTION = Section("Security", "Avalanche", ("avalanche",), "avalanche", analyse, compose, findings)
+SECTION = Section("Security", "Avalanche", "avalanche", analyse, compose, findings)

@@ -1,4 +1,4 @@
-"""What a report section is."""
+"""What a report section is, and the verdicts that tests of a subject share."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -6,10 +6,24 @@ from typing import Literal
 
 import pandas as pd
 
-from aeslab_report.content import Block, Finding
-from aeslab_report.study import Study
+from aeslab_report.content import Block, Finding, Status, Topic
+from aeslab_report.dataset import Dataset, where
+from aeslab_report.facts import Exclusion
+from aeslab_runs import Notice
 
 Chapter = Literal["Security", "Speed", "Energy", "Published claims"]
+Analyse = Callable[[Dataset], Mapping[str, pd.DataFrame]]
+Compose = Callable[[Dataset], Iterable[Block]]
+Findings = Callable[[Dataset], Iterable[Finding]]
+
+# The status of each verdict on a ciphertext, worst first.
+STATUSES: dict[str, Status] = {
+    "fail": "bad",
+    "inconclusive": "doubtful",
+    "suspect": "doubtful",
+    "pass": "good",
+    "not judged": "neutral",
+}
 
 
 @dataclass(frozen=True)
@@ -18,17 +32,35 @@ class Section:
 
     `analyse` returns tidy tables with `host` and `subject` columns, which become tables/NAME.csv
     and `study[NAME]`. It may use the tables of earlier sections, and returns {} without data.
-    `compose` and `findings` are called only if `study` has the table named `main_table`.
-    The report itself lists what was skipped, failed or not finished in `suites`.
+    `name` is that of the main table, and of the suite if there is one. The other functions are
+    called only if `study` has that table. The report itself lists the suite's gaps.
+    If no finding answers the question `answers` for a host, page one says why.
+    `mismatches` warns where the hosts' results cannot be compared.
     """
 
     chapter: Chapter
     title: str
-    suites: tuple[str, ...]
-    main_table: str
-    analyse: Callable[[Study], Mapping[str, pd.DataFrame]]
-    compose: Callable[[Study], Iterable[Block]]
-    findings: Callable[[Study], Iterable[Finding]]
+    name: str
+    analyse: Analyse
+    compose: Compose
+    findings: Findings = lambda _: ()
+    answers: Topic | None = None
+    mismatches: Callable[[Dataset], Iterable[Notice]] = lambda _: ()
 
-    def has_data(self, study: Study) -> bool:
-        return self.main_table in study
+
+def battery_section(
+    title: str, suite: str, analyse: Analyse, compose: Compose, findings: Findings
+) -> Section:
+    """A test of randomness."""
+    return Section("Security", title, suite, analyse, compose, findings, "randomness")
+
+
+def severity(verdict: str) -> int:
+    """A key that sorts these verdicts worst first."""
+    return list(STATUSES).index(verdict)
+
+
+def failed_ciphers(rows: pd.DataFrame, reason: str) -> tuple[Exclusion, ...]:
+    """Rules out every implementation of each cipher whose row has the verdict `fail`."""
+    failed = where(rows, verdict="fail")["subject"]
+    return tuple(Exclusion(subject, reason, whole_cipher=True) for subject in failed)

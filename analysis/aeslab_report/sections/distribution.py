@@ -7,59 +7,61 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
+from aeslab_report.dataset import Dataset, Record, Row, by_host, matching, records, where
+from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import byte_size, fixed, listed, significant
-from aeslab_report.sections.base import Section
-from aeslab_report.study import Study
+from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
+from aeslab_report.sections.printing import host_table, on_host
+from aeslab_report.stats import distribution as statistics
+from aeslab_report.stats.avalanche import KNOWN_MODES, NO_EXPECTATION, Z_LIMIT
 from aeslab_report.style import GREY, INK, look_of, panels
-from aeslab_report.verdicts import distribution as statistics
-from aeslab_report.verdicts.avalanche import Z_LIMIT
 
-_MOST_PANELS = 4
-_MOST_ROWS_IN_TEXT = 16
+_MAX_PANELS = 4
+_MAX_ROWS_IN_TEXT = 16
 _CONTROL_PASSED = "A control passed, so the distribution's statistics cannot be relied on."
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     sums = study.observations("distribution_sums")
     rows = [
-        _summarise(row, spectrum)
-        for row in sums.to_dict("records")
+        _summarise(study, row, spectrum)
+        for row in records(sums)
         if not (spectrum := _observed(study, "spectrum", row)).empty
     ]
     return {"distribution": pd.DataFrame(rows)}
 
 
-def _observed(study: Study, kind: str, row: Any) -> pd.DataFrame:
-    table = study.observations(f"distribution_{kind}")
-    if table.empty:
-        return table
-    host, subject = str(row["host"]), str(row["subject"])
-    return table[(table["host"] == host) & (table["subject"] == subject)]
+def _observed(study: Dataset, kind: str, row: Row) -> pd.DataFrame:
+    return matching(study.observations(f"distribution_{kind}"), row, "host", "subject")
 
 
-def _summarise(sums: dict[Any, Any], spectrum: pd.DataFrame) -> dict[str, Any]:
+def _summarise(study: Dataset, sums: Record, spectrum: pd.DataFrame) -> dict[str, Any]:
     words = sums["words"]
     counts, values = (spectrum[name].to_numpy(float) for name in ("count", "values"))
     chi_square = statistics.chi_square(counts, values)
     products = sums["sum_products"] + sums["first"] * sums["last"]
     correlation = statistics.serial_correlation(words, sums["sum"], sums["sum_squares"], products)
+    known = sums["role"] != "subject" or _mode(study, sums) in KNOWN_MODES
     return {
         **{name: sums[name] for name in ("host", "subject", "role")},
         "bytes": 2 * words,
         "entropy_bits": statistics.entropy_bits(counts, values),
-        "ideal_entropy_bits": statistics.ideal_entropy_bits(words),
+        "ideal_entropy_bits": statistics.ideal_entropy_bits(words) if known else math.nan,
         "chi_square": chi_square,
         "serial_correlation": correlation,
         "serial_correlation_sd": 1 / math.sqrt(words),
-        "verdict": statistics.judge(words, chi_square, correlation),
+        "verdict": statistics.judge(words, chi_square, correlation) if known else NO_EXPECTATION,
     }
 
 
-def compose(study: Study) -> Iterator[Block]:
+def _mode(study: Dataset, row: Row) -> str:
+    return study.hosts[row["host"]].mode(row["subject"])
+
+
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["distribution"]
     yield Method(
         f"A 45-byte sentence is repeated to {listed(map(byte_size, table['bytes']))}, encrypted,"
@@ -71,19 +73,12 @@ def compose(study: Study) -> Iterator[Block]:
     )
     if _a_control_passed(table):
         yield Caution(_CONTROL_PASSED)
-    several_hosts = len(study.hosts) > 1
     header = ["Data", "Entropy, bits", "Ideal, bits", "Chi-square", "Serial correlation", "Verdict"]
-    is_long = len(table) > _MOST_ROWS_IN_TEXT
+    is_long = len(table) > _MAX_ROWS_IN_TEXT
     if is_long:
         yield _table_by_host(table, header)
-    yield Table(
-        "distribution",
-        _summary(table),
-        ["Host"] * several_hosts + header,
-        [[row["host"]] * several_hosts + _cells(row) for _, row in table.iterrows()],
-        "l" * several_hosts + "lrrrrl",
-        appendix=is_long,
-    )
+    rows = [_cells(row) for row in records(table)]
+    yield host_table(study, "distribution", _summary(table), header, rows, "lrrrrl", is_long)
     yield from _figures(study, _rows_to_draw(table))
 
 
@@ -91,26 +86,19 @@ def _a_control_passed(rows: pd.DataFrame) -> bool:
     return bool((rows.loc[rows["role"] != "subject", "verdict"] == "pass").any())
 
 
-def _cells(row: "pd.Series[Any]") -> list[str]:
-    chi_square = row["chi_square"]
-    spread = row["serial_correlation_sd"]
-    return [
-        row["subject"],
-        fixed(row["entropy_bits"], 6),
-        fixed(row["ideal_entropy_bits"], 6),
-        fixed(chi_square, 0) if chi_square < 1e6 else significant(chi_square),
-        f"{fixed(row['serial_correlation'], 5)} ± {fixed(spread, 5)}",
-        row["verdict"] + (" (control)" if row["role"] != "subject" else ""),
-    ]
+def _cells(row: Row) -> list[str]:
+    entropies = [fixed(row["entropy_bits"], 6), fixed(row["ideal_entropy_bits"], 6)]
+    chi_square = fixed(value, 0) if (value := row["chi_square"]) < 1e6 else significant(value)
+    correlation = " ± ".join(fixed(row[f"serial_correlation{end}"], 5) for end in ("", "_sd"))
+    verdict = row["verdict"] if row["role"] == "subject" else f"{row['verdict']} (control)"
+    return [row["host"], row["subject"], *entropies, chi_square, correlation, verdict]
 
 
 def _table_by_host(table: pd.DataFrame, header: list[str]) -> Table:
     shortfall = table["ideal_entropy_bits"] - table["entropy_bits"]
     ranked = table.assign(failed=table["verdict"] == "fail", shortfall=shortfall)
-    rows = [
-        [str(host), *_cells(own.sort_values(["failed", "shortfall"]).iloc[-1])]
-        for host, own in ranked[ranked["role"] == "subject"].groupby("host", sort=False)
-    ]
+    ranked = where(ranked, role="subject")
+    rows = [_cells(own.sort_values(["failed", "shortfall"]).iloc[-1]) for _, own in by_host(ranked)]
     caption = f"Each host's least random subject. {_summary(table)}"
     return Table("distribution-hosts", caption, ["Host", *header], rows, "llrrrrl")
 
@@ -121,11 +109,11 @@ def _rows_to_draw(table: pd.DataFrame) -> pd.DataFrame:
     host = str((table[failed] if failed.any() else table)["host"].iloc[0])
     order = table["role"].map({"plaintext": 0, "control": 1, "subject": 3}) - failed
     own = table.assign(order=order)[table["host"] == host]
-    return own.sort_values("order", kind="stable").head(_MOST_PANELS)
+    return own.sort_values("order", kind="stable").head(_MAX_PANELS)
 
 
-def _figures(study: Study, rows: pd.DataFrame) -> Iterator[Figure]:
-    where = f" on {rows['host'].iloc[0]}" if len(study.hosts) > 1 else ""
+def _figures(study: Dataset, rows: pd.DataFrame) -> Iterator[Figure]:
+    place = on_host(study, rows["host"].iloc[0])
     uneven = listed(rows.loc[rows["verdict"] == "fail", "subject"])
     even = listed(rows.loc[rows["verdict"] == "pass", "subject"])
     outcome = " and ".join(
@@ -136,24 +124,23 @@ def _figures(study: Study, rows: pd.DataFrame) -> Iterator[Figure]:
     yield Figure(
         "distribution",
         f"How often each word occurs (top: the range within each group of 256 values, with the"
-        f" even share dashed) and the words at random positions (bottom){where}. The words are"
-        f" {outcome}.",
+        f" even share dashed) and the words at random positions (bottom){place}. The words are"
+        f" {outcome or 'not judged'}.",
         partial(_draw_words, study, rows),
         height_inches=3.3,
     )
-    in_ecb = any(name.partition("@")[0].endswith("-ecb") for name in rows["subject"])
-    lesson = " ECB maps equal blocks to equal blocks, so the outline shows through." * in_ecb
-    yield Figure(
-        "distribution-picture",
-        f"A bitmap before and after encryption, by the first of each pixel's four bytes.{lesson}",
-        partial(_draw_pictures, study, rows),
-        height_inches=1.75,
-    )
+    caption = "A bitmap before and after encryption, by the first of each pixel's four bytes."
+    if any(_mode(study, row) == "ecb" for row in records(rows)):
+        caption += " ECB maps equal blocks to equal blocks, so the outline shows through."
+    draw = partial(_draw_pictures, study, rows)
+    yield Figure("distribution-picture", caption, draw, height_inches=1.75)
 
 
-def _draw_words(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
+def _draw_words(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
+    import seaborn as sns  # Slow to import, and needed only to draw.
+
     grid = canvas.subplots(2, len(rows), sharey="row", squeeze=False)
-    for (top, bottom), (_, row) in zip(grid.T, rows.iterrows(), strict=True):
+    for (top, bottom), row in zip(grid.T, records(rows), strict=True):
         colour = look_of(study, row["subject"]).colour if row["role"] == "subject" else GREY
         if not (bands := _observed(study, "bands", row)).empty:
             top.vlines(bands["first_value"], bands["least"], bands["most"], color=colour, lw=0.7)
@@ -170,27 +157,23 @@ def _draw_words(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
     grid[1, 0].set_ylabel("Word value")
 
 
-def _draw_pictures(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
-    axes = panels(canvas, list(rows["subject"]), columns=_MOST_PANELS)
-    for panel, (_, row) in zip(axes, rows.iterrows(), strict=True):
+def _draw_pictures(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
+    axes = panels(canvas, list(rows["subject"]), columns=_MAX_PANELS)
+    for panel, row in zip(axes, records(rows), strict=True):
         if not (picture := _observed(study, "picture", row)).empty:
-            pixels = [
-                np.frombuffer(bytes.fromhex(line), np.uint8) for line in picture["pixels_hex"]
-            ]
-            panel.imshow(np.array(pixels), cmap="gray", vmin=0, vmax=255, interpolation="none")
+            pixels = np.array([bytearray.fromhex(line) for line in picture["pixels_hex"]])
+            panel.imshow(pixels, cmap="gray", vmin=0, vmax=255, interpolation="none")
         panel.set_axis_off()
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    for host, rows in study["distribution"].groupby("host", sort=False):
-        verdicts = rows.loc[rows["role"] == "subject", "verdict"]
-        finding = partial(Finding, str(host), "randomness", "Distribution", sentence=_summary(rows))
-        if (verdicts == "fail").any():
-            yield finding("bad", "fail")
-        elif len(verdicts) and _a_control_passed(rows):
-            yield finding("doubtful", "inconclusive", sentence=_CONTROL_PASSED)
-        elif len(verdicts):
-            yield finding("good", "pass")
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, subjects in by_host(study.rows("distribution", role="subject")):
+        verdict = min(subjects["verdict"].replace(NO_EXPECTATION, "not judged"), key=severity)
+        sentence = _summary(subjects)
+        if verdict != "fail" and _a_control_passed(study.rows("distribution", host=host)):
+            verdict, sentence = "inconclusive", _CONTROL_PASSED
+        status, failed = STATUSES[verdict], failed_ciphers(subjects, "failed the distribution test")
+        yield Finding(host, "randomness", "Distribution", status, verdict, sentence, failed)
 
 
 def _summary(rows: pd.DataFrame) -> str:
@@ -199,8 +182,10 @@ def _summary(rows: pd.DataFrame) -> str:
         return "Only the controls were measured."
     if failed := listed(subjects.loc[subjects["verdict"] == "fail", "subject"]):
         return f"The ciphertext of a repeated message can be told from random words for {failed}."
+    if (subjects := where(subjects, verdict="pass")).empty:
+        return "The words were counted, but no expectation is known for the mode."
     worst = subjects.iloc[(subjects["entropy_bits"] - subjects["ideal_entropy_bits"]).argmin()]
-    ciphers = listed(name.partition("@")[0] for name in subjects["subject"])
+    ciphers = listed(map(cipher_of, subjects["subject"]))
     return (
         f"Under {ciphers} a repeated message looks like random words: at worst"
         f" {worst['entropy_bits']:.6f} bits of entropy, where the ideal for this length is"
@@ -208,6 +193,4 @@ def _summary(rows: pd.DataFrame) -> str:
     )
 
 
-SECTION = Section(
-    "Security", "Distribution", ("distribution",), "distribution", analyse, compose, findings
-)
+SECTION = battery_section("Distribution", "distribution", analyse, compose, findings)

@@ -4,21 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from aeslab_report.content import Block, Finding, Method
+from aeslab_report.content import Block, Method
+from aeslab_report.dataset import Dataset, where
+from aeslab_report.dataset.repeats import geometric_means, paired_ratios
 from aeslab_report.phrasing import byte_size, listed
-from aeslab_report.repeats import (
+from aeslab_report.sections.base import Section
+from aeslab_report.sections.printing import (
     cell,
-    emulated_column,
     emulation_cautions,
-    geometric_means,
     host_table,
-    paired_ratios,
     ratio_range,
     repeat_counts,
-    where,
 )
-from aeslab_report.sections.base import Section
-from aeslab_report.study import Study
 
 REGIONS = {
     "cipher": "the cipher alone",
@@ -28,14 +25,12 @@ REGIONS = {
 _JOB = ["host", "mode", "region"]
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     repeats = study.observations("filejob_repeats")
     if repeats.empty:
         return {}
-    repeats = repeats.assign(
-        mb_per_s=repeats["bytes"] / repeats["seconds"] / 1e6,
-        emulated=emulated_column(study, repeats),
-    )
+    speeds = repeats["bytes"] / repeats["seconds"] / 1e6
+    repeats = repeats.assign(mb_per_s=speeds, emulated=study.emulated(repeats))
     keys = ["host", "subject", "mode", "region", "use_aesni", "bytes", "emulated"]
     on, off = (where(repeats, use_aesni=flag, emulated=False) for flag in (1, 0))
     tables = {"filejob": geometric_means(repeats, keys, "mb_per_s", "seconds")}
@@ -45,9 +40,9 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["filejob"]
-    ratios = study.get("filejob_ratio", pd.DataFrame())
+    ratios = study.rows("filejob_ratio")
     yield Method(
         f"PyCryptodome encrypts a file of {listed(map(byte_size, table['bytes']))} with AES-128,"
         " with use_aesni on and off. The wall clock runs around the call to encrypt; around a job"
@@ -82,11 +77,4 @@ def _caption(ratios: pd.DataFrame) -> str:
     return caption
 
 
-def findings(study: Study) -> list[Finding]:
-    """The claims table judges this experiment."""
-    return []
-
-
-SECTION = Section(
-    "Speed", "A file job in PyCryptodome", ("filejob",), "filejob", analyse, compose, findings
-)
+SECTION = Section("Speed", "A file job in PyCryptodome", "filejob", analyse, compose)

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from aeslab_report.content import Block, Finding, Method, Table
+from aeslab_report.dataset import Dataset, by_host
+from aeslab_report.facts import Exclusion
+from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import byte_size, listed
 from aeslab_report.sections.base import Section
-from aeslab_report.study import Study
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     hashes = study.observations("identity_hashes")
     if hashes.empty:
         return {}
@@ -24,7 +26,7 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
     return {"identity": hashes.assign(verdict=verdict)}
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["identity"]
     yield Method(
         "Each subject passes its self-test and then encrypts the same repeated text under the same"
@@ -34,8 +36,8 @@ def compose(study: Study) -> Iterator[Block]:
     rows = []
     for _, same in table.groupby(["cipher", "bytes", "sha256"], sort=False):
         first = same.iloc[0]
-        names = listed((name.partition("@")[2] for name in same["subject"]), most=8)
-        hosts = [listed(same["host"], most=3)] if len(study.hosts) > 1 else []
+        names = listed(map(implementation_of, same["subject"]), limit=8)
+        hosts = [listed(same["host"], limit=3)] if len(study.hosts) > 1 else []
         size = byte_size(first["bytes"])
         rows.append([first["cipher"], names, *hosts, size, first["sha256"][:16], first["verdict"]])
     hosts = ["Hosts"] if len(study.hosts) > 1 else []
@@ -43,11 +45,12 @@ def compose(study: Study) -> Iterator[Block]:
     yield Table("identity", _summary(table), header, rows, "l" * (2 + len(hosts)) + "rll")
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    """Agreement is the premise of the other sections, so only its absence is news."""
-    table = study["identity"]
-    for host, rows in table[table["verdict"] == "differs"].groupby("host", sort=False):
-        yield Finding(str(host), "randomness", "Same ciphertext", "bad", "differs", _summary(rows))
+def findings(study: Dataset) -> Iterator[Finding]:
+    """Only a difference is reported, since the other sections assume agreement."""
+    for host, rows in by_host(study.rows("identity", verdict="differs")):
+        wrong = tuple(Exclusion(name, "gives different ciphertext") for name in rows["subject"])
+        sentence = _summary(rows)
+        yield Finding(host, "randomness", "Same ciphertext", "bad", "differs", sentence, wrong)
 
 
 def _summary(table: pd.DataFrame) -> str:
@@ -61,6 +64,4 @@ def _summary(table: pd.DataFrame) -> str:
     return "Each cipher has one implementation here, so there is nothing to compare."
 
 
-SECTION = Section(
-    "Security", "Same ciphertext", ("identity",), "identity", analyse, compose, findings
-)
+SECTION = Section("Security", "Same ciphertext", "identity", analyse, compose, findings)

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Status, Table
-from aeslab_report.phrasing import counted, fixed, listed, significant, with_interval
-from aeslab_report.repeats import where
+from aeslab_report.dataset import Dataset, Record, Row, by_host, matching, records, where
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.facts import Exclusion, Fault, LeakTest
+from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, significant
 from aeslab_report.sections.base import Section
-from aeslab_report.study import Study
-from aeslab_report.style import GREY, INK, look_of, panels
-from aeslab_report.verdicts.leakage import (
+from aeslab_report.sections.printing import host_table, interval_text, on_host
+from aeslab_report.stats.intervals import Interval
+from aeslab_report.stats.leakage import (
     LEAK_LIMIT,
     QUIET_LIMIT,
     Moments,
@@ -24,60 +25,52 @@ from aeslab_report.verdicts.leakage import (
     standard_error,
     welch_t,
 )
+from aeslab_report.style import GREY, INK, Look, look_of, panels
 
 _CONTROL_NAMES = {"planted-leak": "planted leak", "both-fixed": "fixed against fixed"}
 _KEYS = ["host", "subject", "control", "cache"]
 # Interruptions would swamp a mean of all calls, so differences in nanoseconds use this crop.
 _TYPICAL_CROP = 99
-_MOST_ROWS_IN_TEXT = 20
-_MOST_ROWS_IN_FIGURE = 16
+_MAX_ROWS_IN_TEXT = 20
+_MAX_ROWS_IN_FIGURE = 16
 _AXIS_LIMITS = (0.3, 3000)
+_CONTROL_LOOK = Look(GREY, "o", "-")
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     moments = study.observations("leakage_moments")
     if moments.empty:
         return {}
-    measurements: dict[tuple[Any, ...], list[dict[Any, Any]]] = {}
-    for record in moments.to_dict("records"):
-        measurements.setdefault(tuple(record[key] for key in _KEYS), []).append(record)
-    table = pd.DataFrame([_summarise(rows) for rows in measurements.values()])
-    table["emulated"] = [study.hosts[host].emulated for host in table["host"]]
+    measurements = moments.groupby(_KEYS, sort=False)
+    table = pd.DataFrame([_summarise(records(rows)) for _, rows in measurements])
+    table["emulated"] = study.emulated(table)
     controls = table[table["control"] != "none"].reset_index(drop=True)
-    controls["as_expected"] = np.where(
-        controls["control"] == "planted-leak",
-        controls["max_t"] > LEAK_LIMIT,
-        controls["max_t"] < QUIET_LIMIT,
-    )
+    is_planted, max_t = controls["control"] == "planted-leak", controls["max_t"]
+    controls["as_expected"] = np.where(is_planted, max_t > LEAK_LIMIT, max_t < QUIET_LIMIT)
     subjects = table[table["control"] == "none"].drop(columns="control").reset_index(drop=True)
-    control_t = {(r["host"], r["cache"], r["control"]): r["max_t"] for _, r in controls.iterrows()}
+    control_t = controls.set_index(["host", "cache", "control"])["max_t"].to_dict()
     judged = []
-    for _, row in subjects.iterrows():
-        planted, quiet = (
-            control_t.get((row["host"], row["cache"], name), math.nan) for name in _CONTROL_NAMES
-        )
+    for row in records(subjects):
+        keys = ((row["host"], row["cache"], name) for name in _CONTROL_NAMES)
+        planted, quiet = (control_t.get(key, math.nan) for key in keys)
         judged.append(judge(row["max_t"], row["samples"], planted, quiet, row["emulated"]))
-    subjects["verdict"] = [verdict for verdict, _ in judged]
-    subjects["reason"] = [reason for _, reason in judged]
+    subjects = subjects.join(pd.DataFrame(judged, columns=["verdict", "reason"]))
     return {"leakage": subjects, "leakage_controls": controls}
 
 
-def _summarise(rows: list[dict[Any, Any]]) -> dict[str, Any]:
+def _summarise(rows: list[Record]) -> dict[str, Any]:
     classes: dict[str, dict[tuple[int, float], Moments]] = {"fixed": {}, "random": {}}
     for row in rows:
-        mean, variance = (
-            math.nan if row[name] is None else row[name] for name in ("mean_ns", "variance_ns2")
-        )
-        classes[row["inputs"]][row["trial"], row["crop_percent"]] = Moments(
-            row["samples"], mean, variance
-        )
+        mean, variance = np.array([row["mean_ns"], row["variance_ns2"]], dtype=float).tolist()
+        key = row["trial"], row["crop_percent"]
+        classes[row["inputs"]][key] = Moments(row["samples"], mean, variance)
     pairs = {key: (each, classes["random"][key]) for key, each in classes["fixed"].items()}
     scores = {key: abs(welch_t(*pair)) for key, pair in pairs.items()}
     trial, crop = max(scores, key=lambda key: -1 if math.isnan(scores[key]) else scores[key])
     typical = pairs.get((trial, _TYPICAL_CROP), pairs[trial, crop])
-    difference = typical[0].mean - typical[1].mean
     # The trial is picked as the most extreme, so a 95% interval would miss zero far too often.
     half_width = QUIET_LIMIT * standard_error(*typical)
+    interval = Interval.around(typical[0].mean - typical[1].mean, half_width)
     return {
         **{key: rows[0][key] for key in _KEYS},
         "samples": sum(row["samples"] for row in rows if row["crop_percent"] == 100),
@@ -85,13 +78,11 @@ def _summarise(rows: list[dict[Any, Any]]) -> dict[str, Any]:
         "trial": trial,
         "crop_percent": crop,
         "mean_ns": typical[1].mean,
-        "difference_ns": difference,
-        "difference_ns_low": difference - half_width,
-        "difference_ns_high": difference + half_width,
+        **interval.columns("difference_ns"),
     }
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["leakage"]
     settings = [study.hosts[host].settings("leakage") for host in table["host"].unique()]
     trials = listed(str(each["trials"]) for each in settings if "trials" in each) or "several"
@@ -113,15 +104,14 @@ def compose(study: Study) -> Iterator[Block]:
         " proof of constant time."
     )
     for reason, rows in table[table["verdict"] == "inconclusive"].groupby("reason", sort=False):
-        place = f" on {listed(rows['host'])}" if len(study.hosts) > 1 else ""
         what = f"{listed(rows['subject'])} with a {listed(rows['cache'])} cache"
-        yield Caution(f"Inconclusive for {what}{place}: {reason}.")
+        yield Caution(f"Inconclusive for {what}{on_host(study, listed(rows['host']))}: {reason}.")
     if len(real := table[~table["emulated"]]):
         yield from _figures(study, real)
     yield from _tables(study, table)
 
 
-def _with_controls(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+def _with_controls(study: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
     """Adds the controls of the same hosts, and a `label` that names each row."""
     rows = rows.assign(label=rows["subject"])
     if "leakage_controls" not in study:
@@ -132,64 +122,52 @@ def _with_controls(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, controls.assign(label=labels, verdict="control")], ignore_index=True)
 
 
-def _tables(study: Study, table: pd.DataFrame) -> Iterator[Table]:
-    several_hosts = len(study.hosts) > 1
-    everything = _with_controls(study, table)
-    ordered = [
-        row
-        for _, of_host in everything.groupby("host", sort=False)
+def _tables(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
+    rows = [
+        _cells(row)
+        for _, of_host in by_host(_with_controls(study, table))
         for _, of_label in of_host.groupby("label", sort=False)
-        for _, row in of_label.iterrows()
+        for row in records(of_label)
     ]
-    is_long = len(ordered) > _MOST_ROWS_IN_TEXT
-    if is_long and several_hosts:
+    is_long = len(rows) > _MAX_ROWS_IN_TEXT
+    if is_long and len(study.hosts) > 1:
         yield _table_by_host(table)
     header = ["Subject", "Cache", "Samples", "Call, ns", "Fixed less random, ns", "|t|", "Verdict"]
-    yield Table(
-        "leakage",
+    caption = (
         f"{_summary(table)} Times are means of the fastest {_TYPICAL_CROP}% of calls in the trial"
-        f" with the largest |t|, timer included. Intervals are ±{QUIET_LIMIT:g} standard errors.",
-        ["Host"] * several_hosts + header,
-        [[row["host"]] * several_hosts + _cells(row) for row in ordered],
-        "l" * several_hosts + "llrrrrl",
-        appendix=is_long,
+        f" with the largest |t|, timer included. Intervals are ±{QUIET_LIMIT:g} standard errors."
     )
+    yield host_table(study, "leakage", caption, header, rows, "llrrrrl", is_long)
 
 
-def _cells(row: "pd.Series[Any]") -> list[str]:
+def _cells(row: Row) -> list[str]:
     verdict = row["verdict"].replace("-", " ")
     if verdict == "control":
         verdict = "as expected" if row["as_expected"] else "control failed"
-    return [
-        row["label"],
-        row["cache"],
-        f"{row['samples']:,}",
-        significant(row["mean_ns"], 2),
-        with_interval(row["difference_ns"], row["difference_ns_low"], row["difference_ns_high"]),
-        _t_text(row["max_t"]),
-        verdict + " (emulated)" * bool(row["emulated"]),
-    ]
+    names = [row["host"], row["label"], row["cache"], f"{row['samples']:,}"]
+    times = [significant(row["mean_ns"], 2), interval_text(row, "difference_ns")]
+    return [*names, *times, _t_text(row["max_t"]), verdict]
 
 
 def _table_by_host(table: pd.DataFrame) -> Table:
     verdicts = ("leak", "no-evidence", "inconclusive")
     rows = []
-    for host, own in table.groupby("host", sort=False):
+    for host, own in by_host(table):
         overall = _by_subject(own)
-        rows.append([str(host), *(listed(overall[each]["subject"], 3) or "–" for each in verdicts)])
-    caption = f"Each subject's gravest verdict over both cache states. {_summary(table)}"
+        rows.append([host, *(listed(overall[each]["subject"], 3) or UNKNOWN for each in verdicts)])
+    caption = f"Each subject's worst verdict over both cache states. {_summary(table)}"
     header = ["Host", "Leak", "No evidence", "Inconclusive"]
     return Table("leakage-hosts", caption, header, rows, "llll")
 
 
-def _figures(study: Study, real: pd.DataFrame) -> Iterator[Figure]:
+def _figures(study: Dataset, real: pd.DataFrame) -> Iterator[Figure]:
     rows = _with_controls(study, real)
     largest = rows.groupby("label", sort=False)["max_t"].max()
     is_control = largest.index.isin(rows.loc[rows["verdict"] == "control", "label"])
-    shown = set(largest[~is_control].nlargest(_MOST_ROWS_IN_FIGURE).index)
+    shown = set(largest[~is_control].nlargest(_MAX_ROWS_IN_FIGURE).index)
     labels = [name for name in largest.index[~is_control] if name in shown]
     labels += list(largest.index[is_control])
-    each_host = ", with one mark for each host" * (real["host"].nunique() > 1)
+    each_host = ", with one mark for each host" if real["host"].nunique() > 1 else ""
     yield Figure(
         "leakage",
         f"Largest |t|{each_host}. The lines are at {QUIET_LIMIT:g} and {LEAK_LIMIT:g}."
@@ -200,9 +178,9 @@ def _figures(study: Study, real: pd.DataFrame) -> Iterator[Figure]:
     leaks = real[real["verdict"] == "leak"]
     if len(leaks) and not study.observations("leakage_quantiles").empty:
         worst = leaks.sort_values(["cache", "max_t"], ascending=[True, False]).iloc[0]
-        alike = real[(real["host"] == worst["host"]) & (real["cache"] == worst["cache"])]
-        pair = [worst, *(row for _, row in alike[alike["verdict"] == "no-evidence"][:1].iterrows())]
-        place = f" on {worst['host']}" * (len(study.hosts) > 1)
+        alike = where(matching(real, worst, "host", "cache"), verdict="no-evidence")
+        pair: list[Row] = [worst, *records(alike)[:1]]
+        place = on_host(study, worst["host"])
         contrast = f"; for {pair[1]['subject']} no difference was found" if len(pair) > 1 else ""
         yield Figure(
             "leakage-times",
@@ -213,22 +191,15 @@ def _figures(study: Study, real: pd.DataFrame) -> Iterator[Figure]:
         )
 
 
-def _draw_t(study: Study, rows: pd.DataFrame, labels: list[str], canvas: Canvas) -> None:
+def _draw_t(study: Dataset, rows: pd.DataFrame, labels: list[str], canvas: Canvas) -> None:
     caches = list(rows["cache"].unique())
     axes = panels(canvas, [f"{cache} cache" for cache in caches], sharex=True, sharey=True)
     for panel, cache in zip(axes, caches, strict=True):
         for position, label in enumerate(labels):
-            own = rows[(rows["label"] == label) & (rows["cache"] == cache)]
-            look = None if (own["verdict"] == "control").all() else look_of(study, label)
-            panel.plot(
-                own["max_t"].clip(*_AXIS_LIMITS),
-                [position] * len(own),
-                linestyle="none",
-                color=look.colour if look else GREY,
-                marker=look.marker if look else "o",
-                markersize=5,
-                clip_on=False,
-            )
+            own = where(rows, label=label, cache=cache)
+            look = _CONTROL_LOOK if (own["verdict"] == "control").all() else look_of(study, label)
+            style = {**look.line(), "linestyle": "none", "markersize": 5, "clip_on": False}
+            panel.plot(own["max_t"].clip(*_AXIS_LIMITS), [position] * len(own), **style)
         panel.axvline(QUIET_LIMIT, color=INK, linewidth=0.7, linestyle=":")
         panel.axvline(LEAK_LIMIT, color=INK, linewidth=0.7, linestyle="--")
         panel.set(xscale="log", xlim=_AXIS_LIMITS, xlabel="Largest |t| (standard errors)")
@@ -237,42 +208,52 @@ def _draw_t(study: Study, rows: pd.DataFrame, labels: list[str], canvas: Canvas)
     axes[0].set_ylim(len(labels) - 0.5, -0.5)
 
 
-def _draw_times(study: Study, pair: "list[pd.Series[Any]]", canvas: Canvas) -> None:
+def _draw_times(study: Dataset, pair: list[Row], canvas: Canvas) -> None:
+    quantiles = where(study.observations("leakage_quantiles"), control="none")
+    quantiles = quantiles[quantiles["percent"] <= 95]
     axes = panels(canvas, [row["subject"] for row in pair], sharey=True)
     for panel, row in zip(axes, pair, strict=True):
-        _draw_quantiles(study, panel, row)
+        trial = matching(quantiles, row, "host", "subject", "cache", "trial")
+        lines = (("fixed", look_of(study, row["subject"]).colour, "-"), ("random", INK, "--"))
+        for inputs, colour, dashes in lines:
+            own = where(trial, inputs=inputs)
+            panel.plot(own["ns"], own["percent"], dashes, color=colour, label=f"{inputs} input")
+        panel.set_xlabel("Time of one call (ns)")
+        panel.legend(loc="lower right")
     axes[0].set_ylabel("Calls no slower (%)")
 
 
-def _draw_quantiles(study: Study, panel: Axes, row: "pd.Series[Any]") -> None:
-    quantiles = study.observations("leakage_quantiles")
-    keys = ["host", "subject", "cache", "trial"]
-    chosen = (quantiles[keys] == row[keys]).all(axis=1) & (quantiles["control"] == "none")
-    lines = (("fixed", look_of(study, row["subject"]).colour, "-"), ("random", INK, "--"))
-    for inputs, colour, dashes in lines:
-        own = quantiles[chosen & (quantiles["inputs"] == inputs) & (quantiles["percent"] <= 95)]
-        panel.plot(own["ns"], own["percent"], dashes, color=colour, label=f"{inputs} input")
-    panel.set_xlabel("Time of one call (ns)")
-    panel.legend(loc="lower right")
-
-
-def findings(study: Study) -> Iterator[Finding]:
-    for host, rows in study["leakage"].groupby("host", sort=False):
-        finding = partial(Finding, str(host), "leakage", "Timing leak")
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, rows in by_host(study["leakage"]):
+        finding = partial(Finding, host, "leakage", "Timing leak")
         overall = _by_subject(rows)
-        if len(overall["leak"]):
-            yield finding("bad", "leak", _leak_sentence(overall["leak"]))
+        if len(leaks := overall["leak"]):
+            exclusions = _exclusions(study.hosts[host], set(rows["subject"]), leaks)
+            yield finding("bad", "leak", _leak_sentence(leaks), tuple(exclusions))
         if len(quiet := overall["no-evidence"]):
-            status: Status = "doubtful" if _never_cold(quiet) else "good"
-            yield finding(status, "no evidence", _quiet_sentence(quiet))
+            warm = _never_cold(quiet)
+            names = quiet["subject"].unique()
+            tests = tuple(LeakTest(s, "warm-only" if s in warm else "clear") for s in names)
+            status: Status = "doubtful" if warm else "good"
+            yield finding(status, "no evidence", _quiet_sentence(quiet), leak_tests=tests)
         if len(unsure := overall["inconclusive"]):
             reasons = listed(unsure["reason"], 2)
             sentence = f"The timing test of {listed(unsure['subject'])} is inconclusive: {reasons}."
-            yield finding("doubtful", "inconclusive", sentence)
+            tests = tuple(LeakTest(name, "inconclusive") for name in unsure["subject"].unique())
+            yield finding("doubtful", "inconclusive", sentence, leak_tests=tests)
+
+
+def _exclusions(host: Host, tested: set[str], leaks: pd.DataFrame) -> Iterator[Exclusion]:
+    """If table code leaks on this CPU, the table code that was not tested probably does too."""
+    yield from (Exclusion(name, "leaks timing", Fault.LEAK) for name in leaks["subject"].unique())
+    if "table" in map(host.role, leaks["subject"]):
+        for name in host.run.manifest.subjects:
+            if name not in tested and host.role(name) == "table":
+                yield Exclusion(name, "table code: leakage not tested", Fault.LIKELY_LEAK)
 
 
 def _by_subject(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For each verdict, its rows for the subjects that have no graver one."""
+    """For each verdict, its rows for the subjects that have no worse one."""
     overall, taken = {}, set[str]()
     for verdict in ("leak", "inconclusive", "no-evidence"):
         overall[verdict] = rows[(rows["verdict"] == verdict) & ~rows["subject"].isin(taken)]
@@ -289,18 +270,18 @@ def _leak_sentence(leaks: pd.DataFrame) -> str:
     )
 
 
-def _never_cold(rows: pd.DataFrame) -> str:
-    return listed(rows.loc[~rows["subject"].isin(where(rows, cache="cold")["subject"]), "subject"])
+def _never_cold(rows: pd.DataFrame) -> list[str]:
+    return list(rows.loc[~rows["subject"].isin(where(rows, cache="cold")["subject"]), "subject"])
 
 
 def _quiet_sentence(quiet: pd.DataFrame) -> str:
-    warm = _never_cold(quiet)
-    return (
+    sentence = (
         f"No evidence of a timing leak in {listed(quiet['subject'])}, in at least"
         f" {quiet['samples'].min():,} samples each (|t| at most {_t_text(quiet['max_t'].max())})."
-        + f" A cold cache, where tables leak most, was not tried for {warm}."
-        * bool(warm)
     )
+    if warm := listed(_never_cold(quiet)):
+        sentence += f" A cold cache, where tables leak most, was not tried for {warm}."
+    return sentence
 
 
 def _summary(rows: pd.DataFrame) -> str:
@@ -317,4 +298,4 @@ def _t_text(value: float) -> str:
     return "∞" if math.isinf(value) else fixed(value, 1 if value < 20 else 0)
 
 
-SECTION = Section("Security", "Timing leakage", ("leakage",), "leakage", analyse, compose, findings)
+SECTION = Section("Security", "Timing leakage", "leakage", analyse, compose, findings, "leakage")

@@ -5,8 +5,8 @@
 #let padding = 0.45em
 // Added where a right-aligned column would otherwise touch a left-aligned one.
 #let gutter = 0.8em
-#let most-stretch = 1.7
-#let most-rows-kept-together = 16
+#let max-stretch = 1.7
+#let max-rows-kept-together = 16
 
 // Each column's width in em, from all the wrapping there can be to none.
 #let natural-widths(header, extents, gutters) = {
@@ -15,13 +15,13 @@
   )))
   header.zip(extents, gutters).map(((title, column, extra)) => {
     let padded(width) = width + (2 * padding + extra).em + 0.1
-    let least = calc.max(widest(column.words, "regular"), widest(title.split(" "), "bold"))
-    let body = calc.max(least, widest(column.cells, "regular"))
+    let narrowest = calc.max(widest(column.words, "regular"), widest(title.split(" "), "bold"))
+    let body = calc.max(narrowest, widest(column.cells, "regular"))
     (
-      least: padded(least),
-      short: padded(calc.max(least, calc.min(body, 13))),
+      min: padded(narrowest),
+      short: padded(calc.max(narrowest, calc.min(body, 13))),
       body: padded(body),
-      most: padded(calc.max(body, widest((title,), "bold"))),
+      max: padded(calc.max(body, widest((title,), "bold"))),
     )
   })
 }
@@ -34,11 +34,11 @@
     widths.map(each => each.at(low) + calc.clamp(share, 0, 1) * (each.at(high) - each.at(low)))
   }
   let size = sizes.slice(0, 3).find(size => total("body") * size <= room)
-  if size != none { return (size, between("body", "most", size)) }
+  if size != none { return (size, between("body", "max", size)) }
   let size = sizes.slice(1).find(size => total("short") * size <= room)
   if size != none { return (size, between("short", "body", size)) }
-  let size = calc.min(sizes.last(), room / total("least"))
-  (size, between("least", "short", size))
+  let size = calc.min(sizes.last(), room / total("min"))
+  (size, between("min", "short", size))
 }
 
 #let show-table(item, extents, room) = context {
@@ -46,9 +46,9 @@
     if x > 0 and item.align.slice(x - 1, x + 1) == "rl" { gutter } else { 0em }
   ))
   let (size, widths) = fit(natural-widths(item.header, extents, gutters), room)
-  let stretch = calc.min(most-stretch, room / (widths.sum() * size))
+  let stretch = calc.min(max-stretch, room / (widths.sum() * size))
   let characters = item.rows.flatten().map(str.len).sum(default: 0)
-  let is-long = item.rows.len() > most-rows-kept-together or characters > 1500
+  let is-long = item.rows.len() > max-rows-kept-together or characters > 1500
   let sides = item.align.clusters().map(letter => if letter == "r" { right } else { left })
   block(breakable: is-long, above: 1.3em, below: 1.4em, width: 100%, {
     block(sticky: true, below: 0.6em, [#metadata(none)#label(item.anchor)#caption-of(item)])

@@ -1,7 +1,6 @@
-#include "commands.h"
+#include "cipher_options.h"
 #include "fail.h"
-#include "sampler.h"
-#include "workload.h"
+#include "measure.h"
 
 #include <stdlib.h>
 
@@ -23,41 +22,34 @@ static double option_seconds(const options *given) {
 }
 
 static int run(const options *given) {
-    static void *states[SAMPLER_MAX_THREADS];
-    work_spec spec = option_work(given);
+    cipher chosen = option_cipher(given, NULL);
+    work_spec spec = option_work(given, &chosen);
     size_t threads = option_number(given, "--threads", 1, 1, SAMPLER_MAX_THREADS);
+    joined values = work_values(&spec, threads);
     sampler_plan plan = {
-        .work = workload_run,
-        .states = states,
+        .spec = spec,
         .threads = threads,
-        .bytes_per_call = (uint64_t)spec.size * spec.streams,
         .cpus = option_text(given, "--cpus"),
         .columns = WORK_COLUMNS,
-        .values = work_values(&spec, threads),
+        .values = values.text,
         .seconds = option_seconds(given),
         .no_cycles = option_given(given, "--no-cycles"),
         .handshake = option_given(given, "--handshake"),
     };
-    if (plan.bytes_per_call * threads > MAX_TOTAL_BYTES) {
+    if ((uint64_t)spec.size * spec.streams * threads > MAX_TOTAL_BYTES) {
         refuse("--size times --streams times --threads is past the limit of 1 GiB");
     }
     if (spec.streams * threads > MAX_TOTAL_STREAMS) {
         refuse("--streams times --threads is past the limit of %d", MAX_TOTAL_STREAMS);
     }
-    for (size_t i = 0; i < threads; i++) {
-        states[i] = workload_create(&spec);
-    }
-    const char *failure = sampler_run(&plan);
-    for (size_t i = 0; i < threads; i++) {
-        workload_destroy(states[i]);
-    }
-    if (failure != NULL) {
-        refuse("%s", failure);
-    }
+    sampler_run(&plan);
     return 0;
 }
 
 const command bench_command = {
-    "bench", "time a mode and print the samples as CSV",
+    "bench",
+    "time a mode and print the samples as CSV",
     WORK_USAGE " [--threads N] [--cpus LIST]\n    [--seconds S] [--no-cycles] [--handshake]",
-    "--mode cbc --streams 16 --size 16384 --seconds 0.1", run};
+    "--mode cbc --streams 16 --size 16384 --seconds 0.1",
+    run,
+    " [--restart]" ENGINE_USAGE};

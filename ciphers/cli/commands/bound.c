@@ -1,48 +1,38 @@
-#include "commands.h"
-#include "cpus.h"
-#include "rates.h"
+#include "measure.h"
+#include "program.h"
 
 #include <stdio.h>
 
-static const char *const modes[] = {"cbc", "ctr", "ecb", "gcm", "gcm-siv", "polyval", "ghash"};
-
 /* Prints the bounds for one stream and for many. */
-static void print_bounds(const instruction_rates *rates, const char *mode,
+static void print_bounds(const instruction_rates *rates, const mode_info *mode,
                          aeslab_direction direction, size_t key_len, bool json) {
     const char *direction_name = direction == AESLAB_ENCRYPT ? "encrypt" : "decrypt";
     double one = bound_cycles_per_byte(rates, mode, direction, key_len, 1);
     double many = bound_cycles_per_byte(rates, mode, direction, key_len, SIZE_MAX);
     if (!json) {
-        printf("  %-8s %-9s %8zu %11.4f %13.4f\n", mode, direction_name, key_len * 8, one, many);
+        printf("  %-8s %-9s %8zu %11.4f %13.4f\n", mode->name, direction_name, key_len * 8, one,
+               many);
         return;
     }
     for (int is_many = 0; is_many < 2; is_many++) {
         printf("%s\n  {\"mode\": \"%s\", \"direction\": \"%s\", \"key_bits\": %zu, "
                "\"streams\": %s, \"cycles_per_byte\": %.6g}",
-               is_many ? "," : "", mode, direction_name, key_len * 8, is_many ? "\"many\"" : "1",
-               is_many ? many : one);
+               is_many ? "," : "", mode->name, direction_name, key_len * 8,
+               is_many ? "\"many\"" : "1", is_many ? many : one);
     }
-}
-
-static bool has_bound(const instruction_rates *rates, const char *name, aeslab_direction direction,
-                      size_t key_len) {
-    aeslab_mode mode;
-    if (aeslab_mode_find(name, &mode) != AESLAB_OK) {
-        return direction == AESLAB_ENCRYPT && rates->multiplies_per_cycle > 0;
-    }
-    return mode != AESLAB_GCM_SIV || key_len != 24;
 }
 
 static void print_all_bounds(const instruction_rates *rates, bool json) {
     const char *separator = "";
-    for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
+    for (size_t i = 0; aeslab_modes[i] != NULL; i++) {
+        const mode_info *mode = aeslab_modes[i];
         for (aeslab_direction way = AESLAB_ENCRYPT; way <= AESLAB_DECRYPT; way++) {
-            for (size_t key_len = 16; key_len <= 32; key_len += 8) {
-                if (has_bound(rates, modes[i], way, key_len)) {
-                    fputs(separator, stdout);
-                    print_bounds(rates, modes[i], way, key_len, json);
-                    separator = json ? "," : "";
-                }
+            bool has_bound =
+                !mode->hash_only || (way == AESLAB_ENCRYPT && rates->multiplies_per_cycle > 0);
+            for (size_t key = 0; has_bound && key < key_size_count(mode); key++) {
+                fputs(separator, stdout);
+                print_bounds(rates, mode, way, mode->keys[key].len, json);
+                separator = json ? "," : "";
             }
         }
     }
@@ -68,26 +58,20 @@ static void print_backend(const char *name, const instruction_rates *rates, bool
 
 static int run(const options *given) {
     bool json = option_given(given, "--json");
-    int cpu;
-    if (choose_cpus(NULL, 1, &cpu) == NULL) {
-        pin_this_thread(cpu);
-    }
-    core_clock clock;
-    core_clock_open(&clock);
+    pin_to_current_cpu();
     printf(json ? "{\"cycle_source\": \"%s\", \"backends\": [" : "Bounds in cycles/byte (%s)\n",
-           core_clock_source(&clock));
+           core_clock_source());
     size_t measured = 0;
     for (size_t i = 0; aeslab_backend_list(i) != NULL; i++) {
         const aeslab_backend *backend;
         instruction_rates rates;
         if (aeslab_backend_find(aeslab_backend_list(i), &backend) == AESLAB_OK &&
-            measure_rates(backend, &clock, &rates)) {
+            measure_rates(backend, &rates)) {
             fputs(json && measured > 0 ? "," : "", stdout);
             print_backend(aeslab_backend_list(i), &rates, json);
             measured++;
         }
     }
-    core_clock_close(&clock);
     if (json) {
         puts("]}");
     } else if (measured == 0) {
@@ -96,6 +80,7 @@ static int run(const options *given) {
     return 0;
 }
 
-const command bound_command = {"bound",
-                               "measure the AES instruction, and the best speed that it allows",
-                               "[--json]", "--json", run};
+const command bound_command = {
+    "bound",    "measure the AES instruction, and the best speed that it allows",
+    "[--json]", "--json",
+    run,        NULL};

@@ -1,5 +1,6 @@
+#include "backend.h"
 #include "build_info.h"
-#include "commands.h"
+#include "cipher_options.h"
 
 #include <stdio.h>
 
@@ -9,34 +10,42 @@
 #define COMPILER "gcc " __VERSION__
 #endif
 
-static void print_field(const char *name, const char *value) {
-    printf("\"%s\": \"", name);
-    for (const unsigned char *c = (const unsigned char *)value; *c != '\0'; c++) {
-        if (*c < ' ' || *c == '"' || *c == '\\') {
-            printf("\\u%04x", *c);
-        } else {
-            putchar(*c);
-        }
+static void print_backend(const aeslab_backend *backend) {
+    const char *obstacle = aeslab_backend_obstacle(backend->name);
+    print_json_field("name", backend->name, ", ");
+    print_json_field("role", backend->role, ", ");
+    print_json_field("architecture", backend->architecture->name, ", ");
+    if (obstacle != NULL) {
+        print_json_field("reason", obstacle, ", ");
     }
-    fputs("\", ", stdout);
+    printf("\"lanes\": %u, \"available\": %s}", backend->lanes, json_bool(obstacle == NULL));
+}
+
+static void print_mode(const mode_info *mode) {
+    print_json_field("name", mode->name, ", \"key_bits\": [");
+    for (size_t i = 0; i < key_size_count(mode); i++) {
+        printf("%s%zu", i == 0 ? "" : ", ", 8 * mode->keys[i].len);
+    }
+    printf("], \"iv_bytes\": %zu, \"block_bytes\": %zu, \"tag_bytes\": %zu, \"multi_stream\": %s, "
+           "\"on_the_fly\": %s}",
+           mode->iv_len, mode->block_len, mode->tag_len, json_bool(mode->encrypt_streams != NULL),
+           json_bool(mode->on_the_fly != NULL));
 }
 
 static void print_json(const char *default_name) {
     putchar('{');
-    print_field("version", AESLAB_VERSION);
-    print_field("architecture", BUILD_ARCHITECTURE);
-    print_field("compiler", COMPILER);
-    print_field("flags", BUILD_FLAGS);
-    print_field("default", default_name);
-    fputs("\"backends\": [", stdout);
-    for (size_t i = 0; aeslab_backend_list(i) != NULL; i++) {
-        const char *obstacle = aeslab_backend_obstacle(aeslab_backend_list(i));
-        fputs(i == 0 ? "{" : ", {", stdout);
-        print_field("name", aeslab_backend_list(i));
-        if (obstacle != NULL) {
-            print_field("reason", obstacle);
-        }
-        printf("\"available\": %s}", obstacle == NULL ? "true" : "false");
+    print_json_field("version", AESLAB_VERSION, ", ");
+    print_json_field("architecture", BUILD_ARCHITECTURE, ", ");
+    print_json_field("compiler", COMPILER, ", ");
+    print_json_field("flags", BUILD_FLAGS, ", ");
+    print_json_field("default", default_name, ", ");
+    for (size_t i = 0; aeslab_backend_row(i) != NULL; i++) {
+        fputs(i == 0 ? "\"backends\": [{" : ", {", stdout);
+        print_backend(aeslab_backend_row(i));
+    }
+    for (size_t i = 0; is_cipher_mode(aeslab_modes[i]); i++) {
+        fputs(i == 0 ? "], \"modes\": [{" : ", {", stdout);
+        print_mode(aeslab_modes[i]);
     }
     puts("]}");
 }
@@ -62,5 +71,5 @@ static int run(const options *given) {
     return 0;
 }
 
-const command info_command = {"info", "list the back ends and how this program was built",
-                              "[--json]", "--json", run};
+const command info_command = {
+    "info", "list the back ends and how this program was built", "[--json]", "--json", run, NULL};

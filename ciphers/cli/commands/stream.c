@@ -1,67 +1,95 @@
 #include "bytes.h"
-#include "cipher.h"
-#include "commands.h"
+#include "cipher_options.h"
 #include "fail.h"
 #include "files.h"
-#include "hex.h"
 #include "patterns.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-static void write_stream(cipher *state, pattern *plaintext, uint8_t *nonce, uint64_t remaining) {
-    static _Alignas(64) uint8_t chunk[PATTERN_CHUNK];
-    uint8_t tag[AESLAB_TAG];
-    signal(SIGPIPE, SIG_IGN);
-    fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20); /* fewer context switches, if it is a pipe */
-    while (remaining > 0) {
-        if (has_tag(state->mode)) {
-            cipher_message(state, nonce, pattern_next(plaintext), chunk, sizeof chunk, tag);
-            increment_be(nonce, AESLAB_NONCE);
-        } else {
-            cipher_update(state, pattern_next(plaintext), chunk, sizeof chunk);
-        }
-        size_t len = remaining < sizeof chunk ? (size_t)remaining : sizeof chunk;
-        if (!write_all(STDOUT_FILENO, chunk, len)) {
-            if (errno == EPIPE) {
-                return;
-            }
-            refuse("cannot write standard output: %s", strerror(errno));
-        }
-        remaining -= len;
+enum { SPARE = 256 }; /* after the output, for a cipher that overruns it */
+
+static pattern *plaintext;
+static uint64_t unread, unwritten;
+
+static const uint8_t *next_plaintext(size_t *len) {
+    *len = unread < PATTERN_CHUNK ? (size_t)unread : PATTERN_CHUNK;
+    unread -= *len;
+    return *len > 0 ? pattern_next(plaintext) : NULL;
+}
+
+static bool emit(const uint8_t *data, size_t len) {
+    len = unwritten < len ? (size_t)unwritten : len;
+    unwritten -= len;
+    if (write_all(STDOUT_FILENO, data, len)) {
+        return true;
     }
+    if (errno != EPIPE) {
+        refuse("cannot write standard output: %s", strerror(errno));
+    }
+    return false;
+}
+
+/* Where the cipher cannot continue a message, each chunk is one, with the next IV. */
+static void write_chunks(const cipher *chosen, session *encryptor, uint8_t *iv) {
+    uint8_t tag[ENGINE_MAX_TAG];
+    message m = {.iv = iv,
+                 .iv_len = chosen->iv_len,
+                 .out = allocate(PATTERN_CHUNK + SPARE),
+                 .len = PATTERN_CHUNK,
+                 .tag = tag};
+    for (bool is_read = true; is_read && unwritten > 0; is_read = emit(m.out, m.len)) {
+        m.in = pattern_next(plaintext);
+        if (chosen->seal != NULL) {
+            chosen->seal(encryptor, &m);
+            increment_be(iv, m.iv_len);
+        } else {
+            chosen->crypt(encryptor, m.in, m.out, m.len);
+        }
+    }
+    free(m.out);
 }
 
 static int run(const options *given) {
-    static pattern plaintext;
-    cipher state = {.mode = option_mode(given), .direction = AESLAB_ENCRYPT};
-    uint8_t key[AESLAB_MAX_KEY];
-    uint8_t iv[AESLAB_BLOCK] = {0};
-    size_t key_len = option_key(given, state.mode, key);
+    uint8_t key[ENGINE_MAX_KEY];
+    uint8_t iv[ENGINE_MAX_IV] = {0};
+    cipher chosen = option_cipher(given, key);
     if (option_given(given, "--iv")) {
-        option_iv(given, iv, has_tag(state.mode) ? AESLAB_NONCE : AESLAB_BLOCK);
+        /* ECB ignores a block, so that one command line serves every mode without a tag. */
+        bool ignores_iv = chosen.iv_len == 0 && option_engine(given) == &builtin_engine;
+        option_iv(given, iv, ignores_iv ? AESLAB_BLOCK : chosen.iv_len);
     }
-    unsigned rounds = (unsigned)option_number(given, "--rounds", 0, 1, key_len / 4 + 6);
-    uint64_t total = option_number(given, "--bytes", UINT64_MAX, 0, UINT64_MAX);
-    const char *text = option_text(given, "--text");
-    pattern_kind kind = (pattern_kind)option_choice(given, "--input", pattern_names);
-    const char *failure = pattern_start(&plaintext, kind, text, key, key_len);
-    if (failure != NULL) {
-        refuse("%s", failure);
-    }
-    cipher_set_key(&state, option_backend(given), key, key_len, rounds);
+    unread = unwritten = option_number(given, "--bytes", UINT64_MAX, 0, UINT64_MAX);
+    plaintext = option_pattern(given, key, chosen.key_len);
+    session *encryptor = chosen.create(&chosen, AESLAB_ENCRYPT);
+    chosen.set_key(encryptor, key);
     aeslab_wipe(key, sizeof key);
-    aeslab_ctr_start(&state.chain, iv);
-    write_stream(&state, &plaintext, iv, total);
-    aeslab_wipe(&state, sizeof state);
+    if (chosen.seal == NULL) {
+        chosen.start(encryptor, iv);
+    }
+    survive_broken_pipes();
+    fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20); /* fewer context switches, if it is a pipe */
+    if (chosen.pump != NULL) {
+        if (unread <= UINT64_MAX - chosen.block_len) { /* it may take only whole blocks */
+            unread += -unread % chosen.block_len;
+        }
+        chosen.pump(encryptor, &(stream_ends){next_plaintext, emit, unwritten == UINT64_MAX});
+    } else {
+        write_chunks(&chosen, encryptor, iv);
+    }
+    chosen.destroy(encryptor);
+    free(plaintext);
     return 0;
 }
 
 const command stream_command = {
-    "stream", "write an endless ciphertext, for statistical tests",
-    "--mode cbc|ctr|ecb|gcm|gcm-siv (--key HEX | --key-file FILE) [--iv HEX]\n"
-    "    [--input zeros|counter|text|low-weight|bit-flip] [--text STRING]\n"
+    "stream",
+    "write an endless ciphertext, for statistical tests",
+    "--mode {modes} (--key HEX | --key-file FILE) [--iv HEX]\n"
+    "    [--input {patterns}] [--text STRING]\n"
     "    [--backend NAME] [--rounds N] [--bytes N]",
-    "--mode cbc --key-file key.hex --input text --bytes 1000000 > stream.bin", run};
+    "--mode cbc --key-file key.hex --input text --bytes 1000000 > stream.bin",
+    run,
+    ENGINE_USAGE};

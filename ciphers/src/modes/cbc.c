@@ -113,3 +113,35 @@ int aeslab_cbc_encrypt_streams(const aeslab_cbc_stream *streams, size_t count) {
     }
     return AESLAB_OK;
 }
+
+static void on_the_fly(aeslab_key *key, const uint8_t *bytes, const uint8_t *iv, const uint8_t *in,
+                       uint8_t *out, size_t len) {
+    xor_block(out, iv, in);
+    key->backend->serial->expand(key, bytes, out, 1);
+    if (len > BLOCK) {
+        uint8_t chain[BLOCK];
+        memcpy(chain, out, BLOCK);
+        aeslab_cbc_encrypt(key, chain, in + BLOCK, out + BLOCK, len - BLOCK);
+    }
+}
+
+static int encrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_cbc_encrypt(&state->key, state->chain.counter, in, out, len);
+}
+
+static int decrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_cbc_decrypt(&state->key, state->chain.counter, in, out, len);
+}
+
+const mode_info aeslab_cbc_mode = {
+    .name = "cbc",
+    .keys = {{16, 0x9ae4547c301ba2d8}, {24, 0x8c905b606df2bbf8}, {32, 0x45d179f72ff15509}},
+    .iv_len = BLOCK,
+    .block_len = BLOCK,
+    .serial = {[AESLAB_ENCRYPT] = true},
+    .set_key = set_directed_key,
+    .start = start_chain,
+    .crypt = {encrypt_piece, decrypt_piece},
+    .encrypt_streams = aeslab_cbc_encrypt_streams,
+    .on_the_fly = on_the_fly,
+};

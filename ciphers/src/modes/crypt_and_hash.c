@@ -8,9 +8,9 @@ typedef struct {
     aeslab_hash *hash;
     chained_function *crypt_blocks;
     hashed_side side;
-} message;
+} hashed_run;
 
-INLINE void in_two_passes(const message *m, const uint8_t *in, uint8_t *out, size_t len) {
+INLINE void in_two_passes(const hashed_run *m, const uint8_t *in, uint8_t *out, size_t len) {
     if (len == 0) {
         return;
     }
@@ -23,7 +23,7 @@ INLINE void in_two_passes(const message *m, const uint8_t *in, uint8_t *out, siz
     }
 }
 
-INLINE void in_one_pass(const message *m, stitched_function *stitched, const uint8_t *in,
+INLINE void in_one_pass(const hashed_run *m, stitched_function *stitched, const uint8_t *in,
                         uint8_t *out, size_t batches) {
     uint8_t *counter = m->ctr->counter;
     uint8_t *sum = m->hash->sum;
@@ -44,7 +44,7 @@ void aeslab_crypt_and_hash(const aeslab_key *key, aeslab_ctr *ctr, const aeslab_
                            size_t len) {
     const parallel_ops *ops = key->backend->parallel;
     bool gcm = hash_key->kind == AESLAB_GHASH;
-    const message m = {key, ctr, hash_key, hash, gcm ? ops->ctr32_be : ops->ctr32_le, side};
+    const hashed_run m = {key, ctr, hash_key, hash, gcm ? ops->ctr32_be : ops->ctr32_le, side};
     stitched_function *stitched =
         gcm ? hash_key->ops->ctr32_be_ghash : hash_key->ops->ctr32_le_polyval;
     size_t batch_len = ops->batch * BLOCK;

@@ -45,3 +45,45 @@ int aeslab_ctr_crypt(const aeslab_key *key, aeslab_ctr *ctr, const uint8_t *in, 
     ctr_update(ctr128, key, ctr, in, out, len);
     return AESLAB_OK;
 }
+
+static void on_the_fly(aeslab_key *key, const uint8_t *bytes, const uint8_t *iv, const uint8_t *in,
+                       uint8_t *out, size_t len) {
+    uint8_t stream[FIRST_LEN + BLOCK]; /* the last block stays a counter, for the rest */
+    uint64_t high = load64_be(iv);
+    uint64_t low = load64_be(iv + 8);
+    for (size_t i = 0; i < sizeof stream; i += BLOCK) {
+        store_halves(stream + i, __builtin_bswap64(high), __builtin_bswap64(low));
+        high += ++low == 0;
+    }
+    key->backend->serial->expand(key, bytes, stream, len <= BLOCK ? 1 : FIRST_BLOCKS);
+    size_t head = min_size(len, FIRST_LEN);
+    size_t done = 0;
+    for (; done + BLOCK <= head; done += BLOCK) {
+        xor_block(out + done, in + done, stream + done);
+    }
+    for (; done < head; done++) {
+        out[done] = in[done] ^ stream[done];
+    }
+    if (len > head) {
+        aeslab_ctr rest;
+        aeslab_ctr_start(&rest, stream + FIRST_LEN);
+        aeslab_ctr_crypt(key, &rest, in + head, out + head, len - head);
+        wipe(&rest, sizeof rest);
+    }
+    wipe(stream, FIRST_LEN);
+}
+
+static int crypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_ctr_crypt(&state->key, &state->chain, in, out, len);
+}
+
+const mode_info aeslab_ctr_mode = {
+    .name = "ctr",
+    .keys = {{16, 0x98dc37ab2e5c16e1}, {24, 0x373633813dd296f9}, {32, 0x34f838977b7cbf0c}},
+    .iv_len = BLOCK,
+    .block_len = 1,
+    .set_key = set_forward_key,
+    .start = start_chain,
+    .crypt = {crypt_piece, crypt_piece},
+    .on_the_fly = on_the_fly,
+};

@@ -134,3 +134,50 @@ int aeslab_gcm_open(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
     }
     return status;
 }
+
+static int set_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
+    int status = set_forward_key(state, spec, key);
+    return status == AESLAB_OK ? aeslab_gcm_key_init(&state->gcm_key, &state->key) : status;
+}
+
+static int start_pieces(mode_state *state, const message *m) {
+    return aeslab_gcm_start(&state->gcm, &state->gcm_key, m->iv, m->iv_len, m->aad, m->aad_len);
+}
+
+static int encrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_gcm_encrypt(&state->gcm, in, out, len);
+}
+
+static int decrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_gcm_decrypt(&state->gcm, in, out, len);
+}
+
+static int make_tag(mode_state *state, uint8_t *tag) {
+    return aeslab_gcm_tag(&state->gcm, tag, AESLAB_TAG);
+}
+
+static int seal_whole(mode_state *state, const message *m) {
+    return aeslab_gcm_seal(&state->gcm_key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
+                           m->len, m->tag, AESLAB_TAG);
+}
+
+static int open_whole(mode_state *state, const message *m) {
+    return aeslab_gcm_open(&state->gcm_key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
+                           m->len, m->tag, AESLAB_TAG);
+}
+
+const mode_info aeslab_gcm_mode = {
+    .name = "gcm",
+    .keys = {{16, 0xb51987947de25a63}, {24, 0xa18fa9652910ee54}, {32, 0xe7d78e78646dc0f9}},
+    .iv_len = AESLAB_NONCE,
+    .block_len = 1,
+    .tag_len = AESLAB_TAG,
+    .max_len = AESLAB_GCM_MAX_TEXT,
+    .any_iv_len = true,
+    .hashes = true,
+    .set_key = set_key,
+    .start = start_pieces,
+    .crypt = {encrypt_piece, decrypt_piece},
+    .whole = {seal_whole, open_whole},
+    .make_tag = make_tag,
+};

@@ -147,3 +147,53 @@ int aeslab_gcm_siv_open(const aeslab_key *key, const uint8_t *nonce, size_t nonc
     }
     return status;
 }
+
+static int start_pieces(mode_state *state, const message *m) {
+    int status =
+        aeslab_gcm_siv_start(&state->siv, &state->key, m->iv, m->iv_len, m->aad, m->aad_len);
+    aeslab_gcm_siv_set_tag(&state->siv, m->tag);
+    return status;
+}
+
+static int absorb(mode_state *state, const uint8_t *plaintext, size_t len) {
+    return aeslab_gcm_siv_absorb(&state->siv, plaintext, len);
+}
+
+static int encrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_gcm_siv_encrypt(&state->siv, in, out, len);
+}
+
+static int decrypt_piece(mode_state *state, const uint8_t *in, uint8_t *out, size_t len) {
+    return aeslab_gcm_siv_decrypt(&state->siv, in, out, len);
+}
+
+static int make_tag(mode_state *state, uint8_t *tag) {
+    aeslab_gcm_siv_tag(&state->siv, tag);
+    return AESLAB_OK;
+}
+
+static int seal_whole(mode_state *state, const message *m) {
+    return aeslab_gcm_siv_seal(&state->key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
+                               m->len, m->tag);
+}
+
+static int open_whole(mode_state *state, const message *m) {
+    return aeslab_gcm_siv_open(&state->key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
+                               m->len, m->tag);
+}
+
+const mode_info aeslab_gcm_siv_mode = {
+    .name = "gcm-siv",
+    .keys = {{16, 0x1c40a95df39d082f}, {32, 0xf3ab30791e9affcd}},
+    .iv_len = AESLAB_NONCE,
+    .block_len = 1,
+    .tag_len = AESLAB_TAG,
+    .max_len = AESLAB_GCM_SIV_MAX_TEXT,
+    .hashes = true,
+    .set_key = set_forward_key,
+    .start = start_pieces,
+    .crypt = {encrypt_piece, decrypt_piece},
+    .whole = {seal_whole, open_whole},
+    .absorb = absorb,
+    .make_tag = make_tag,
+};

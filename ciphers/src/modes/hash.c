@@ -60,3 +60,29 @@ void aeslab_hash_finish(const aeslab_hash_key *key, aeslab_hash *hash, uint8_t o
         memcpy(out, hash->sum, BLOCK);
     }
 }
+
+static int hash_whole(mode_state *state, const message *m) {
+    aeslab_hash hash;
+    aeslab_hash_start(&hash);
+    aeslab_hash_update(&state->hash_key, &hash, m->in, m->len);
+    aeslab_hash_finish(&state->hash_key, &hash, m->tag);
+    return AESLAB_OK;
+}
+
+static int set_polyval_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
+    aeslab_hash_key_init(&state->hash_key, spec->backend, AESLAB_POLYVAL, key);
+    return AESLAB_OK;
+}
+
+static int set_ghash_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
+    aeslab_hash_key_init(&state->hash_key, spec->backend, AESLAB_GHASH, key);
+    return AESLAB_OK;
+}
+
+/* A bare hash is timed beside AES of any key size, and takes the key's first block. */
+#define BARE_HASH                                                                                  \
+    .keys = {{16, 0}, {24, 0}, {32, 0}}, .block_len = 1, .tag_len = BLOCK, .hashes = true,         \
+    .hash_only = true, .whole = {hash_whole}
+
+const mode_info aeslab_polyval_mode = {.name = "polyval", .set_key = set_polyval_key, BARE_HASH};
+const mode_info aeslab_ghash_mode = {.name = "ghash", .set_key = set_ghash_key, BARE_HASH};

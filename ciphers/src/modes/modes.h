@@ -3,6 +3,30 @@
 #define AESLAB_MODES_H
 
 #include "backend.h"
+#include "descriptor.h"
+
+#define FIRST_LEN (FIRST_BLOCKS * BLOCK)
+
+/* The `set_key` of a mode that decrypts with the inverse cipher. */
+static inline int set_directed_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
+    return aeslab_key_init_reduced(&state->key, spec->backend, spec->direction, key, spec->len,
+                                   spec->rounds);
+}
+
+/* The `set_key` of a mode that runs AES forwards in both directions. */
+static inline int set_forward_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
+    return aeslab_key_init_reduced(&state->key, spec->backend, AESLAB_ENCRYPT, key, spec->len,
+                                   spec->rounds);
+}
+
+/* The `start` of a mode whose IV is its first counter or feedback block. */
+static inline int start_chain(mode_state *state, const message *m) {
+    if (m->iv_len != BLOCK) {
+        return AESLAB_BAD_IV_LENGTH;
+    }
+    aeslab_ctr_start(&state->chain, m->iv);
+    return AESLAB_OK;
+}
 
 /* Sets all of an encryption key but its round keys. */
 INLINE int describe_key(aeslab_key *key, const aeslab_backend *backend, size_t len,
@@ -18,6 +42,22 @@ INLINE int describe_key(aeslab_key *key, const aeslab_backend *backend, size_t l
     key->key_len = (unsigned)len;
     key->direction = AESLAB_ENCRYPT;
     return AESLAB_OK;
+}
+
+/* One message under a fresh key: the first blocks go through AES while the key is expanded, and
+ * the ordinary mode takes the rest. */
+INLINE int encrypt_on_the_fly(const mode_info *mode, const aeslab_backend *backend,
+                              const uint8_t *key, size_t key_len, const message *m) {
+    if (m->len % BLOCK != 0 && mode->block_len == BLOCK) {
+        return AESLAB_PARTIAL_BLOCK;
+    }
+    aeslab_key schedule;
+    int status = describe_key(&schedule, backend, key_len, 0);
+    if (status == AESLAB_OK && m->len > 0) {
+        mode->on_the_fly(&schedule, key, m->iv, m->in, m->out, m->len);
+        wipe(&schedule, sizeof schedule);
+    }
+    return status;
 }
 
 INLINE int check_blocks(const aeslab_key *key, aeslab_direction direction, size_t len) {

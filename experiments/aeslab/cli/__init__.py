@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from typing import NoReturn
 from aeslab import __version__
 from aeslab.errors import AeslabError, ExitStatus, InputError
 from aeslab_runs import RunFolderError
+from aeslab_runs.signals import STOP_SIGNALS
 
 COMMANDS = {
     "doctor": "say which suites can run on this host, and what would fix the others",
@@ -43,9 +45,11 @@ def reporting_errors(command: Callable[[], int]) -> int:
     """The command's exit status, with any error turned into one line on stderr."""
     # Idle BLAS threads spin, which would show in timings and energy; we run our own in parallel.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in set(STOP_SIGNALS) - {signal.SIGINT}:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _raise_terminated)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack ± or µ.
     sys.unraisablehook = _resend_swallowed_signal
     try:
         status = int(command())

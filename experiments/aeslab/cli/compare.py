@@ -1,11 +1,10 @@
 """`aeslab compare`."""
 
 import argparse
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aeslab.cli.options import say
+from aeslab.cli.options import number_between, say
 from aeslab.errors import ExitStatus, InputError
 
 if TYPE_CHECKING:
@@ -18,15 +17,7 @@ MAX_PERCENT = 10_000
 
 
 def percent(text: str) -> float:
-    try:
-        value = float(text.removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= MAX_PERCENT:
-        raise argparse.ArgumentTypeError(
-            f"{text[:40]!r} is not a percentage from 0 to {MAX_PERCENT:,}"
-        )
-    return value
+    return number_between(0, MAX_PERCENT, "percentage")(text.removesuffix("%"))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
         return ExitStatus.FAILED
     if arguments.fail_over is not None and comparison.lost:
-        say(f"aeslab: AFTER is not whole, and lacks results for {', '.join(comparison.lost)}")
+        say(f"aeslab: AFTER is incomplete, and lacks results for {', '.join(comparison.lost)}")
         return ExitStatus.FAILED
     return ExitStatus.DONE
 

@@ -4,10 +4,8 @@ import argparse
 import json
 from typing import Any
 
-from aeslab.aestool import aestool_info
 from aeslab.cli.profile_options import add_profile_options, profile_from
 from aeslab.errors import AeslabError, ExitStatus
-from aeslab.host import describe_host
 from aeslab.lab import Lab
 from aeslab.suites import all_suites
 
@@ -22,11 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     lab = Lab(profile_from(arguments), seed=0)
     findings = {
-        "host": describe_host(),
-        "backends": aestool_info()["backends"],
+        "host": lab.machine.describe(),
+        "backends": lab.machine.build_info["backends"],
         "subjects": _examine_subjects(lab),
         "suites": [
-            {"name": name, **vars(suite.probe(lab, lab.profile.suites[name]))}
+            {"name": name, **vars(suite.check(lab, lab.profile.suites[name]))}
             for name, suite in all_suites().items()
         ],
     }

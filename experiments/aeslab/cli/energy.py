@@ -9,17 +9,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from aeslab.cli.options import announce_wait, integer_between, number_between, say
+from aeslab.cli.options import integer_between, number_between, say
 from aeslab.errors import ExitStatus, InputError
+from aeslab.machine import local_machine
+from aeslab.machine.locks import machine_lock
 from aeslab.meters import choose_meter, sensor_root
 from aeslab.meters.base import Meter
 from aeslab.meters.command import MeteredExecution, execute, execute_metered
-from aeslab.meters.external import OutsideMeter
 from aeslab.suites.energy.settings import SHORTEST_SHARE, settling_seconds
-from aeslab.turns import children_share_our_turn, machine_turn
-from aeslab_report.intervals import Interval, mean_interval
 from aeslab_report.phrasing import counted, significant, with_interval
-from aeslab_report.verdicts import energy as verdicts
+from aeslab_report.stats import energy as verdicts
+from aeslab_report.stats.intervals import Interval, mean_interval
 
 EXAMPLE = (
     "aeslab energy -- gzip -k -f big.tar\n"
@@ -65,17 +65,17 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("no command to measure: aeslab energy -- COMMAND...")
     if shutil.which(words[0]) is None:
         raise InputError(f"cannot start {words[0][:200]!r}: there is no such program")
-    choice = choose_meter(arguments.meter, sensor_root(arguments.sysfs_root))
-    if isinstance(choice.meter, OutsideMeter):
+    choice = choose_meter(arguments.meter, sensor_root(arguments.sysfs_root, local_machine()))
+    if choice.meter and not choice.meter.is_readable:
         raise InputError(f"--meter {arguments.meter} works with `aeslab run` only")
-    with machine_turn(exclusive=True, on_wait=announce_wait), children_share_our_turn():
+    with machine_lock(exclusive=True, say=say):
         for _ in range(arguments.warm_up):
             execute(words)
         if choice.meter is None:
             result = _estimate(words, arguments.runs, choice.why_none)
         else:
             result = _measure(words, arguments.runs, choice.meter, arguments.idle_seconds)
-    result["warnings"] += map(str, choice.passed_over)
+    result["warnings"] += map(str, choice.unreadable)
     for kind in ("net", "gross"):
         per_gb = 1e9 / arguments.bytes if arguments.bytes else math.nan
         result[f"{kind}_j_per_gb"] = Interval(*(j * per_gb for j in result[f"{kind}_joules"]))
@@ -145,7 +145,7 @@ def _warnings(
     raised = {
         "the sensor is simulated, and describes no hardware": meter.simulated,
         "other programs were busy": any(
-            (each.foreign_cpus or 0) > verdicts.FOREIGN_CPUS_LIMIT for each in metered
+            each.foreign_cpus > verdicts.FOREIGN_CPUS_LIMIT for each in metered
         ),
         "idle power drifted": any(trial.idle_drifted for trial in trials),
         "the CPU throttled": any(each.throttled for each in metered),

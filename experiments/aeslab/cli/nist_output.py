@@ -3,55 +3,59 @@
 import math
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 import msgspec
 
+from aeslab.batteries.base import SUBJECT, Observed
+from aeslab.batteries.nist.battery import FIRST, RETEST, SAMPLES, TALLIES, Nist, NistSettings
+from aeslab.batteries.nist.tester import Agreement, PValues
 from aeslab.errors import InputError
-from aeslab.nist import Parameters
-from aeslab.nist.assess import Agreement
-from aeslab.nist.battery import PValues
 from aeslab_report.phrasing import counted, p_value
-from aeslab_report.verdicts import nist_stars as stars
-from aeslab_report.verdicts.nist import JudgedRow, Judgement, Verdict, controls_hold, overall
+from aeslab_report.stats import nist_stars as stars
+from aeslab_report.stats.nist import JudgedRow, Judgement, controls_hold, judge, overall
+from aeslab_runs import Table
+from aeslab_runs.files import atomic_file
 from aeslab_runs.nist import EXCURSION_TESTS, ROWS, TESTS, RowTally, columns_of
 
-STDOUT_NAMES = (Path("-"), Path("/dev/stdout"))
-_MOST_ROWS_LISTED = 10
+# What the command shows, beyond what a run stores. --report includes the tests that do not apply.
+DETAILS = Table(
+    "nist_details", dict.fromkeys(("subject", "role", "sample", "format", "worst_row"), str)
+)
+UNJUDGED = Table("nist_unjudged_tallies", TALLIES.columns)
+
+STDOUT_NAMES = {Path("-"), Path("/dev/stdout")}
+_MAX_ROWS_LISTED = 10
 _TABLE_LINE = "{:<24} {:>4}  {:>15}  {:>16}  {:>7}  {}"
 
 
 @contextmanager
-def output_file(path: Path) -> Iterator[TextIO]:
+def output_file(path: Path) -> Iterator[IO[str]]:
     """Appears whole or not at all. A pipe or device is written directly."""
     if path in STDOUT_NAMES:
         yield sys.stdout
         return
     direct = path.exists() and not path.is_file()
-    target = Path(os.path.realpath(path))
-    draft = path if direct else target.with_name(f".aeslab-{os.urandom(6).hex()}")
-    try:
-        file = draft.open("w", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        with file:
-            yield file
-        if not direct:
-            draft.replace(target)
-    finally:
-        if not direct:
-            draft.unlink(missing_ok=True)
+    target = path if direct else Path(os.path.realpath(path))
+    opener: Any = open if direct else atomic_file
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(
+                opener(target, "w", encoding="utf-8", errors="backslashreplace")
+            )
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from error
+        yield file
 
 
 class PValueWriter:
     """As in sts-2.1.2, an excursion test with too few cycles is 0.000000. No true p-value is."""
 
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: IO[str]) -> None:
         self._file = file
         self._sequence = 0
         file.write("sequence,test,subtest,p_value\n")
@@ -71,26 +75,39 @@ def _printed(value: float) -> str:
     return "0.000000" if math.isnan(value) else f"{value:.3e}" if value < 1e-6 else f"{value:.7f}"
 
 
-@dataclass(frozen=True)
+def tallies_in(
+    rows: list[dict[str, Any]], role: str = SUBJECT, sample: str = FIRST
+) -> list[RowTally]:
+    """All 188, with those that were not stored empty."""
+    own = (row for row in rows if (row["role"], row["sample"]) == (role, sample))
+    by_row = {tally.row: tally for tally in map(RowTally.from_cells, own)}
+    return [by_row.get(row) or RowTally.empty(row) for row in ROWS]
+
+
 class Result:
-    source: str
-    seed: int | None
-    data_format: str
-    engine: str
-    parameters: Parameters
-    sequences: int
-    judgement: Judgement
-    controls: Mapping[str, Verdict]
-    agreement: Agreement | None
+    def __init__(self, source: str, seed: int | None, settings: NistSettings, observed: Observed):
+        self.source, self.seed, self.settings, self._observed = source, seed, settings, observed
+        self.judgement = self._judge(SUBJECT)
+        self._tallies = [row.tally for row in self.judgement.rows]
+        self.controls = {role: self._judge(role).verdict for role in Nist.control_roles}
+        trusted = controls_hold(*self.controls.values())
+        self.verdict = self.judgement.verdict if trusted else "inconclusive"
+        pairs = zip(observed(SAMPLES), observed(DETAILS), strict=True)
+        own = [sample | details for sample, details in pairs if sample["role"] == SUBJECT]
+        self.data_format, self.engine = own[0]["format"], own[0]["engine"]
+        compared, differing = (sum(each[key] for each in own) for key in ("compared", "differing"))
+        worst = max(own, key=lambda each: each["largest_difference"])
+        agreement = Agreement(compared, differing, worst["largest_difference"], worst["worst_row"])
+        self.agreement = agreement if settings.assess else None
 
-    @property
-    def verdict(self) -> Verdict:
-        trusted = controls_hold(self.controls["good control"], self.controls["bad control"])
-        return self.judgement.verdict if trusted else "inconclusive"
+    def _judge(self, role: str) -> Judgement:
+        rows = self._observed(TALLIES)
+        bits = next(each["bits"] for each in self._observed(SAMPLES) if each["role"] == role)
+        return judge(tallies_in(rows, role), bits, tallies_in(rows, role, RETEST))
 
-    @property
-    def _tallies(self) -> list[RowTally]:
-        return [row.tally for row in self.judgement.rows]
+    def final_report(self) -> str:
+        rows = self._observed(TALLIES) + self._observed(UNJUDGED)
+        return stars.final_analysis_report(self.source, tallies_in(rows))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -99,12 +116,12 @@ class Result:
             "seed": self.seed,
             "format": self.data_format,
             "engine": self.engine,
-            "parameters": msgspec.to_builtins(self.parameters),
-            "sequences": self.sequences,
+            "parameters": msgspec.to_builtins(self.settings.parameters),
+            "sequences": self.settings.sequences,
             "starred_rows": sum(map(stars.is_starred, self._tallies)),
             "expected_starred_rows": stars.expected_stars(self._tallies),
-            "not_applicable": self.parameters.not_applicable(),
-            "controls": dict(self.controls),
+            "not_applicable": self.settings.parameters.not_applicable(),
+            "controls": self.controls,
             "cross_check": asdict(self.agreement) if self.agreement else None,
             "rows": [stars.row_record(row) for row in self.judgement.rows],
         }
@@ -112,8 +129,8 @@ class Result:
     def as_lines(self) -> Iterator[str]:
         origin = f"read as {self.data_format}" if self.seed is None else f"seed {self.seed}"
         yield f"NIST SP 800-22 on {stars.printable(self.source)} ({origin})"
-        size = f"{counted(self.sequences, 'sequence')} of {self.parameters.bits:,} bits"
-        yield f"{size}, engine: {self.engine}"
+        sequences = counted(self.settings.sequences, "sequence")
+        yield f"{sequences} of {self.settings.parameters.bits:,} bits, engine: {self.engine}"
         yield ""
         header = ("test", "rows", "fewest passing", "least uniformity", "starred", "outcome")
         yield _TABLE_LINE.format(*header)
@@ -122,12 +139,12 @@ class Result:
         yield ""
         if self.judgement.verdict != "fail" or any(row.retest for row in self.judgement.rows):
             flagged = self.judgement.rows_with("suspect", "cleared", "fail")
-            yield from map(self._suspect_line, flagged[:_MOST_ROWS_LISTED])
-            if len(flagged) > _MOST_ROWS_LISTED:
-                yield f"and {len(flagged) - _MOST_ROWS_LISTED} more, which --json lists"
+            yield from map(self._suspect_line, flagged[:_MAX_ROWS_LISTED])
+            if len(flagged) > _MAX_ROWS_LISTED:
+                yield f"and {len(flagged) - _MAX_ROWS_LISTED} more, which --json lists"
         starred = sum(map(stars.is_starred, self._tallies))
         yield f"starred rows: {starred}; chance predicts {stars.expected_stars(self._tallies):.2f}"
-        good, bad = self.controls["good control"], self.controls["bad control"]
+        good, bad = self.controls.values()
         yield f"controls: known-good stream {good}, ECB of repeated text {bad} (it must fail)"
         if agreement := self.agreement:
             yield (
@@ -139,7 +156,9 @@ class Result:
     def _test_line(self, test: str, rows: Sequence[JudgedRow]) -> str:
         tallies = [row.tally for row in rows if row.tally.sequences]
         if not tallies:
-            reason = self.parameters.not_applicable().get(test, "no sequence has enough cycles")
+            reason = self.settings.parameters.not_applicable().get(
+                test, "no sequence has enough cycles"
+            )
             return _TABLE_LINE.format(test, "-", "-", "-", "-", f"not applicable: {reason}")
         return _TABLE_LINE.format(
             test,
@@ -152,8 +171,10 @@ class Result:
 
     def _suspect_line(self, row: JudgedRow) -> str:
         first = f"{row.tally.row} was suspect: {_evidence(row.tally, row.chance)}"
+        if not self.settings.retest:
+            return f"{first}; not retested, since the profile turns retests off"
         if row.retest is None:
-            return f"{first}; not retested, for lack of {self.sequences:,} more sequences"
+            return f"{first}; not retested, for lack of {self.settings.sequences:,} more sequences"
         return f"{first}; on fresh data {_evidence(row.retest, row.retest_chance)}: {row.outcome}"
 
 

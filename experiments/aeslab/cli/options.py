@@ -3,9 +3,13 @@
 import argparse
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
-from aeslab.cpus import usable_cpus
+from aeslab.machine import local_machine
 from aeslab.seeds import MAX_SEED
+
+N = TypeVar("N", int, float)
 
 MAX_JOBS = 1024
 MAX_LINE_LENGTH = 200
@@ -17,15 +21,19 @@ def say(line: str) -> None:
 
 
 def integer_between(low: int, high: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        try:
-            if low <= (value := int(text)) <= high:
+    return _between(int, low, high, f"a whole number from {low:,} to {high:,}")
+
+
+def number_between(low: float, high: float, noun: str = "number") -> Callable[[str], float]:
+    return _between(float, low, high, f"a {noun} from {low:,g} to {high:,g}")
+
+
+def _between(kind: type[N], low: N, high: N, wanted: str) -> Callable[[str], N]:
+    def parse(text: str) -> N:
+        with suppress(ValueError):
+            if low <= (value := kind(text)) <= high:
                 return value
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(
-            f"{text[:40]!r} is not a whole number from {low:,} to {high:,}"
-        )
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not {wanted}")
 
     return parse
 
@@ -41,23 +49,11 @@ def printable_line(noun: str) -> Callable[[str], str]:
     return parse
 
 
-def number_between(low: float, high: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            if low <= (value := float(text)) <= high:
-                return value
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a number from {low:g} to {high:g}")
-
-    return parse
-
-
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs",
         type=integer_between(1, MAX_JOBS),
-        default=usable_cpus(),
+        default=local_machine().usable_cpus(),
         metavar="N",
         help="how many CPUs to use at once (default: all that are allowed)",
     )
@@ -70,7 +66,3 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="reproduces every result that is not a timing (default: a fresh one, which is shown)",
     )
-
-
-def announce_wait() -> None:
-    say("Waiting for another aeslab on this machine, so that no timing is disturbed.")

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from aeslab.profile import load_profile, merge_overrides, parse_assignment
+from aeslab.run.profile import load_profile, merge_overrides, parse_assignment
 from aeslab.settings import Profile
 
 # Options that are short for one profile setting: flag, key, placeholder and help.

@@ -5,9 +5,9 @@ import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
-from aeslab.cli.options import announce_wait, printable_line, say
+from aeslab.cli.options import printable_line, say
 from aeslab.errors import ExitStatus, InputError, UnavailableError
-from aeslab.turns import machine_turn
+from aeslab.machine.locks import machine_lock
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
 
@@ -52,7 +52,7 @@ def close_run(runs: Sequence[Path], report_folder: Path | None) -> None:
     elif absent := _not_installed(_TABLE_NEEDS):
         say(f"No summary, since {absent} is not installed here; `aeslab report` gives one.")
     else:
-        from aeslab_report.terminal import print_summary
+        from aeslab_report.render.terminal import print_summary
 
         print_summary(load(*runs))
 
@@ -67,9 +67,9 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         check_folder(folder)
         study = load(*runs)
         from aeslab_report.build import make_report
-        from aeslab_report.terminal import print_summary, to_announce
+        from aeslab_report.render.terminal import print_summary, to_announce
 
-        with machine_turn(exclusive=False, on_wait=announce_wait):
+        with machine_lock(exclusive=False, say=say):
             report = make_report(study, title, author)
         replace_report(folder, report.files)
     except ReportFolderError as error:

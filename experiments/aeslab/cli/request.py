@@ -1,4 +1,4 @@
-"""The options that say what a run should do, as against where and how."""
+"""The options that say what a run should do, rather than where or how."""
 
 import argparse
 from dataclasses import asdict, replace
@@ -11,10 +11,10 @@ from aeslab.cli.profile_options import (
     profile_from,
 )
 from aeslab.errors import unknown_name
-from aeslab.experiment import Request
-from aeslab.planner import NOT_SELECTED
-from aeslab.profile import apply_overrides, profile_to_json
-from aeslab.resume import check_same_plan
+from aeslab.run.experiment import Request
+from aeslab.run.planner import NOT_SELECTED
+from aeslab.run.profile import apply_overrides, profile_to_json
+from aeslab.run.resume import check_same_plan
 from aeslab.seeds import fresh_seed
 from aeslab.suites import all_suites
 from aeslab_runs import Manifest
@@ -40,7 +40,7 @@ def request_from(arguments: argparse.Namespace) -> Request:
 
 
 def request_of(manifest: Manifest) -> Request:
-    left_out = {skip.suite for skip in manifest.skipped if skip.reason == NOT_SELECTED}
+    left_out = {skip.suite for skip in manifest.skipped if skip.code == NOT_SELECTED}
     only = [name for name in all_suites() if name not in left_out]
     return Request(manifest.profile, manifest.seed, only, manifest.label, manifest.command)
 

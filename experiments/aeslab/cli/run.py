@@ -11,12 +11,13 @@ from aeslab.cli.options import add_jobs, say
 from aeslab.cli.profile_options import suites_named_by_options
 from aeslab.cli.report import close_run
 from aeslab.cli.request import add_request_options, check_agrees, request_from, request_of
-from aeslab.cluster import cluster_pool
-from aeslab.cpus import usable_cpus
 from aeslab.errors import ExitStatus, InputError
-from aeslab.experiment import Experiment
 from aeslab.hosts.address import parse_address
 from aeslab.hosts.fleet import Fleet
+from aeslab.machine import local_machine
+from aeslab.run.cluster import cluster_pool
+from aeslab.run.experiment import Experiment
+from aeslab.run.resume import check_begun_by_run
 from aeslab_runs import RunWriter, find_runs, read_manifest, read_run
 from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE
 
@@ -84,7 +85,9 @@ def finish(folder: Path, with_report: bool) -> int:
 
 def open_experiment(writer: RunWriter, arguments: argparse.Namespace) -> Experiment:
     if arguments.resume and (writer.path / MANIFEST_FILE).exists():
-        check_agrees(request_of(read_manifest(writer.path)), arguments)
+        manifest = read_manifest(writer.path)
+        check_begun_by_run(manifest, writer.path)
+        check_agrees(request_of(manifest), arguments)
         return Experiment.reopen(writer)
     required = (arguments.subject or (), suites_named_by_options(arguments))
     return Experiment.begin(writer, request_from(arguments), *required)
@@ -96,13 +99,13 @@ def _run_here(writer: RunWriter, arguments: argparse.Namespace) -> None:
         experiment = open_experiment(writer, arguments)
         experiment.announce_gaps(say)
         pool = pool_for(experiment.lab) if pool_for else None
-        experiment.run_what_is_left(arguments.jobs or usable_cpus(), pool=pool)
+        experiment.run_what_is_left(arguments.jobs or local_machine().usable_cpus(), pool=pool)
 
 
 def _run_on_hosts(writer: RunWriter, arguments: argparse.Namespace) -> bool:
     if arguments.resume and (writer.path / HOSTS_FILE).exists():
         fleet = Fleet.reopen(writer, arguments.host)
-        check_agrees(fleet.request, arguments)
+        check_agrees(fleet.order.request, arguments)
     else:
         fleet = Fleet.begin(writer, arguments.host, request_from(arguments))
     return fleet.run(arguments.jobs)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from aeslab import cli
 from aeslab.errors import ExitStatus, InputError
-from aeslab.sysfs import HOST_SYS, hold_open
+from aeslab.machine.sysfs import HOST_SYS, hold_open
 
 REPORTS = Path("/reports")
 ASSESS = Path("/assess")
@@ -25,8 +25,8 @@ def serve(service: str) -> int:
     # Imported only now, so that as little as possible runs as root.
     from aeslab.cli import run
     from aeslab.cli.options import say
-    from aeslab.cpus import usable_cpus
-    from aeslab.progress import expected_seconds, format_duration
+    from aeslab.machine import local_machine
+    from aeslab.run.progress import expected_seconds, format_duration
     from aeslab_runs import RunWriter
     from aeslab_runs.schema import MANIFEST_FILE
 
@@ -36,7 +36,7 @@ def serve(service: str) -> int:
     with RunWriter(arguments.out) as writer:
         is_first = not (arguments.out / MANIFEST_FILE).exists()
         experiment = run.open_experiment(writer, arguments)
-        jobs = arguments.jobs or usable_cpus()
+        jobs = arguments.jobs or local_machine().usable_cpus()
         if is_first:
             experiment.announce_gaps(say)
             duration = format_duration(expected_seconds(experiment.manifest.plan, jobs))

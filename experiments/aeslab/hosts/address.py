@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from aeslab.errors import InputError
-from aeslab.processes import Command
+from aeslab.machine.processes import Command
 
 LOCAL = "local"
 

@@ -1,10 +1,9 @@
-"""The host's side: `python -m aeslab.hosts.agent watch|work|pack PLACE`.
+"""The host's side: `python -m aeslab.hosts.agent watch|work|pack WORK_FOLDER`.
 
-PLACE holds the run folder, the worker's log and its lock. The worker is detached from the
+WORK_FOLDER holds the run folder, the worker's log and its lock. The worker is detached from the
 connection that starts it, so a run goes on when the link drops.
 """
 
-import fcntl
 import json
 import os
 import subprocess
@@ -15,6 +14,7 @@ from typing import IO
 
 from aeslab.errors import AeslabError, ExitStatus
 from aeslab.hosts.archives import pack_run
+from aeslab.machine.locks import flock
 from aeslab_runs import RunFolderError, RunWriter
 from aeslab_runs.schema import MANIFEST_FILE
 
@@ -22,33 +22,33 @@ from aeslab_runs.schema import MANIFEST_FILE
 _POLL_SECONDS = 1.0
 
 
-def watch(place: Path) -> int:
+def watch(work_folder: Path) -> int:
     """Start the worker unless it is running, and relay its log until it ends."""
-    order = sys.stdin.buffer.read()
-    place.mkdir(parents=True, exist_ok=True)
-    with (place / "lock").open("a") as lock:
-        if _try_lock(lock):
-            _start_worker(place, order, lock)
-    with (place / "lock").open("a") as lock, (place / "log").open("rb") as log:
+    job = sys.stdin.buffer.read()
+    work_folder.mkdir(parents=True, exist_ok=True)
+    with (work_folder / "lock").open("a") as lock:
+        if flock(lock.fileno()):
+            _start_worker(work_folder, job, lock)
+    with (work_folder / "lock").open("a") as lock, (work_folder / "log").open("rb") as log:
         finished = False
         while not finished:
             time.sleep(_POLL_SECONDS)
-            finished = _try_lock(lock)
+            finished = flock(lock.fileno())
             sys.stdout.buffer.write(log.read())
             sys.stdout.flush()
-    if (place / "problem").exists():
-        sys.stderr.write((place / "problem").read_text())
+    if (work_folder / "problem").exists():
+        sys.stderr.write((work_folder / "problem").read_text())
         return ExitStatus.FAILED
     return ExitStatus.DONE
 
 
-def _start_worker(place: Path, order: bytes, lock: IO[str]) -> None:
+def _start_worker(work_folder: Path, job: bytes, lock: IO[str]) -> None:
     """The worker inherits the lock, and so holds it for exactly as long as it lives."""
-    (place / "order.json").write_bytes(order)
-    (place / "problem").write_text("its run was killed; --resume continues it\n")
-    with (place / "log").open("wb") as log:
+    (work_folder / "order.json").write_bytes(job)
+    (work_folder / "problem").write_text("its run was killed; --resume continues it\n")
+    with (work_folder / "log").open("wb") as log:
         subprocess.Popen(
-            [sys.executable, "-m", "aeslab.hosts.agent", "work", str(place)],
+            [sys.executable, "-m", "aeslab.hosts.agent", "work", str(work_folder)],
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -58,36 +58,28 @@ def _start_worker(place: Path, order: bytes, lock: IO[str]) -> None:
         )
 
 
-def _try_lock(lock: IO[str]) -> bool:
+def work(work_folder: Path) -> int:
+    from aeslab.machine import local_machine
+    from aeslab.run.experiment import Experiment, Request
+
+    job = json.loads((work_folder / "order.json").read_bytes())
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def work(place: Path) -> int:
-    from aeslab.cpus import usable_cpus
-    from aeslab.experiment import Experiment, Request
-
-    order = json.loads((place / "order.json").read_bytes())
-    try:
-        with RunWriter(place / "run") as writer:
+        with RunWriter(work_folder / "run") as writer:
             if (writer.path / MANIFEST_FILE).exists():
                 experiment = Experiment.reopen(writer)
             else:
-                experiment = Experiment.begin(writer, Request(**order["request"]))
+                experiment = Experiment.begin(writer, Request(**job["request"]))
             experiment.announce_gaps(lambda line: print(line, flush=True))
-            experiment.run_what_is_left(order["jobs"] or usable_cpus())
+            experiment.run_what_is_left(job["jobs"] or local_machine().usable_cpus())
     except (AeslabError, RunFolderError) as error:
-        (place / "problem").write_text(f"{error}\n")
+        (work_folder / "problem").write_text(f"{error}\n")
         return ExitStatus.FAILED
-    (place / "problem").unlink()
+    (work_folder / "problem").unlink()
     return ExitStatus.DONE
 
 
-def pack(place: Path) -> int:
-    pack_run(place / "run", sys.stdout.buffer)
+def pack(work_folder: Path) -> int:
+    pack_run(work_folder / "run", sys.stdout.buffer)
     return ExitStatus.DONE
 
 

@@ -1,4 +1,4 @@
-"""What travels: aeslab's sources go out, and run folders come back."""
+"""The archives that send aeslab's sources to a host, and bring its run folder back."""
 
 import hashlib
 import io

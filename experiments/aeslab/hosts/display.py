@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Sequence
 
-from aeslab.progress import Bars
+from aeslab.run.progress import Bars
 
 _PROGRESS_LINE = re.compile(r"\[(\d+)/([1-9]\d*)\] .*; (.*)")
 

@@ -6,34 +6,44 @@ import secrets
 import shlex
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
+
+import msgspec
 
 from aeslab.errors import AeslabError, InputError
-from aeslab.experiment import Request
 from aeslab.hosts.address import Address, parse_address
 from aeslab.hosts.archives import pack_sources
 from aeslab.hosts.display import FleetDisplay
 from aeslab.hosts.link import Link, LinkLostError
-from aeslab.processes import thread_pool
-from aeslab.resume import check_same_plan
+from aeslab.machine.processes import thread_pool
+from aeslab.run.experiment import Request
+from aeslab.run.resume import check_same_plan
 from aeslab_runs import RunWriter, write_atomically
 from aeslab_runs.futures import in_order
+from aeslab_runs.reader import read_typed
 from aeslab_runs.schema import HOSTS_FILE
 
 MAX_HOSTS = 64
 _RECONNECT_PAUSES_SECONDS = (2, 5)
+_Hex = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
+
+
+class Order(msgspec.Struct, frozen=True):
+    """hosts.json. The last two become folder names on the hosts."""
+
+    hosts: list[str]
+    request: Request
+    run_id: _Hex
+    sources_digest: _Hex
 
 
 @dataclass(frozen=True)
 class Fleet:
     folder: Path
-    addresses: Sequence[Address]
-    request: Request
-    run_id: str
-    sources_digest: str
+    order: Order
 
     @classmethod
     def begin(cls, writer: RunWriter, addresses: Sequence[Address], request: Request) -> Self:
@@ -42,57 +52,50 @@ class Fleet:
         writer.check_unused()
         writer.claim([HOSTS_FILE])
         writer.check_unused()
-        fleet = cls(writer.path, addresses, request, secrets.token_hex(6), pack_sources()[0])
-        stored = {
-            "hosts": list(map(str, addresses)),
-            "request": asdict(request),
-            "run_id": fleet.run_id,
-            "sources_digest": fleet.sources_digest,
-        }
-        write_atomically(writer.path / HOSTS_FILE, json.dumps(stored, indent=1).encode())
-        return fleet
+        order = Order([*map(str, addresses)], request, secrets.token_hex(6), pack_sources()[0])
+        text = json.dumps(msgspec.to_builtins(order), indent=1)
+        write_atomically(writer.path / HOSTS_FILE, text.encode())
+        return cls(writer.path, order)
 
     @classmethod
     def reopen(cls, writer: RunWriter, addresses: Sequence[Address] | None) -> Self:
         writer.claim([HOSTS_FILE])
-        file = writer.path / HOSTS_FILE
-        try:
-            stored = json.loads(file.read_bytes())
-            hosts = [parse_address(text) for text in stored["hosts"]]
-            names = [bytes.fromhex(stored[key]).hex() for key in ("run_id", "sources_digest")]
-            fleet = cls(writer.path, hosts, Request(**stored["request"]), *names)
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{file} is damaged: {error}") from error
+        order = read_typed(Order, writer.path / HOSTS_FILE)
         if addresses:
-            check_same_plan({"hosts": stored["hosts"]}, {"hosts": list(map(str, addresses))})
-        return fleet
+            check_same_plan({"hosts": order.hosts}, {"hosts": [*map(str, addresses)]})
+        return cls(writer.path, order)
 
     def run(self, jobs: int | None) -> bool:
         """Whether every host finished. One that fails is named, and the others go on."""
         digest, sources = pack_sources()
         # If aeslab has changed since the run began, each host keeps the version that it was given.
-        offered = sources if digest == self.sources_digest else None
-        count = len(self.addresses)
-        with FleetDisplay(list(map(str, self.addresses))) as display, thread_pool(count) as pool:
-            attend = partial(self._attend, sources=offered, jobs=jobs, display=display)
-            outcomes = list(in_order(pool, attend, range(count), ahead=count))
+        offered = sources if digest == self.order.sources_digest else None
+        addresses = [*map(parse_address, self.order.hosts)]
+        count = len(addresses)
+        with FleetDisplay(self.order.hosts) as display, thread_pool(count) as pool:
+            run_on_host = partial(self._run_on_host, sources=offered, jobs=jobs, display=display)
+            outcomes = list(in_order(pool, run_on_host, enumerate(addresses, 1), ahead=count))
         return all(outcomes)
 
-    def _attend(
-        self, index: int, sources: bytes | None, jobs: int | None, display: FleetDisplay
+    def _run_on_host(
+        self,
+        host: tuple[int, Address],
+        sources: bytes | None,
+        jobs: int | None,
+        display: FleetDisplay,
     ) -> bool:
-        address = self.addresses[index]
-        name = str(address)
-        folder = self.folder / f"{index + 1:02}-{re.sub(r'[^A-Za-z0-9]+', '-', address.name)[:60]}"
-        link = Link(address, self.sources_digest, self.run_id, folder)
-        label = self.request.label
-        if label and len(self.addresses) > 1:
-            label = f"{label} {index + 1}"
+        number, address = host
+        order, name = self.order, str(address)
+        folder = self.folder / f"{number:02}-{re.sub(r'[^A-Za-z0-9]+', '-', address.name)[:60]}"
+        link = Link(address, order.sources_digest, order.run_id, folder)
+        label = order.request.label
+        if label and len(order.hosts) > 1:
+            label = f"{label} {number}"
         try:
             if sources:
                 display.update(name, "setting up")
                 link.set_up(sources)
-            self._follow(link, replace(self.request, label=label), jobs, display)
+            self._follow(link, replace(order.request, label=label), jobs, display)
         except (AeslabError, OSError) as error:
             display.update(name, f"failed: {error}")
             return False

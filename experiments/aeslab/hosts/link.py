@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,10 +11,11 @@ from pathlib import Path
 from typing import IO
 
 from aeslab.errors import AeslabError
-from aeslab.experiment import Request
 from aeslab.hosts.address import Address
 from aeslab.hosts.archives import unpack_run
-from aeslab.processes import Command, check_not_stopping, spawn
+from aeslab.machine.pipes import started
+from aeslab.machine.processes import Command, check_not_stopping
+from aeslab.run.experiment import Request
 from aeslab_runs.schema import MANIFEST_FILE
 
 # Relative to the home folder, where ssh starts a command.
@@ -41,9 +41,9 @@ class Link:
         self.address = address
         self.folder = folder
         self._build = f"{REMOTE_FOLDER}/{sources_digest}"
-        self._place = f"{REMOTE_FOLDER}/runs/{run_id}-{folder.name}"
+        self._work_folder = f"{REMOTE_FOLDER}/runs/{run_id}-{folder.name}"
         if address.is_local:
-            self._place = str(folder.with_name(f".{folder.name}.agent"))
+            self._work_folder = str(folder.with_name(f".{folder.name}.agent"))
 
     def set_up(self, sources: bytes) -> None:
         if not self.address.is_local:
@@ -53,8 +53,8 @@ class Link:
 
     def follow(self, request: Request, jobs: int | None) -> Iterator[str]:
         """Start or rejoin the run, and yield the lines that it prints."""
-        order = json.dumps({"request": asdict(request), "jobs": jobs}).encode()
-        with self._output_of(self._agent("watch"), order) as output:
+        job = json.dumps({"request": asdict(request), "jobs": jobs}).encode()
+        with self._output_of(self._agent("watch"), job) as output:
             for line in output:
                 yield _printable(line)
 
@@ -81,22 +81,21 @@ class Link:
 
     def _agent(self, action: str) -> Command:
         if self.address.is_local:
-            return Command((sys.executable, "-m", "aeslab.hosts.agent", action, self._place))
-        return self.address.ssh(f"{self._build}/agent", action, self._place)
+            return Command((sys.executable, "-m", "aeslab.hosts.agent", action, self._work_folder))
+        return self.address.ssh(f"{self._build}/agent", action, self._work_folder)
 
     @contextmanager
     def _output_of(self, command: Command, given: bytes) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+        with tempfile.TemporaryFile() as stdin:
             stdin.write(given)
             stdin.seek(0)
-            with spawn(command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr) as child:
-                assert child.stdout is not None
-                yield child.stdout
-                status = child.wait()
-            check_not_stopping()
-            if status:
-                stderr.seek(0)
-                raise self._explain(status, stderr.read(1_000_000))
+            with started(command, stdin=stdin) as child:
+                assert child.process.stdout is not None
+                yield child.process.stdout
+                status = child.process.wait()
+                check_not_stopping()
+                if status:
+                    raise self._explain(status, child.stderr(1_000_000))
 
     def _explain(self, status: int, stderr: bytes) -> AeslabError:
         said = _printable((stderr.strip().splitlines() or [b""])[-1]).rstrip(".")
@@ -108,5 +107,5 @@ class Link:
 
 
 def _printable(line: bytes) -> str:
-    """Another machine's words must not steer our terminal."""
+    """Drops control characters, so that another machine cannot send escapes to our terminal."""
     return "".join(filter(str.isprintable, line[:2000].decode(errors="replace")))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aeslab.errors import InputError, unknown_name
+from aeslab.machine import Machine
+from aeslab.machine.sysfs import SYS
 from aeslab.meters import battery, external, hwmon, jetson, pmic, powerstat, rapl
 from aeslab.meters.base import Meter, NoSensorError, UnreadableSensorError
-from aeslab.sysfs import SYS
 
 KINDS: dict[str, Callable[[Path], Meter]] = {
     "rapl": rapl.find,
@@ -19,8 +20,8 @@ KINDS: dict[str, Callable[[Path], Meter]] = {
     "powerstat": powerstat.find,
     "powerstat-rapl": powerstat.find_rapl,
     "powerstat-battery": powerstat.find_battery,
-    "external": external.find_logged,
-    "guided": external.find_guided,
+    "external": lambda root: external.LOGGED,
+    "guided": lambda root: external.GUIDED,
 }
 AUTOMATIC = ("rapl", "hwmon", "jetson", "pmic", "battery")
 NAMES = ("auto", *KINDS, "estimate")
@@ -28,15 +29,15 @@ NAMES = ("auto", *KINDS, "estimate")
 
 @dataclass(frozen=True)
 class Choice:
-    """Without a meter, `why_none` says why. `passed_over` are sensors that we may not read."""
+    """Without a meter, `why_none` says why. `unreadable` are sensors that we may not read."""
 
     meter: Meter | None
     why_none: str = ""
-    passed_over: list[UnreadableSensorError] = field(default_factory=list)
+    unreadable: list[UnreadableSensorError] = field(default_factory=list)
 
 
-def sensor_root(chosen: Path | None) -> Path:
-    return chosen or Path(os.environ.get("AESLAB_SYSFS_ROOT") or SYS)
+def sensor_root(chosen: Path | None, machine: Machine) -> Path:
+    return machine.path(str(chosen or os.environ.get("AESLAB_SYSFS_ROOT") or SYS))
 
 
 def check_name(name: str) -> None:
@@ -63,7 +64,7 @@ def _first_of(kinds: tuple[str, ...], root: Path, required: bool) -> Choice:
     unreadable: list[UnreadableSensorError] = []
     for kind in kinds:
         try:
-            return Choice(KINDS[kind](root), passed_over=unreadable)
+            return Choice(KINDS[kind](root), unreadable=unreadable)
         except NoSensorError as error:
             absent.append(error.reason)
         except UnreadableSensorError as error:

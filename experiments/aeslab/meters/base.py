@@ -1,21 +1,21 @@
 """What a meter is, and how finding or reading one can go wrong."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from aeslab.errors import UnavailableError
+from aeslab.machine.sysfs import PROC, read_sensor, read_value
 from aeslab.meters.recording import Recording, SensorError, polling
-from aeslab.sysfs import PROC, read_sensor, read_value
 
 Scope = Literal["cores", "package", "module", "system", "wall"]
 
 # No single socket draws this much, so a counter that says so was reset or went backwards.
-_MOST_WATTS = 5000.0
-_LEAST_STEP_SECONDS = 0.05
+_MAX_WATTS = 5000.0
+_MIN_STEP_SECONDS = 0.05
 _LONGEST_GAUGE_STEP_SECONDS = 5.0
 
 
@@ -32,7 +32,8 @@ class Meter(ABC):
     """`window_seconds` is the shortest window that the protocol accepts for this kind of sensor.
 
     A reading describes the power of `lag_seconds` ago. `memory` meters the DRAM, where that is
-    reported apart. A `simulated` sensor is not the kernel's.
+    reported apart. A `simulated` sensor is not the kernel's. One that is not readable by us is
+    read by the user, or keeps a log.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Meter(ABC):
     lag_seconds: float = 0.0
     simulated: bool = False
     memory: "Meter | None" = None
+    is_readable: bool = True
 
     @property
     def tail_seconds(self) -> float:
@@ -66,7 +68,7 @@ class Counter:
         joules = after - before
         if joules < 0 and self.range_joules is not None:
             joules += self.range_joules
-        if not 0 <= joules <= _MOST_WATTS * max(seconds, _LEAST_STEP_SECONDS):
+        if not 0 <= joules <= _MAX_WATTS * max(seconds, _MIN_STEP_SECONDS):
             raise SensorError("the counter " + ("went backwards" if after < before else "jumped"))
         return joules
 
@@ -100,7 +102,7 @@ class _CounterSteps:
             if counter.range_joules is not None and peak * seconds >= counter.range_joules:
                 raise SensorError("the counter may have wrapped between two readings")
             joules = counter.joules_between(old, new, seconds)
-            if seconds >= _LEAST_STEP_SECONDS:
+            if seconds >= _MIN_STEP_SECONDS:
                 self._peak_watts[counter] = max(joules / seconds, 0.99 * peak)
             total += joules
         return total
@@ -165,27 +167,20 @@ def read_number(path: Path) -> int:
 
 
 def check_readable(kind: str, paths: Sequence[Path]) -> None:
-    """A sensor's name stays readable when its value is not, so only reading it tells."""
+    """A sensor can be listed without being readable, so each file is read once."""
     for path in paths:
-        with _explaining(kind, path, paths):
+        try:
             read_number(path)
-
-
-@contextmanager
-def _explaining(kind: str, path: Path, all_paths: Sequence[Path]) -> Iterator[None]:
-    try:
-        yield
-    except SensorError as error:
-        if not isinstance(error.__cause__, PermissionError):
-            raise UnreadableSensorError(
-                f"{kind} is present, but at {path} {error}", "check its driver's messages in dmesg"
-            ) from error
-        files = " ".join(map(str, all_paths))
-        raise UnreadableSensorError(
-            f"{kind} is present, but permission to read {path} is denied",
-            "let your own group read it until the next boot (never all users, since power"
-            f" readings can leak keys): sudo chgrp $(id -gn) {files} && sudo chmod g+r {files}",
-        ) from error
+        except SensorError as error:
+            reason, remedy = f"at {path} {error}", "check its driver's messages in dmesg"
+            if isinstance(error.__cause__, PermissionError):
+                reason, files = f"permission to read {path} is denied", " ".join(map(str, paths))
+                remedy = (
+                    "let your own group read it until the next boot (never all users, since power"
+                    " readings can leak keys):"
+                    f" sudo chgrp $(id -gn) {files} && sudo chmod g+r {files}"
+                )
+            raise UnreadableSensorError(f"{kind} is present, but {reason}", remedy) from error
 
 
 def is_simulated(path: Path) -> bool:

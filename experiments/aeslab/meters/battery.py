@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from aeslab.machine.sysfs import read_integer, read_value
 from aeslab.meters.base import (
     Meter,
     NoSensorError,
@@ -12,7 +13,6 @@ from aeslab.meters.base import (
     is_simulated,
 )
 from aeslab.meters.recording import SensorError
-from aeslab.sysfs import read_integer, read_value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,25 +3,26 @@
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 
 from aeslab.meters.base import Meter
 from aeslab.meters.recording import Recording
 
-_MOST_WATTS = 100_000
+_MAX_WATTS = 100_000
 _QUANTITY = r"(\d*[.,]?\d+)\s*(m?[wva])?"
 _ANSWER = re.compile(rf"{_QUANTITY}(?:(?:\s*[x×*;]\s*|,?\s+|(?<=[va])){_QUANTITY})?")
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutsideMeter(Meter):
+class ExternalMeter(Meter):
     """We cannot read it, so its recording stays empty."""
+
+    is_readable: bool = False
 
     def recording(self) -> AbstractContextManager[Recording]:
         return nullcontext(Recording())
 
 
-LOGGED = OutsideMeter(
+LOGGED = ExternalMeter(
     name="external",
     scope="wall",
     description="an external meter's log",
@@ -29,7 +30,7 @@ LOGGED = OutsideMeter(
     window_seconds=30.0,
     poll_seconds=1.0,
 )
-GUIDED = OutsideMeter(
+GUIDED = ExternalMeter(
     name="guided",
     scope="wall",
     description="an external meter's display, typed in",
@@ -37,14 +38,6 @@ GUIDED = OutsideMeter(
     window_seconds=5.0,
     poll_seconds=0.0,
 )
-
-
-def find_logged(root: Path) -> Meter:
-    return LOGGED
-
-
-def find_guided(root: Path) -> Meter:
-    return GUIDED
 
 
 def parse_watts(answer: str) -> float | None:
@@ -61,4 +54,4 @@ def parse_watts(answer: str) -> float | None:
     watts = 1.0
     for number, unit in typed:
         watts *= float(number.replace(",", ".")) / (1000 if unit.startswith("m") else 1)
-    return watts if 0 < watts <= _MOST_WATTS else None
+    return watts if 0 < watts <= _MAX_WATTS else None

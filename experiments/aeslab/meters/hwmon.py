@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from aeslab.machine.sysfs import read_integer, read_value
 from aeslab.meters.base import (
     Counter,
     CounterMeter,
@@ -16,7 +17,6 @@ from aeslab.meters.base import (
     check_readable,
     is_simulated,
 )
-from aeslab.sysfs import read_integer, read_value
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from aeslab.machine.sysfs import read_integer, read_value
 from aeslab.meters.base import Meter, NoSensorError, Rail, RailMeter, check_readable, is_simulated
-from aeslab.sysfs import read_integer, read_value
 
 # Where a board has one of these, every other rail is fed from it.
 _INPUT_RAILS = ("VDD_IN", "POM_5V_IN")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aeslab.errors import AeslabError
+from aeslab.machine.processes import Command, Stopping, capture
 from aeslab.meters.base import GaugeMeter, Meter, NoSensorError, UnreadableSensorError
 from aeslab.meters.recording import SensorError
-from aeslab.processes import Command, Stopping, capture
 
 _LINE = re.compile(r"^\s*(\w+)_([AV]) (?:current|volt)\(\d+\)=(\d+(?:\.\d+)?)[AV]\s*$", re.M)
 _NO_ACCESS = re.compile(r"/dev/vcio|vchi|permission|can't open", re.I)

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aeslab.errors import AeslabError
+from aeslab.machine.processes import Command, spawn
+from aeslab.machine.sysfs import SYS
 from aeslab.meters import battery, rapl
 from aeslab.meters.base import Meter, NoSensorError, UnreadableSensorError
 from aeslab.meters.recording import Recording, SensorError, Step
-from aeslab.processes import Command, spawn
-from aeslab.sysfs import SYS
 
 # powerstat refuses a short run, so it is asked for a day and stopped when we are done.
 _RUN_SECONDS = 86_400
-_PATIENCE_SECONDS = 20.0
-_MOST_WATTS = 100_000.0
+_START_TIMEOUT_SECONDS = 20.0
+_MAX_WATTS = 100_000.0
 _ROW = re.compile(r"\d\d:\d\d:\d\d\s")
 
 
@@ -43,7 +43,7 @@ class Columns:
             watts = sum(float(cells[index - self._count]) for index in self.indexes)
         except (IndexError, ValueError) as error:
             raise SensorError("powerstat printed an unreadable row") from error
-        if not abs(watts) <= _MOST_WATTS:
+        if not abs(watts) <= _MAX_WATTS:
             raise SensorError("powerstat printed an unreadable row")
         if watts <= 0:
             raise SensorError("powerstat reported no power")
@@ -82,7 +82,7 @@ class PowerstatMeter(Meter):
         count = round(_RUN_SECONDS / self.poll_seconds)
         command = Command((self.program, "-n", *mode)).with_arguments(self.poll_seconds, count)
         recording, started = PowerstatRecording(by_package), threading.Event()
-        # Into a pipe it would hold its rows back; to a terminal it sends each at once.
+        # It buffers its output to a pipe, but writes each row at once to a terminal.
         ours, theirs = os.openpty()
         reader = threading.Thread(target=_follow, args=(ours, recording, started), daemon=True)
         reader.start()
@@ -92,7 +92,7 @@ class PowerstatMeter(Meter):
                 spawn(command, stdout=terminal, stderr=terminal),
             ):
                 terminal.close()
-                started.wait(_PATIENCE_SECONDS)
+                started.wait(_START_TIMEOUT_SECONDS)
                 _check_started(recording)
                 yield recording
                 _await_last_row(recording, 3 * self.poll_seconds)
@@ -118,9 +118,9 @@ def _check_started(recording: PowerstatRecording) -> None:
         raise AeslabError("powerstat shows no package column")
 
 
-def _await_last_row(recording: Recording, patience: float) -> None:
+def _await_last_row(recording: Recording, timeout: float) -> None:
     now = time.monotonic()
-    while time.monotonic() < now + patience:
+    while time.monotonic() < now + timeout:
         if recording.steps and recording.steps[-1].end >= now:
             return
         time.sleep(0.02)

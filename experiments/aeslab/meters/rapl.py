@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from aeslab.machine.sysfs import HOST_SYS, SYS, read_integer, read_value
 from aeslab.meters.base import (
     Counter,
     CounterMeter,
@@ -14,7 +15,6 @@ from aeslab.meters.base import (
     is_simulated,
     read_number,
 )
-from aeslab.sysfs import HOST_SYS, SYS, read_integer, read_value
 
 _PACKAGE = re.compile(r"(package-\d+)(-die-\d+)?")
 # Two reads of one register, a moment apart, differ by less than this.

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from aeslab.errors import InputError, unknown_name
+from aeslab.machine import Machine, local_machine
 from aeslab.settings import Profile
-from aeslab.subjects import builtin, custom, openssl
-from aeslab.subjects.base import MESSAGE, ByteRows, Cipher, Pattern, Subject, Workload
+from aeslab.subjects import builtin, custom, libraries, openssl
+from aeslab.subjects.base import MESSAGE, ByteRows, Cipher, Pattern, Subject, Workload, why_not
 
 __all__ = [
     "MESSAGE",
@@ -18,45 +19,49 @@ __all__ = [
     "Workload",
     "create_subject",
     "distinct_ciphers",
+    "why_not",
 ]
 
 
 class Provider(Protocol):
     """A module that makes subjects."""
 
-    def implementations(self, profile: Profile) -> list[str]:
+    def implementations(self, profile: Profile, machine: Machine) -> list[str]:
         """The names after `@` that it answers to."""
 
-    def create(self, cipher: str, implementation: str, option: str, profile: Profile) -> Subject:
-        """Raises UnavailableError if the name is sound but this host cannot run it."""
+    def create(
+        self, cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
+    ) -> Subject:
+        """Raises UnavailableError if the subject is valid but this machine cannot run it."""
 
 
-PROVIDERS: tuple[Provider, ...] = (builtin, openssl, custom)
+PROVIDERS: tuple[Provider, ...] = (builtin, openssl, custom, libraries)
 
 _NAME = re.compile(r"([a-z0-9][a-z0-9_.-]{0,63})(?:@([a-z0-9_-]{1,32}))?(?:/(.{1,32}))?")
 
 
-def create_subject(name: str, profile: Profile) -> Subject:
+def create_subject(name: str, profile: Profile, machine: Machine | None = None) -> Subject:
     """Without an implementation, a name means our fastest back end, or the user's own cipher."""
     match = _NAME.fullmatch(name.strip().lower())
     if not match:
         raise InputError(f"unknown subject {name[:80]!r}; a subject looks like aes-256-cbc@table")
+    machine = machine or local_machine()
     cipher, option = match[1], match[3] or ""
-    implementation = match[2] or _implied_implementation(cipher, profile)
-    providers = {each: p for p in PROVIDERS for each in p.implementations(profile)}
+    implementation = match[2] or _implied_implementation(cipher, profile, machine)
+    providers = {each: p for p in PROVIDERS for each in p.implementations(profile, machine)}
     if implementation not in providers:
         raise unknown_name(f"implementation in subject {name!r}:", implementation, providers)
-    return providers[implementation].create(cipher, implementation, option, profile)
+    return providers[implementation].create(cipher, implementation, option, profile, machine)
 
 
-def _implied_implementation(cipher: str, profile: Profile) -> str:
-    if cipher in builtin.CIPHERS:
+def _implied_implementation(cipher: str, profile: Profile, machine: Machine) -> str:
+    if cipher in (ours := builtin.ciphers(machine)):
         return "auto"
     if cipher in profile.ciphers:
         return custom.IMPLEMENTATION
-    if openssl.provides(cipher, profile):
+    if openssl.provides(cipher, profile, machine):
         raise InputError(f"aeslab has no {cipher} of its own; did you mean {cipher}@openssl?")
-    raise unknown_name("cipher", cipher, [*builtin.CIPHERS, *profile.ciphers, "chacha20@openssl"])
+    raise unknown_name("cipher", cipher, [*ours, *profile.ciphers, "chacha20@openssl"])
 
 
 def distinct_ciphers(subjects: Iterable[Subject]) -> list[Subject]:

@@ -1,14 +1,19 @@
 """What a suite can ask of the thing it evaluates."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aeslab.processes import Command
+from aeslab.errors import AeslabError, InputError, UnavailableError
+from aeslab.machine.processes import Command
+from aeslab.subjects.engine import Engine, output_of
 from aeslab_runs import Notice
+
+T = TypeVar("T")
 
 ByteRows = NDArray[np.uint8]
 Direction = Literal["encrypt", "decrypt"]
@@ -18,6 +23,8 @@ Role = Literal["table", "simd", "hardware", "other"]
 
 # What `--input text` repeats: 45 bytes, so that it does not line up with any block size.
 MESSAGE = b"The quick brown fox jumps over the lazy dog.\n"
+# DES-EDE3-CFB1 on a small board is about this slow.
+_SLOWEST_BYTES_PER_SECOND = 20_000
 
 
 @dataclass(frozen=True)
@@ -59,17 +66,29 @@ class Workload:
 
 
 class Subject(ABC):
-    """One implementation of one cipher. Methods raise AeslabError with the cause.
+    """One implementation of one cipher, run by the probe. Methods raise AeslabError with the cause.
+
+    For each job, a `*_command` method gives the command that does it, or raises UnavailableError
+    with the reason why this subject cannot.
 
     `role` says how it computes, which decides what it is compared with: `table` (lookups),
     `simd` (constant-time vector code), `hardware` (AES instructions) or `other`.
     """
 
-    def __init__(self, name: str, cipher: Cipher, implementation: str, role: Role) -> None:
+    is_builtin = False
+    times_single_calls = False
+    timeout_seconds = 60.0
+    start_up_seconds = 0.0
+    """What starting one message may cost at worst, where each needs a process of its own."""
+
+    def __init__(
+        self, name: str, cipher: Cipher, implementation: str, role: Role, engine: Engine
+    ) -> None:
         self.name = name
         self.cipher = cipher
         self.implementation = implementation
         self.role = role
+        self.engine = engine
 
     def describe(self) -> dict[str, Any]:
         """The manifest's entry. A resumed run must find the same one."""
@@ -85,27 +104,77 @@ class Subject(ABC):
         """What a reader of that suite's results should know about this subject."""
         return []
 
-    def why_not_time(self, workload: Workload) -> str | None:
-        """The reason that `bench_command` cannot do this work, if there is one."""
-        block = self.cipher.block_bytes
-        if workload.size_bytes % block:
-            return f"{workload.size_bytes} bytes is not a whole number of {block}-byte blocks"
-        return None
-
     @abstractmethod
     def self_test(self) -> None:
         """Check known answers. The runner calls this before any suite gets the subject."""
 
-    @abstractmethod
     def encrypt(self, keys: ByteRows, ivs: ByteRows, messages: ByteRows) -> ByteRows:
         """Encrypt each row under its own key and IV, without padding or tag."""
+        count, cipher = len(messages), self.cipher
+        if keys.shape != (count, cipher.key_bytes) or ivs.shape != (count, cipher.iv_bytes):
+            raise ValueError("each message needs one key and one IV of the cipher's sizes")
+        if not messages.size:
+            return messages.copy()
+        working = messages.size / _SLOWEST_BYTES_PER_SECOND + count * self.start_up_seconds
+        return self._batch((keys, ivs, messages), extra_seconds=working)
 
-    @abstractmethod
     def stream_command(
         self, key: bytes, iv: bytes, pattern: Pattern, limit_bytes: int | None = None
     ) -> Command:
         """Writes the pattern's ciphertext to stdout, without end unless limited."""
+        command = self.engine.command("stream", "--key", key.hex(), "--input", pattern)
+        if iv:
+            command = command.with_arguments("--iv", iv.hex())
+        return command if limit_bytes is None else command.with_arguments("--bytes", limit_bytes)
 
-    @abstractmethod
     def bench_command(self, workload: Workload) -> Command:
         """Behaves as `aestool bench`, and takes its --seconds, --handshake and --no-cycles."""
+        size, block = workload.size_bytes, self.cipher.block_bytes
+        if size % block:
+            raise UnavailableError(f"{size} bytes is not a whole number of {block}-byte blocks")
+        return self._command_without_key("bench", *workload.arguments())
+
+    def leakage_command(self, message_bytes: int) -> Command:
+        """`probe leakage`, on the fewest whole blocks that hold the message."""
+        if not self.times_single_calls:
+            raise UnavailableError(
+                "only aeslab's back ends and plug-in libraries are timed call by call",
+                "wrap it as a plug-in library",
+            )
+        size = message_bytes + -message_bytes % self.cipher.block_bytes
+        return self._command_without_key("leakage", "--size", size)
+
+    def openssl_speed_command(self, workload: Workload, seconds: int) -> Command:
+        """OpenSSL's own benchmark of the same code."""
+        raise UnavailableError("it is not OpenSSL's")
+
+    def _command_without_key(self, subcommand: str, *arguments: object) -> Command:
+        """For the subcommands that take no --key, from which to tell its size."""
+        return self.engine.command(subcommand, *arguments)
+
+    def _batch(self, rows: Sequence[ByteRows], *flags: str, extra_seconds: float = 0) -> ByteRows:
+        """`rows` are keys, IVs and messages."""
+        messages = rows[-1]
+        command = self._command_without_key("batch", "--size", messages.shape[1], *flags)
+        records = np.hstack(rows).astype(np.uint8, copy=False).tobytes()
+        output = output_of(command, self.timeout_seconds + extra_seconds, records)
+        if len(output) != messages.size:
+            raise AeslabError(
+                f"wrong length: {len(output):,} bytes came back for {messages.size:,};"
+                " the cipher must neither print to standard output nor exit"
+            )
+        return np.frombuffer(bytearray(output), dtype=np.uint8).reshape(messages.shape)
+
+
+def why_not(job: Callable[[T], Command], work: T) -> UnavailableError | None:
+    """The reason why a subject cannot do this work: `why_not(subject.bench_command, workload)`."""
+    try:
+        job(work)
+    except UnavailableError as error:
+        return error
+    return None
+
+
+def refuse_option(option: str, implementation: str) -> None:
+    if option:
+        raise InputError(f"unknown subject option {option!r}; @{implementation} takes none")

@@ -1,125 +1,92 @@
 """AES from our own library: `aes-256-cbc@table`, `aes-128-ctr@vaes256/rounds=3`."""
 
-import ctypes
 import re
+from dataclasses import replace
 
-import numpy as np
-
-from aeslab.aestool import aestool, aestool_info, hardware_backends
-from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_name
-from aeslab.native import load_library
-from aeslab.processes import Command, capture
+from aeslab.errors import InputError, UnavailableError, unknown_name
+from aeslab.machine import Machine
+from aeslab.machine.base import BUILTIN_ENGINE
+from aeslab.machine.descriptors import Backend
+from aeslab.machine.processes import Command, capture
 from aeslab.settings import Profile
-from aeslab.subjects.base import ByteRows, Cipher, Pattern, Subject, Workload
+from aeslab.subjects.base import Cipher, Subject, Workload
+from aeslab.subjects.engine import Engine
 
-_IV_BYTES = {"cbc": 16, "ctr": 16, "ecb": 0, "gcm": 12, "gcm-siv": 12}
-_FULL_ROUNDS = {128: 10, 192: 12, 256: 14}
-CIPHERS = {
-    f"aes-{bits}-{mode}": (bits, mode)
-    for bits in _FULL_ROUNDS
-    for mode in _IV_BYTES
-    if (bits, mode) != (192, "gcm-siv")
-}
 ALIASES = ("auto", "hardware")
 
 
 class BuiltinSubject(Subject):
-    def __init__(self, cipher_name: str, backend: str, rounds: int | None = None) -> None:
-        self.key_bits, mode = CIPHERS[cipher_name]
-        suffix = "" if rounds is None else f"/rounds={rounds}"
-        block_bytes = 16 if mode in ("cbc", "ecb") else 1
-        cipher = Cipher(
-            cipher_name + suffix, mode, self.key_bits // 8, _IV_BYTES[mode], block_bytes, rounds
-        )
-        name = f"{cipher_name}@{backend}{suffix}"
-        super().__init__(name, cipher, backend, "table" if backend == "table" else "hardware")
+    is_builtin = True
+    times_single_calls = True
 
-    def why_not_time(self, workload: Workload) -> str | None:
-        if self.cipher.rounds is not None:
-            return "reduced-round AES is not timed"
-        return super().why_not_time(workload)
+    def __init__(self, cipher: Cipher, backend: Backend, rounds: int | None, machine: Machine):
+        name = f"{cipher.name}@{backend.name}"
+        options = ["--mode", cipher.mode, "--backend", backend.name]
+        if rounds is not None:
+            name += f"/rounds={rounds}"
+            cipher = replace(cipher, name=f"{cipher.name}/rounds={rounds}", rounds=rounds)
+            options += ["--rounds", str(rounds)]
+        engine = Engine(machine, BUILTIN_ENGINE, tuple(options))
+        super().__init__(name, cipher, backend.name, backend.role, engine)
 
     def self_test(self) -> None:
-        capture(aestool("selftest", "--backend", self.implementation), timeout=120)
-
-    def encrypt(self, keys: ByteRows, ivs: ByteRows, messages: ByteRows) -> ByteRows:
-        count, length = messages.shape
-        cipher = self.cipher
-        if keys.shape != (count, cipher.key_bytes) or ivs.shape != (count, cipher.iv_bytes):
-            raise ValueError("each message needs one key and one IV of the cipher's sizes")
-        keys, ivs, messages = (
-            np.ascontiguousarray(rows, dtype=np.uint8) for rows in (keys, ivs, messages)
-        )
-        ciphertexts = np.empty_like(messages)
-        library = load_library("libaeslab.so")
-        status = library.aeslab_encrypt_batch(
-            self.implementation.encode(),
-            cipher.mode.encode(),
-            ctypes.c_uint(cipher.rounds or 0),
-            keys.ctypes,
-            ctypes.c_size_t(cipher.key_bytes),
-            ivs.ctypes,
-            ctypes.c_size_t(cipher.iv_bytes),
-            messages.ctypes,
-            ciphertexts.ctypes,
-            ctypes.c_size_t(length),
-            ctypes.c_size_t(count),
-        )
-        if status:
-            library.aeslab_strerror.restype = ctypes.c_char_p
-            raise AeslabError(library.aeslab_strerror(status).decode())
-        return ciphertexts
-
-    def stream_command(
-        self, key: bytes, iv: bytes, pattern: Pattern, limit_bytes: int | None = None
-    ) -> Command:
-        command = self.tool_command("stream").with_arguments("--key", key.hex(), "--input", pattern)
-        optional = {
-            "--iv": iv.hex() or None,
-            "--rounds": self.cipher.rounds,
-            "--bytes": limit_bytes,
-        }
-        for flag, value in optional.items():
-            if value is not None:
-                command = command.with_arguments(flag, value)
-        return command
+        command = self.engine.machine.probe("selftest", "--backend", self.implementation)
+        capture(command, timeout=120)
 
     def bench_command(self, workload: Workload) -> Command:
-        command = self.tool_command("bench")
-        return command.with_arguments("--key-bits", self.key_bits, *workload.arguments())
+        if self.cipher.rounds is not None:
+            raise UnavailableError("reduced-round AES is not timed")
+        return super().bench_command(workload)
 
-    def tool_command(self, subcommand: str) -> Command:
-        return aestool(subcommand, "--mode", self.cipher.mode, "--backend", self.implementation)
-
-
-def implementations(profile: Profile) -> list[str]:
-    return [each["name"] for each in aestool_info()["backends"]] + list(ALIASES)
+    def _command_without_key(self, subcommand: str, *arguments: object) -> Command:
+        return self.engine.command(subcommand, "--key-bits", 8 * self.cipher.key_bytes, *arguments)
 
 
-def create(cipher: str, implementation: str, option: str, profile: Profile) -> Subject:
-    if cipher not in CIPHERS:
-        raise unknown_name(f"cipher for @{implementation}", cipher, CIPHERS)
-    rounds = _parse_rounds(option, _FULL_ROUNDS[CIPHERS[cipher][0]])
-    return BuiltinSubject(cipher, _choose_backend(implementation), rounds)
+def ciphers(machine: Machine) -> dict[str, Cipher]:
+    """AES in each of the library's modes, with each key size that the mode takes."""
+    known = (
+        Cipher(f"aes-{bits}-{mode.name}", mode.name, bits // 8, mode.iv_bytes, mode.block_bytes)
+        for mode in machine.descriptors.modes
+        for bits in mode.key_bits
+    )
+    return {cipher.name: cipher for cipher in known}
 
 
-def _choose_backend(name: str) -> str:
+def full_rounds(key_bytes: int) -> int:
+    return key_bytes // 4 + 6
+
+
+def implementations(profile: Profile, machine: Machine) -> list[str]:
+    return [backend.name for backend in machine.descriptors.backends] + list(ALIASES)
+
+
+def create(
+    cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
+) -> Subject:
+    if cipher not in (known := ciphers(machine)):
+        raise unknown_name(f"cipher for @{implementation}", cipher, known)
+    rounds = _parse_rounds(option, full_rounds(known[cipher].key_bytes))
+    return BuiltinSubject(known[cipher], _choose_backend(implementation, machine), rounds, machine)
+
+
+def _choose_backend(name: str, machine: Machine) -> Backend:
+    descriptors = machine.descriptors
     if name == "auto":
-        return str(aestool_info()["default"])
-    if name == "hardware":
-        if not hardware_backends():
+        name = descriptors.default
+    elif name == "hardware":
+        if not (hardware := descriptors.available("hardware")):
             raise UnavailableError("this CPU has no AES instructions")
-        return hardware_backends()[0]
-    backend = next(each for each in aestool_info()["backends"] if each["name"] == name)
-    if not backend["available"]:
-        raise UnavailableError(f"back end {name} cannot run here: {backend['reason']}")
-    return name
+        name = hardware[0]
+    backend = next(each for each in descriptors.backends if each.name == name)
+    if not backend.available:
+        raise UnavailableError(f"back end {name} cannot run here: {backend.reason}")
+    return backend
 
 
-def _parse_rounds(option: str, full_rounds: int) -> int | None:
+def _parse_rounds(option: str, full: int) -> int | None:
     if not option:
         return None
     match = re.fullmatch(r"rounds=([0-9]{1,2})", option)
-    if not match or not 1 <= int(match[1]) <= full_rounds:
-        raise InputError(f"unknown subject option {option!r}; use rounds=1 to rounds={full_rounds}")
-    return None if int(match[1]) == full_rounds else int(match[1])
+    if not match or not 1 <= int(match[1]) <= full:
+        raise InputError(f"unknown subject option {option!r}; use rounds=1 to rounds={full}")
+    return None if int(match[1]) == full else int(match[1])

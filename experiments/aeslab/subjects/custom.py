@@ -1,31 +1,25 @@
 """A user's own cipher, described in a profile as a shared library or a command."""
 
-import functools
-import shutil
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_name
-from aeslab.processes import Command
+from aeslab.machine import Machine
+from aeslab.machine.processes import Command
 from aeslab.settings import Profile, Settings
 from aeslab.subjects import builtin
-from aeslab.subjects.base import Cipher, Role, Subject, Workload
-from aeslab.subjects.hosted import (
-    TIMING_SUITES,
-    Host,
-    HostedSubject,
-    KnownAnswer,
-    file_hash,
-    output_of,
-    shape_options,
-)
-from aeslab.subjects.known_answers import KNOWN_ANSWERS
+from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
+from aeslab.subjects.engine import Engine
+from aeslab.subjects.external import TIMING_SUITES, ExternalSubject, file_hash
+from aeslab.subjects.known_answers import KnownAnswer
 from aeslab_runs import Notice
 
 IMPLEMENTATION = "custom"
+PLUGIN_ENGINE, COMMAND_ENGINE = "plugin", "command"
 
+# The modes that a user can declare, whose diffusion the analysis knows.
 Mode = Literal["cbc", "ecb", "ctr", "ofb", "cfb", "cfb8", "cfb1", "stream", "other"]
 _Hex = Annotated[str, msgspec.Meta(max_length=16_384)]
 _Word = Annotated[str, msgspec.Meta(max_length=4096, pattern=r"^[^\x00]*$")]
@@ -54,16 +48,15 @@ class CustomCipher(Settings, frozen=True, kw_only=True):
     timeout_seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 10.0
 
 
-class CustomSubject(HostedSubject):
+class CustomSubject(ExternalSubject):
     def __init__(
-        self, name: str, cipher: Cipher, table: CustomCipher, host: Host, files: list[Path]
+        self, name: str, cipher: Cipher, table: CustomCipher, engine: Engine, files: list[str]
     ) -> None:
-        super().__init__(f"{name}@{IMPLEMENTATION}", cipher, IMPLEMENTATION, table.role, host)
-        self.patience_seconds = table.timeout_seconds
-        self.known_answers = [_known_answer(name, cipher, each) for each in table.vectors]
-        self.known_answers += KNOWN_ANSWERS.get(cipher.name, [])
+        super().__init__(f"{name}@{IMPLEMENTATION}", cipher, IMPLEMENTATION, table.role, engine)
+        self.timeout_seconds = table.timeout_seconds
+        self.own_answers = tuple(_known_answer(name, cipher, each) for each in table.vectors)
         try:
-            self._hashes = {file.name: file_hash(file) for file in files}
+            self._hashes = {Path(file).name: file_hash(engine.machine.path(file)) for file in files}
         except OSError as error:
             raise InputError(f"ciphers.{name}: {error.filename}: {error.strerror}") from error
 
@@ -72,12 +65,19 @@ class CustomSubject(HostedSubject):
 
 
 class PluginSubject(CustomSubject):
-    def __init__(self, name: str, cipher: Cipher, table: CustomCipher, library: Path) -> None:
-        if not library.is_file():
-            raise InputError(f"ciphers.{name}: the library {str(library)!r} is not a file")
-        host = Host(("--plugin", str(library.absolute()), *shape_options(cipher)))
-        super().__init__(name, cipher, table, host, [library])
-        self.can_decrypt = _exports_decrypt(host, self.patience_seconds, *self._hashes.values())
+    times_single_calls = True
+
+    def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:
+        library = str(Path(table.library or "").absolute())
+        if not machine.path(library).is_file():
+            raise InputError(f"ciphers.{name}: the library {library!r} is not a file")
+        engine = Engine(machine, PLUGIN_ENGINE, (f"--library={library}", *_size_options(cipher)))
+        super().__init__(name, cipher, table, engine, [library])
+        try:
+            described = engine.describe(self.timeout_seconds)
+        except AeslabError:
+            described = None  # The self-test meets the same fault, and fails only this subject.
+        self.can_decrypt = described is not None and described.decrypts
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"kind": "library", "timed_call": "update"}
@@ -86,9 +86,9 @@ class PluginSubject(CustomSubject):
 class CommandSubject(CustomSubject):
     can_decrypt = False
 
-    def __init__(self, name: str, cipher: Cipher, table: CustomCipher) -> None:
+    def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:
         words = [*([str(table.program)] if table.program else []), *table.command]
-        if not (program := shutil.which(words[0])):
+        if not (program := machine.which(words[0])):
             if "/" in words[0]:
                 raise InputError(f"ciphers.{name}: {words[0]!r} is not an executable file")
             raise UnavailableError(f"ciphers.{name}: there is no program {words[0]!r} on PATH")
@@ -97,10 +97,10 @@ class CommandSubject(CustomSubject):
                 raise InputError(
                     f"ciphers.{name}: 'command' must pass {placeholder} to the program"
                 )
-        leading = ("--command", str(len(words)), program, *words[1:])
-        files = [Path(program), *(Path(word) for word in words[1:] if _is_file(word))]
-        super().__init__(name, cipher, table, Host(shape_options(cipher), (), leading), files)
-        self.seconds_per_message = min(1.0, table.timeout_seconds)
+        options = (*(f"--word={word}" for word in (program, *words[1:])), *_size_options(cipher))
+        files = [program, *(word for word in words[1:] if _is_file(machine.path(word)))]
+        super().__init__(name, cipher, table, Engine(machine, COMMAND_ENGINE, options), files)
+        self.start_up_seconds = min(1.0, table.timeout_seconds)
         self._shown = [Path(word).name if word.startswith("/") else word for word in words]
 
     def describe(self) -> dict[str, Any]:
@@ -124,39 +124,47 @@ class CommandSubject(CustomSubject):
         return super().bench_command(workload).with_arguments("--restart")
 
 
-def implementations(profile: Profile) -> list[str]:
+def implementations(profile: Profile, machine: Machine) -> list[str]:
     return [IMPLEMENTATION]
 
 
-def create(cipher: str, implementation: str, option: str, profile: Profile) -> Subject:
+def create(
+    cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
+) -> Subject:
     if not profile.ciphers:
         raise InputError(f"the profile has no [ciphers.{cipher}] table; see docs/subjects.md")
     if cipher not in profile.ciphers:
         raise unknown_name("cipher of the profile", cipher, profile.ciphers)
-    if option:
-        raise InputError(f"unknown subject option {option!r}; @{implementation} takes none")
+    refuse_option(option, implementation)
     table: CustomCipher = profile.ciphers[cipher]
     if bool(table.library) == bool(table.command or table.program):
         raise InputError(f"ciphers.{cipher} needs either 'library' or 'command', and not both")
-    shape = _cipher_from(cipher, table)
-    if table.library:
-        return PluginSubject(cipher, shape, table, table.library)
-    return CommandSubject(cipher, shape, table)
+    kind = PluginSubject if table.library else CommandSubject
+    return kind(cipher, _cipher_from(cipher, table, machine), table, machine)
 
 
-def _cipher_from(name: str, table: CustomCipher) -> Cipher:
+def _size_options(cipher: Cipher) -> tuple[str, ...]:
+    return (
+        f"--key-bytes={cipher.key_bytes}",
+        f"--iv-bytes={cipher.iv_bytes}",
+        f"--block-bytes={cipher.block_bytes}",
+    )
+
+
+def _cipher_from(name: str, table: CustomCipher, machine: Machine) -> Cipher:
     given = {key: getattr(table, key) for key in ("mode", "key_bytes", "iv_bytes", "block_bytes")}
     if table.implements is not None:
-        standard = _standard_cipher(name, table.implements)
+        standard = _standard_cipher(name, table.implements, machine)
         for key, value in given.items():
             if value not in (None, expected := getattr(standard, key)):
                 raise InputError(f"ciphers.{name}: {standard.name} has {key} = {expected}")
         return standard
     if table.mode is None or table.key_bytes is None:
         raise InputError(f"ciphers.{name} needs 'mode' and 'key_bytes', or else 'implements'")
-    if table.mode in ("cbc", "ecb") and (table.block_bytes or 1) == 1:
+    mode = machine.descriptors.mode(table.mode)
+    if mode and mode.block_bytes > 1 and (table.block_bytes or 1) == 1:
         raise InputError(f"ciphers.{name}: mode {table.mode} needs 'block_bytes' of 2 or more")
-    if table.iv_bytes is None and table.mode != "ecb":
+    if table.iv_bytes is None and (mode is None or mode.iv_bytes):
         raise InputError(f"ciphers.{name} needs 'iv_bytes', which may be 0")
     # Equal names promise equal ciphertext, which only `implements` may claim.
     own_name = f"{name}@{IMPLEMENTATION}"
@@ -165,9 +173,9 @@ def _cipher_from(name: str, table: CustomCipher) -> Cipher:
     )
 
 
-def _standard_cipher(name: str, standard: str) -> Cipher:
-    ours = (builtin.BuiltinSubject(each, "table").cipher for each in builtin.CIPHERS)
-    known = {cipher.name: cipher for cipher in ours if cipher.mode in ("cbc", "ctr", "ecb")}
+def _standard_cipher(name: str, standard: str, machine: Machine) -> Cipher:
+    tagless = {mode.name for mode in machine.descriptors.modes if not mode.tag_bytes}
+    known = {key: each for key, each in builtin.ciphers(machine).items() if each.mode in tagless}
     known["chacha20"] = Cipher("chacha20", "stream", 32, 16, 1)
     if standard.lower() not in known:
         raise unknown_name(f"cipher in ciphers.{name}.implements:", standard, known)
@@ -190,17 +198,8 @@ def _known_answer(name: str, cipher: Cipher, vector: Vector) -> KnownAnswer:
     return answer
 
 
-@functools.cache
-def _exports_decrypt(host: Host, patience_seconds: float, library_hash: str) -> bool:
-    """The hash only keeps a rebuilt library from meeting the old one's answer."""
+def _is_file(path: Path) -> bool:
     try:
-        return b"decrypts=1" in output_of(host.command("describe"), patience_seconds).splitlines()
-    except AeslabError:
-        return False  # The self-test meets the same fault, and fails this subject's tasks alone.
-
-
-def _is_file(word: str) -> bool:
-    try:
-        return Path(word).is_file()
-    except OSError:
+        return path.is_file()
+    except OSError:  # A word may be too long for a file's name.
         return False

@@ -1,6 +1,13 @@
 """Published test vectors for ciphers that our own library cannot check."""
 
-from aeslab.subjects.hosted import KnownAnswer
+from typing import NamedTuple
+
+
+class KnownAnswer(NamedTuple):
+    key: bytes
+    iv: bytes
+    plaintext: bytes
+    ciphertext: bytes
 
 
 def _answer(key: str, iv: str, plaintext: str, ciphertext: str) -> KnownAnswer:

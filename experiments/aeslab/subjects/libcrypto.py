@@ -1,15 +1,14 @@
 """Finds the library behind an `openssl` program, and the masks that choose its AES code."""
 
 import functools
-import platform
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from aeslab.errors import AeslabError, InputError, UnavailableError
-from aeslab.processes import Command, capture
-from aeslab.subjects.hosted import file_hash
+from aeslab.machine import Machine
+from aeslab.machine.processes import Command, capture
+from aeslab.subjects.external import file_hash
 
 # OpenSSL zeroes any word that a mask leaves out, and version 4 has five. The second word holds
 # VAES and VPCLMULQDQ, which some modes use without looking at the AES-NI bit of the first.
@@ -34,50 +33,54 @@ _REMEDY = "install OpenSSL 1.1.1, 3 or 4, or name one with --openssl PATH"
 
 @dataclass(frozen=True)
 class Installation:
+    machine: Machine
     program: Path
     library: Path
     version: tuple[int, ...]
     library_sha256: str
 
-    def command(self, implementation: str = "openssl") -> Command:
-        return Command((str(self.program),), mask_environment(implementation))
+    def command(self, *arguments: str, implementation: str = "openssl") -> Command:
+        mask = mask_environment(implementation, self.machine.architecture)
+        return self.machine.command(Command((str(self.program), *arguments), mask))
 
     def cipher_names(self) -> set[str]:
-        listing = self.command().with_arguments("list", "-cipher-algorithms")
+        listing = self.command("list", "-cipher-algorithms")
         text = capture(listing, timeout=60).stdout.decode(errors="replace").lower()
         text = re.sub(r"@.*|\w+:$", "", text, flags=re.MULTILINE)
         return set(re.findall(r"\b[a-z][a-z0-9-]+", text))
 
 
-def mask_environment(implementation: str, machine: str | None = None) -> dict[str, str | None]:
+def mask_environment(implementation: str, architecture: str) -> dict[str, str | None]:
     """Unsets every mask that the user's environment may hold, then sets this variant's own."""
     environment: dict[str, str | None] = dict.fromkeys(_MASK_VARIABLES)
     if implementation == "openssl":
         return environment
-    machine = machine or platform.machine()
-    if machine not in _MASKS:
-        raise UnavailableError(f"@{implementation} is for x86-64 and 64-bit ARM, not {machine}")
-    variable, masks = _MASKS[machine]
+    if architecture not in _MASKS:
+        raise UnavailableError(
+            f"@{implementation} is for x86-64 and 64-bit ARM, not {architecture}"
+        )
+    variable, masks = _MASKS[architecture]
     return environment | {variable: masks[implementation]}
 
 
-def find_installation(chosen: Path | None) -> Installation:
+def find_installation(chosen: Path | None, machine: Machine) -> Installation:
     """The chosen program, or else the one on PATH."""
     if chosen is None:
-        if not (found := shutil.which("openssl")):
+        if not (found := machine.which("openssl")):
             raise UnavailableError("there is no openssl program on PATH", _REMEDY)
-        return _inspect(Path(found).absolute())
-    if not shutil.which(chosen.absolute()):
+        return _inspect(Path(found).absolute(), machine)
+    if not machine.which(str(chosen.absolute())):
         raise InputError(f"openssl: {str(chosen)!r} is not a program; give the path of bin/openssl")
-    return _inspect(chosen.absolute())
+    return _inspect(chosen.absolute(), machine)
 
 
 @functools.cache
-def _inspect(program: Path) -> Installation:
+def _inspect(program: Path, machine: Machine) -> Installation:
     # The loader says what it really loads, even behind a wrapper script.
-    environment = mask_environment("openssl") | {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": None}
+    environment = dict.fromkeys((*_MASK_VARIABLES, "LD_DEBUG_OUTPUT")) | {"LD_DEBUG": "libs"}
+    command = machine.command(Command((str(program), "version"), environment))
     try:
-        result = capture(Command((str(program), "version"), environment), timeout=30, check=False)
+        result = capture(command, timeout=30, check=False)
     except AeslabError as error:
         raise UnavailableError(str(error), _REMEDY) from error
     banner = result.stdout.decode(errors="replace")
@@ -87,14 +90,15 @@ def _inspect(program: Path) -> Installation:
     version = tuple(map(int, match.groups()))
     if version < _OLDEST:
         raise UnavailableError(f"{match[0]} is too old", _REMEDY)
-    library = _loaded_library(program, result.stderr)
-    return Installation(program, library, version, file_hash(library))
+    library = _loaded_library(program, result.stderr, machine)
+    return Installation(machine, program, library, version, file_hash(machine.path(str(library))))
 
 
-def _loaded_library(program: Path, loader_log: bytes) -> Path:
+def _loaded_library(program: Path, loader_log: bytes, machine: Machine) -> Path:
     found = re.findall(rb"calling init: (.*/libcrypto[^/\n]*\.so[^/\n]*)$", loader_log, re.M)
-    if not found and shutil.which("ldd"):  # musl's loader keeps no log.
-        listing = capture(Command(("ldd", str(program))), timeout=30, check=False).stdout
+    if not found and machine.which("ldd"):  # musl's loader keeps no log.
+        ldd = machine.command(Command(("ldd", str(program))))
+        listing = capture(ldd, timeout=30, check=False).stdout
         found = re.findall(rb"libcrypto\S* => (.+) \(0x", listing)
     if not found:
         raise UnavailableError(

@@ -1,19 +1,22 @@
 """Any cipher of OpenSSL: `chacha20@openssl`, `aes-256-cbc@openssl-table`."""
 
 import functools
+import json
 import re
 from typing import Any
 
-from aeslab.aestool import hardware_backends
 from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_name
-from aeslab.processes import Command, capture, describe_exit
+from aeslab.machine import Machine
+from aeslab.machine.processes import Command
 from aeslab.settings import Profile
 from aeslab.subjects import builtin
-from aeslab.subjects.base import Cipher, Role, Subject, Workload
-from aeslab.subjects.hosted import STREAM_PIECE_BYTES, TIMING_SUITES, Host, HostedSubject
-from aeslab.subjects.known_answers import KNOWN_ANSWERS
+from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
+from aeslab.subjects.engine import Description, Engine
+from aeslab.subjects.external import TIMING_SUITES, ExternalSubject
 from aeslab.subjects.libcrypto import Installation, find_installation, mask_environment
 from aeslab_runs import Notice
+
+ENGINE = "openssl"
 
 _PROMISED_ROLES: dict[str, Role] = {"openssl-simd": "simd", "openssl-table": "table"}
 _CODE_OF_ROLE = {"hardware": "AES instructions", "simd": "vector code", "table": "lookup tables"}
@@ -25,11 +28,10 @@ _REFUSED = {
 }
 # Ciphers that some supported version lacks: asking for one is not a typing mistake.
 _IN_SOME_BUILDS = re.compile(r"aes-(128|192|256)-(gcm-)?siv|sm4-(cbc|ecb|ctr|cfb|ofb|gcm|ccm|xts)")
-_NO_SUCH_CIPHER = 3
 
 # Bit-sliced code starts at eight blocks. It shuffles at least 80 times for them; tables never do.
 _TRACED_BYTES = 256
-_FEWEST_SHUFFLES = 40
+_MIN_SHUFFLES = 40
 
 _AEAD_MODES = ("gcm", "ccm", "ocb", "siv", "gcm-siv")
 _ONE_CALL_MODES = ("ccm", "siv", "gcm-siv")
@@ -50,46 +52,36 @@ _KEY_SET_UP = Notice(
 )
 
 
-class OpenSslSubject(HostedSubject):
-    """`evp_name` is the cipher's name for `openssl speed -evp`."""
-
-    def __init__(self, installation: Installation, evp_name: str, implementation: str) -> None:
-        self.installation = installation
-        host = Host(
-            ("--libcrypto", str(installation.library), "--cipher", evp_name),
-            tuple(mask_environment(implementation).items()),
+class OpenSslSubject(ExternalSubject):
+    def __init__(self, installation: Installation, asked_name: str, implementation: str) -> None:
+        self.installation, machine = installation, installation.machine
+        engine = Engine(
+            machine,
+            ENGINE,
+            (f"--library={installation.library}", f"--cipher={asked_name}"),
+            tuple(mask_environment(implementation, machine.architecture).items()),
         )
-        if (facts := _ask(host, "describe")) is None:
-            raise _missing_cipher(installation, evp_name)
-        self._facts = facts
-        cipher = _cipher_from(facts, evp_name)
-        self.evp_name = cipher.name
-        is_aes = cipher.name.startswith("aes-")
-        if not is_aes and implementation in _PROMISED_ROLES:
+        if (described := _describe(engine)) is None:
+            raise _missing_cipher(installation, asked_name)
+        self._facts, self.continues = described.facts, described.continues
+        cipher = _cipher_from(described, asked_name)
+        role: Role = "other"
+        self._trace: dict[str, int] = {}
+        if cipher.name.startswith("aes-"):
+            self._trace = _trace(engine)
+            role = proved_role(implementation, cipher.name, self._trace, machine)
+        elif implementation in _PROMISED_ROLES:
             raise InputError(f"@{implementation} selects AES code; use {cipher.name}@openssl")
-        self._trace = (_ask(host, "trace", "--size", _TRACED_BYTES) or {}) if is_aes else {}
-        role = proved_role(implementation, cipher.name, self._trace) if is_aes else "other"
-        super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, host)
-        self.known_answers = KNOWN_ANSWERS.get(cipher.name, ())
-
-    def speed_command(self) -> Command:
-        """The `openssl` program under this subject's mask, with no arguments yet."""
-        return self.installation.command(self.implementation)
-
-    @property
-    def provider_arguments(self) -> tuple[str, ...]:
-        """What `openssl speed` needs, before `-evp`, to find this cipher."""
-        is_legacy = self._facts["legacy"] == "1"
-        return ("-provider", "legacy", "-provider", "default") if is_legacy else ()
+        super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, engine)
 
     def describe(self) -> dict[str, Any]:
-        masks = [f"{name}={value}" for name, value in self.host.env if value is not None]
+        masks = [f"{name}={value}" for name, value in self.engine.env if value is not None]
         return super().describe() | {
             "version": " ".join(self._facts["version"].split()),
             "library_sha256": self.installation.library_sha256,
             "mask": "".join(masks) or None,
             "capabilities": self._facts["capabilities"].partition(" env:")[0] or None,
-            "traced": {kind: int(count) for kind, count in self._trace.items()} or None,
+            "traced": self._trace or None,
             "timed_call": "message with key set-up" if self._restarts() else "update",
         }
 
@@ -101,15 +93,22 @@ class OpenSslSubject(HostedSubject):
             notices.append(_KEY_SET_UP)
         return notices
 
-    def why_not_time(self, workload: Workload) -> str | None:
-        longest = _LONGEST_MESSAGE.get(self.cipher.mode)
-        if longest and workload.size_bytes > longest:
-            return f"a message in {self.cipher.mode.upper()} mode is at most {longest:,} bytes"
-        return super().why_not_time(workload)
-
     def bench_command(self, workload: Workload) -> Command:
+        mode, longest = self.cipher.mode.upper(), _LONGEST_MESSAGE.get(self.cipher.mode)
+        if longest and workload.size_bytes > longest:
+            raise UnavailableError(f"a message in {mode} mode is at most {longest:,} bytes")
         command = super().bench_command(workload)
         return command.with_arguments("--restart") if self._restarts() else command
+
+    def openssl_speed_command(self, workload: Workload, seconds: int) -> Command:
+        """Always with -evp: without it, the path depends on the version and -decrypt is ignored."""
+        words = ["speed", "-mr", "-seconds", str(seconds), "-bytes", str(workload.size_bytes)]
+        if workload.direction == "decrypt":
+            words.append("-decrypt")
+        if self._facts["legacy"] == "1":
+            words += ["-provider", "legacy", "-provider", "default"]
+        words += ["-evp", self.cipher.name]
+        return self.installation.command(*words, implementation=self.implementation)
 
     def _restarts(self) -> bool:
         if self.cipher.mode not in _AEAD_MODES:
@@ -118,46 +117,38 @@ class OpenSslSubject(HostedSubject):
             self.installation.version
         )
 
-    def _stream_check_bytes(self) -> int:
-        return STREAM_PIECE_BYTES
-
 
 def times_whole_messages(version: tuple[int, ...]) -> bool:
     major, minor, patch = version
     return major >= 3 and patch >= _FIRST_PATCH_WITH_WHOLE_MESSAGES.get((major, minor), 0)
 
 
-def implementations(profile: Profile) -> list[str]:
+def implementations(profile: Profile, machine: Machine) -> list[str]:
     return ["openssl", *_PROMISED_ROLES]
 
 
-def create(cipher: str, implementation: str, option: str, profile: Profile) -> Subject:
-    if option:
-        raise InputError(f"unknown subject option {option!r}; @{implementation} takes none")
+def create(
+    cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
+) -> Subject:
+    refuse_option(option, implementation)
     _refuse_unsuitable(cipher)
-    return OpenSslSubject(find_installation(profile.openssl), cipher, implementation)
+    return OpenSslSubject(find_installation(profile.openssl, machine), cipher, implementation)
 
 
-def provides(cipher: str, profile: Profile) -> bool:
+def provides(cipher: str, profile: Profile, machine: Machine) -> bool:
     try:
-        return cipher in find_installation(profile.openssl).cipher_names()
+        return cipher in find_installation(profile.openssl, machine).cipher_names()
     except AeslabError:
         return False
 
 
+_describe = functools.cache(Engine.describe)
+
+
 @functools.cache
-def _ask(host: Host, *words: object) -> dict[str, str] | None:
-    """cipherhost's NAME=VALUE lines, or None if the library has no such cipher."""
-    command = host.command(*map(str, words))
-    try:
-        result = capture(command, timeout=60, check=False)
-    except AeslabError as error:
-        raise UnavailableError(str(error)) from error
-    if result.returncode == _NO_SUCH_CIPHER:
-        return None
-    if result.returncode:
-        raise UnavailableError(describe_exit(command, result.returncode, result.stderr))
-    return dict(re.findall(r"^(\w+)=(.*)$", result.stdout.decode(errors="replace"), re.MULTILINE))
+def _trace(engine: Engine) -> dict[str, int]:
+    """How often each kind of instruction ran; empty where single-stepping is not allowed."""
+    return dict(json.loads(engine.ask("trace", "--size", _TRACED_BYTES) or b"{}"))
 
 
 def _refuse_unsuitable(name: str) -> None:
@@ -167,8 +158,8 @@ def _refuse_unsuitable(name: str) -> None:
 
 
 def _missing_cipher(installation: Installation, name: str) -> InputError:
-    names = installation.cipher_names()
-    if name in names or name in builtin.CIPHERS or _IN_SOME_BUILDS.fullmatch(name):
+    names, ours = installation.cipher_names(), builtin.ciphers(installation.machine)
+    if name in names or name in ours or _IN_SOME_BUILDS.fullmatch(name):
         version = ".".join(map(str, installation.version))
         return UnavailableError(
             f"this OpenSSL {version} does not provide {name}", "name another with --openssl PATH"
@@ -177,22 +168,23 @@ def _missing_cipher(installation: Installation, name: str) -> InputError:
     return unknown_name("OpenSSL cipher", name, usable)
 
 
-def _cipher_from(facts: dict[str, str], asked_name: str) -> Cipher:
-    name = facts["name"].lower() or asked_name
+def _cipher_from(described: Description, asked_name: str) -> Cipher:
+    name = described.name or asked_name
     _refuse_unsuitable(name)
-    mode = name.rpartition("-")[2] if name.endswith(("-cfb1", "-cfb8")) else facts["mode"]
-    sizes = (int(facts[size]) for size in ("key_bytes", "iv_bytes", "block_bytes"))
-    return Cipher(name, mode, *sizes)
+    mode = name.rpartition("-")[2] if name.endswith(("-cfb1", "-cfb8")) else described.mode
+    return Cipher(name, mode, described.key_bytes, described.iv_bytes, described.block_bytes)
 
 
-def proved_role(implementation: str, cipher_name: str, trace: dict[str, str]) -> Role:
+def proved_role(
+    implementation: str, cipher_name: str, trace: dict[str, int], machine: Machine
+) -> Role:
     promised = _PROMISED_ROLES.get(implementation)
     if not trace:  # Tracing is forbidden here, or emulated: only the mask is left to go by.
-        return promised or ("hardware" if hardware_backends() else "other")
+        return promised or ("hardware" if machine.descriptors.available("hardware") else "other")
     seen: Role = "table"
-    if int(trace["aes_rounds"]):
+    if trace["aes_rounds"]:
         seen = "hardware"
-    elif int(trace["byte_shuffles"]) >= _FEWEST_SHUFFLES:
+    elif trace["byte_shuffles"] >= _MIN_SHUFFLES:
         seen = "simd"
     if promised and seen != promised:
         raise UnavailableError(

@@ -1,17 +1,20 @@
-"""The registry of suites. Each module named here defines SUITE."""
+"""The registry. Each module named here defines SUITE; each battery's defines BATTERY."""
 
 import functools
-import importlib
+import pkgutil
+from importlib import import_module
 from typing import Any
 
+from aeslab import batteries
 from aeslab.suites.base import Suite
+from aeslab.suites.battery import BatterySuite
 
+BATTERY_MODULES = [m.name for m in pkgutil.iter_modules(batteries.__path__) if m.name != "base"]
 SUITE_MODULES = (
     "identity",
     "avalanche",
     "distribution",
-    "dieharder",
-    "nist",
+    *BATTERY_MODULES,
     "margin",
     "leakage",
     "speed",
@@ -23,5 +26,10 @@ SUITE_MODULES = (
 
 @functools.cache
 def all_suites() -> dict[str, Suite[Any]]:
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in SUITE_MODULES]
-    return {module.SUITE.name: module.SUITE for module in modules}
+    suites = [
+        BatterySuite(import_module(f"aeslab.batteries.{name}").BATTERY).suite
+        if name in BATTERY_MODULES
+        else import_module(f"{__name__}.{name}").SUITE
+        for name in SUITE_MODULES
+    ]
+    return {suite.name: suite for suite in suites}

@@ -7,11 +7,9 @@ import msgspec
 import numpy as np
 
 from aeslab.errors import InputError
-from aeslab.lab import Lab
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import ByteRows, Cipher, Subject
-from aeslab.subjects.custom import CommandSubject
-from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.base import PlanItem, Planning, Running, Suite, always_ready
 from aeslab_runs import Table, Task
 
 # A histogram: in so many `trials`, exactly `changed_bits` of the ciphertext changed.
@@ -33,12 +31,7 @@ class AvalancheSettings(SuiteSettings, frozen=True, kw_only=True):
     command_trials: Annotated[int, msgspec.Meta(ge=100, le=10_000_000)] = 200
 
     def trials_for(self, subject: Subject) -> int:
-        is_command = isinstance(subject, CommandSubject)
-        return min(self.trials, self.command_trials) if is_command else self.trials
-
-
-def probe(lab: Lab, settings: AvalancheSettings) -> Readiness:
-    return Readiness(True, "needs nothing beyond aeslab")
+        return min(self.trials, self.command_trials) if subject.start_up_seconds else self.trials
 
 
 def plan(planning: Planning[AvalancheSettings]) -> Iterator[PlanItem]:
@@ -49,7 +42,7 @@ def plan(planning: Planning[AvalancheSettings]) -> Iterator[PlanItem]:
                 f"avalanche.message_bytes must be a multiple of {subject.cipher.block_bytes}"
                 f" for {subject.name}"
             )
-        per_trial = _COMMAND_SECONDS_PER_TRIAL if isinstance(subject, CommandSubject) else 0
+        per_trial = _COMMAND_SECONDS_PER_TRIAL if subject.start_up_seconds else 0
         seconds = 0.1 + settings.trials_for(subject) * (per_trial + settings.message_bytes / 25e6)
         yield Task("avalanche", subject.name, seconds, {"subject": subject.name})
 
@@ -114,4 +107,4 @@ def _positions(cipher: Cipher, flip: str, length: int) -> tuple[int, np.ndarray]
     return 2, np.arange(8 * (min(block, length) if flip == "first-block" else length))
 
 
-SUITE = Suite("avalanche", AvalancheSettings, probe, plan, run)
+SUITE = Suite("avalanche", AvalancheSettings, always_ready, plan, run)

@@ -13,12 +13,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from aeslab.aestool import hardware_backends
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
-from aeslab.timing.rounds import PacedSettings, TimeLimit, interleave
-from aeslab.timing.watch import sharing_warnings
+from aeslab.timing.disturbances import sharing_warnings
+from aeslab.timing.rounds import RoundSettings, TimeLimit, interleave
 from aeslab_runs import Skip, Table, Task
 
 REPEATS = Table(
@@ -48,7 +47,7 @@ _VECTORS = {
 }
 
 
-class FileJobSettings(PacedSettings, frozen=True, kw_only=True):
+class FileJobSettings(RoundSettings, frozen=True, kw_only=True):
     # The job holds about seven copies of the file at once.
     bytes: Annotated[int, msgspec.Meta(ge=1024, le=32_000_000, multiple_of=16)] = 4_000_000
     time_limit_seconds: TimeLimit = 2.5
@@ -59,6 +58,7 @@ class Job:
     mode: str
     use_aesni: bool
     region: str
+    threads = 1
 
     @property
     def subject(self) -> str:
@@ -102,8 +102,8 @@ class Timing:
         return 1 / self.seconds
 
 
-def probe(lab: Lab, settings: FileJobSettings) -> Readiness:
-    if "aesni" not in hardware_backends():
+def check(lab: Lab, settings: FileJobSettings) -> Readiness:
+    if "aesni" not in lab.machine.descriptors.available("hardware"):
         return Readiness(False, "PyCryptodome's use_aesni needs an x86 CPU with AES-NI")
     try:
         version = metadata.version("pycryptodome")
@@ -119,7 +119,7 @@ def plan(planning: Planning[FileJobSettings]) -> Iterator[PlanItem]:
         reason = "it times PyCryptodome, and other subjects were chosen"
         yield Skip("filejob", reason, "run it without naming subjects")
         return
-    seconds = settings.pace().expected_seconds(settings.bytes / _ROUND_BYTES_PER_SECOND)
+    seconds = settings.stopping_rule().expected_seconds(settings.bytes / _ROUND_BYTES_PER_SECOND)
     yield Task("filejob", "pycryptodome", round(seconds + 0.2, 1), exclusive=True)
 
 
@@ -129,8 +129,8 @@ def run(running: Running[FileJobSettings]) -> None:
     with tempfile.TemporaryDirectory(prefix="aeslab-") as folder:
         source = Path(folder) / "plaintext"
         source.write_bytes(running.random_bytes(size))
-        pace = running.settings.pace()
-        results = interleave(running, jobs, lambda job: _measure(job, source), pace)
+        rule = running.settings.stopping_rule()
+        results = interleave(running, jobs, lambda job: _measure(job, source), rule)
     for job, timings in results.items():
         for number, timing in enumerate(timings):
             running.output.add(
@@ -146,7 +146,7 @@ def run(running: Running[FileJobSettings]) -> None:
             )
     everything = [timing for timings in results.values() for timing in timings]
     running.output.warnings += sharing_warnings(
-        running.task.id, sum(t.cpu_seconds for t in everything), sum(t.seconds for t in everything)
+        running, sum(t.cpu_seconds for t in everything), sum(t.seconds for t in everything)
     )
 
 
@@ -168,4 +168,4 @@ def _timed(work: Callable[[], object]) -> Timing:
     return Timing(time.perf_counter() - start, time.thread_time() - cpu_start)
 
 
-SUITE = Suite("filejob", FileJobSettings, probe, plan, run)
+SUITE = Suite("filejob", FileJobSettings, check, plan, run)

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import msgspec
 
-from aeslab.lab import Lab
+from aeslab.machine.pipes import read_exactly
 from aeslab.seeds import derive_bytes
 from aeslab.settings import SuiteSettings
-from aeslab.streams import read_exactly
-from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.base import PlanItem, Planning, Running, Suite, always_ready
 from aeslab_runs import Table, Task
 
 HASHES = Table("identity_hashes", {"subject": str, "cipher": str, "bytes": int, "sha256": str})
@@ -18,10 +17,6 @@ HASHES = Table("identity_hashes", {"subject": str, "cipher": str, "bytes": int, 
 
 class IdentitySettings(SuiteSettings, frozen=True, kw_only=True):
     bytes: Annotated[int, msgspec.Meta(ge=16, le=10**10)] = 4_000_000
-
-
-def probe(lab: Lab, settings: IdentitySettings) -> Readiness:
-    return Readiness(True, "needs nothing beyond aeslab")
 
 
 def plan(planning: Planning[IdentitySettings]) -> Iterator[PlanItem]:
@@ -44,4 +39,4 @@ def run(running: Running[IdentitySettings]) -> None:
     )
 
 
-SUITE = Suite("identity", IdentitySettings, probe, plan, run)
+SUITE = Suite("identity", IdentitySettings, always_ready, plan, run, needs_only_aestool=True)

@@ -1,6 +1,5 @@
 """Times single encryptions of a fixed input against random ones, with a warm and a cold cache."""
 
-import platform
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -8,16 +7,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from aeslab.aestool import hardware_backends
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
-from aeslab.native import native_file
-from aeslab.processes import Command
+from aeslab.machine.processes import Command
 from aeslab.settings import SuiteSettings
-from aeslab.subjects import Subject
-from aeslab.subjects.builtin import BuiltinSubject
-from aeslab.subjects.custom import PluginSubject
-from aeslab.subjects.hosted import output_of, shape_options
+from aeslab.subjects import Subject, why_not
+from aeslab.subjects.engine import output_of
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab_runs import Skip, Table, Task, TaskOutput
 
@@ -31,7 +26,7 @@ QUANTILES = Table("leakage_quantiles", _MEASUREMENT | {"percent": float, "ns": f
 
 CROP_PERCENTS = (100, 99.9, 99, 90, 75, 50)
 _QUANTILE_PERCENTS = (1, 5, *range(10, 100, 10), 95, 99)
-_BATCH_BYTES = 1024  # leakprobe writes whole batches, then its timer's rate.
+_BATCH_BYTES = 1024  # The probe writes whole batches, then its timer's rate.
 _CLASSES = ("fixed", "random")
 
 NO_CONTROL = "none"
@@ -57,8 +52,8 @@ class LeakageSettings(SuiteSettings, frozen=True, kw_only=True):
     every_backend: bool = True
 
 
-def probe(lab: Lab, settings: LeakageSettings) -> Readiness:
-    if platform.machine() not in ("x86_64", "aarch64"):
+def check(lab: Lab, settings: LeakageSettings) -> Readiness:
+    if lab.machine.architecture not in ("x86_64", "aarch64"):
         return Readiness(False, "the timer and the cache flush are for x86-64 and 64-bit ARM")
     return Readiness(True, "needs nothing beyond aeslab")
 
@@ -67,11 +62,10 @@ def plan(planning: Planning[LeakageSettings]) -> Iterator[PlanItem]:
     settings = planning.settings
     names = []
     for subject in _subjects(planning):
-        if isinstance(subject, BuiltinSubject | PluginSubject):
-            names.append(subject.name)
+        if refusal := why_not(subject.leakage_command, settings.message_bytes):
+            yield Skip("leakage", refusal.reason, refusal.remedy, subject.name)
         else:
-            reason = "only aeslab's back ends and plug-in libraries are timed call by call"
-            yield Skip("leakage", reason, "wrap it as a plug-in library", subject.name)
+            names.append(subject.name)
     if not names:
         return
     for cache in dict.fromkeys(settings.caches):
@@ -89,42 +83,34 @@ def _subjects(planning: Planning[LeakageSettings]) -> list[Subject]:
     settings, lab = planning.settings, planning.lab
     if lab.profile.subjects_chosen or settings.subjects is not None:
         return list(planning.subjects)
-    backends = hardware_backends() if settings.every_backend else []
+    backends = lab.machine.descriptors.available("hardware") if settings.every_backend else []
     added = [lab.subject(f"aes-256-cbc@{backend}") for backend in backends]
-    # A built-in profile's OpenSSL subjects are there for other suites, and nothing is missed.
-    own = [each for each in planning.subjects if isinstance(each, BuiltinSubject)]
+    # A built-in profile has OpenSSL subjects for other suites, so they are not listed as skipped.
+    own = [each for each in planning.subjects if each.is_builtin]
     return list(dict.fromkeys([*own, *added]))
 
 
 def run(running: Running[LeakageSettings]) -> None:
     params, settings = running.task.params, running.settings
     subject = running.subject(params["subject"])
-    command = probe_command(subject, settings, params["cache"], params["control"])
-    patience = subject.patience_seconds if isinstance(subject, PluginSubject) else 60
+    command = trial_command(subject, settings, params["cache"], params["control"])
     for trial in range(settings.trials):
         seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
         if trial == 0 and subject.cipher.name.startswith("aes-"):
             seeded = seeded.with_arguments("--uniform")
-        timings = parse_timings(output_of(seeded, settings.seconds + patience))
+        timings = parse_timings(output_of(seeded, settings.seconds + subject.timeout_seconds))
         record_trial(running.output, params | {"trial": trial}, *timings)
         running.progress((trial + 1) / settings.trials)
 
 
-def probe_command(subject: Subject, settings: LeakageSettings, cache: str, control: str) -> Command:
-    """One trial, but for its --seed."""
-    cipher = subject.cipher
-    if isinstance(subject, PluginSubject):
-        words: list[object] = [*subject.host.options]
-    else:
-        words = ["--backend", subject.implementation, "--mode", cipher.mode, *shape_options(cipher)]
-        words += ["--rounds", cipher.rounds] if cipher.rounds else []
+def trial_command(subject: Subject, settings: LeakageSettings, cache: str, control: str) -> Command:
+    """One trial, still without its --seed."""
+    words: list[object] = ["--cache", cache]
     words += ["--planted-leak", _PLANTED_STEPS[cache]] if control == "planted-leak" else []
     words += ["--both-fixed"] if control == "both-fixed" else []
-    whole_blocks = settings.message_bytes + -settings.message_bytes % cipher.block_bytes
-    words += ["--size", whole_blocks, "--cache", cache]
     words += ["--samples", -(-settings.samples // settings.trials)]
     words += ["--milliseconds", max(1, round(1000 * settings.seconds / settings.trials))]
-    return Command((str(native_file("leakprobe")),)).with_arguments(*words)
+    return subject.leakage_command(settings.message_bytes).with_arguments(*words)
 
 
 def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:
@@ -165,4 +151,4 @@ def record_trial(
             output.add(QUANTILES, **labels, percent=percent, ns=round(value, 1))
 
 
-SUITE = Suite("leakage", LeakageSettings, probe, plan, run)
+SUITE = Suite("leakage", LeakageSettings, check, plan, run)

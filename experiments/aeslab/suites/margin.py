@@ -7,22 +7,21 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
-from aeslab import nist
-from aeslab.dieharder.observations import ROW_COLUMNS, row_cells
-from aeslab.dieharder.program import find_dieharder
-from aeslab.dieharder.running import run_seeded
-from aeslab.dieharder.shards import Shard, select_shards
+from aeslab.batteries import nist
+from aeslab.batteries.dieharder.observations import ROW_COLUMNS, row_cells
+from aeslab.batteries.dieharder.program import find_dieharder
+from aeslab.batteries.dieharder.running import run_seeded
+from aeslab.batteries.dieharder.shards import Shard, select_shards
 from aeslab.errors import InputError, UnavailableError, unknown_name
 from aeslab.lab import Lab
 from aeslab.settings import SuiteSettings
 from aeslab.sources import SubjectSource
-from aeslab.subjects import Subject
+from aeslab.subjects import Subject, builtin
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab_runs import Skip, Table, Task
 from aeslab_runs.nist import EXTREMES_COLUMNS, extremes_by_test
 from aeslab_runs.schema import CellType
 
-FULL_ROUNDS = {"aes-128": 10, "aes-192": 12, "aes-256": 14}
 BLOCK_BITS = 128
 _TRIALS_AT_ONCE = 250
 
@@ -57,7 +56,7 @@ class MarginSettings(SuiteSettings, frozen=True, kw_only=True):
     avalanche_trials: Annotated[int, Meta(ge=100, le=100_000)] = 1500
 
 
-def probe(lab: Lab, settings: MarginSettings) -> Readiness:
+def check(lab: Lab, settings: MarginSettings) -> Readiness:
     try:
         program = find_dieharder()
     except UnavailableError as error:
@@ -79,8 +78,7 @@ def plan(planning: Planning[MarginSettings]) -> Iterator[PlanItem]:
             yield Skip("margin", f"its Dieharder tests: {error.reason}", error.remedy, cipher)
     seconds = 0.02 * settings.nist_sequences + sum(shard.expected_seconds for shard in shards)
     inputs = list(dict.fromkeys(settings.inputs))
-    for cipher in ciphers:
-        full = FULL_ROUNDS[cipher]
+    for cipher, full in ciphers.items():
         asked = sorted({count for count in settings.rounds if count <= full})
         points = set(itertools.product(asked, inputs, range(settings.seeds)))
         # The whole cipher is the control, which no test should tell from random.
@@ -93,15 +91,21 @@ def plan(planning: Planning[MarginSettings]) -> Iterator[PlanItem]:
             yield Task("margin", f"{name}/avalanche", settings.avalanche_trials / 30_000, params)
 
 
-def _ciphers(planning: Planning[MarginSettings]) -> list[str]:
+def _ciphers(planning: Planning[MarginSettings]) -> dict[str, int]:
+    """Each with its full number of rounds."""
+    known = {
+        name.removesuffix("-ecb"): builtin.full_rounds(cipher.key_bytes)
+        for name, cipher in builtin.ciphers(planning.lab.machine).items()
+        if cipher.mode == "ecb"
+    }
     if planning.settings.ciphers is None:
         families = (subject.cipher.name[: len("aes-256")] for subject in planning.subjects)
-        return list(dict.fromkeys(name for name in families if name in FULL_ROUNDS))
+        return {name: known[name] for name in families if name in known}
     names = [name.lower().removesuffix("-ecb") for name in planning.settings.ciphers]
     for name in names:
-        if name not in FULL_ROUNDS:
-            raise unknown_name("block cipher in margin.ciphers:", name, FULL_ROUNDS)
-    return list(dict.fromkeys(names))
+        if name not in known:
+            raise unknown_name("block cipher in margin.ciphers:", name, known)
+    return {name: known[name] for name in names}
 
 
 def _shards(settings: MarginSettings) -> list[Shard]:
@@ -115,29 +119,24 @@ def run(running: Running[MarginSettings]) -> None:
     params = running.task.params
     cipher, rounds = params["cipher"], params["rounds"]
     subject = running.subject(f"{cipher}-ecb@auto/rounds={rounds}")
-    cells = {"subject": cipher, "rounds": rounds, "full_rounds": FULL_ROUNDS[cipher]}
+    full = builtin.full_rounds(subject.cipher.key_bytes)
+    cells = {"subject": cipher, "rounds": rounds, "full_rounds": full}
     if "input" not in params:
         _count_avalanche(running, subject, cells)
         return
     cells |= {"input": params["input"], "repeat": params["repeat"]}
     source = SubjectSource(subject, params["input"], running.lab.seed)
-    _run_nist(running, source, cells)
+    parameters = nist.Parameters()
+    with source.open(running.task.id, "nist") as reader:
+        values = nist.p_values(reader, running.settings.nist_sequences, parameters)
+    for extremes in extremes_by_test(nist.tally(values, parameters)):
+        running.output.add(NIST, **cells, bits=parameters.bits, **extremes._asdict())
     shards = _shards(running.settings) if params["dieharder"] else []
     for done, shard in enumerate(shards, start=1):
         running.progress(done / (len(shards) + 1))
         result = run_seeded(find_dieharder(), shard, source, (running.task.id, shard.key))
         for row in row_cells(shard, result):
             running.output.add(DIEHARDER, **cells, **row)
-
-
-def _run_nist(
-    running: Running[MarginSettings], source: SubjectSource, cells: dict[str, Any]
-) -> None:
-    parameters = nist.Parameters()
-    with source.open(running.task.id, "nist") as reader:
-        values = nist.p_values(reader, running.settings.nist_sequences, parameters)
-    for extremes in extremes_by_test(nist.tally(values, parameters)):
-        running.output.add(NIST, **cells, bits=parameters.bits, **extremes._asdict())
 
 
 def _count_avalanche(
@@ -166,4 +165,4 @@ def changed_bits(subject: Subject, trials: int, generator: np.random.Generator) 
     return np.unpackbits(outputs[:, 1:] ^ outputs[:, :1], axis=2)
 
 
-SUITE = Suite("margin", MarginSettings, probe, plan, run)
+SUITE = Suite("margin", MarginSettings, check, plan, run)

@@ -1,22 +1,24 @@
 """One repeat of a timed loop, as one row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
 
 from aeslab.errors import AeslabError
-from aeslab.processes import Command
-from aeslab.timed_loop import Sample, timed_loop
-from aeslab.timing.watch import sharing_warnings
-from aeslab_runs import Notice
+from aeslab.lab.tasks import Running
+from aeslab.machine.processes import Command
+from aeslab.timing.disturbances import sharing_warnings
+from aeslab.timing.rounds import P, interleave
+from aeslab.timing.timed_loop import Sample, timed_loop
+from aeslab_runs import Table
 from aeslab_runs.schema import CellType
 
 RepeatSeconds = Annotated[float, msgspec.Meta(ge=0.001, le=60)]
 START_UP_SECONDS = 0.012
 _UNINTERRUPTED_SHARE = 0.95
-_MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 
 # bytes, seconds, ticks and cycles are those of the repeat's median sample.
 REPEAT_COLUMNS: dict[str, CellType] = {
@@ -34,7 +36,7 @@ REPEAT_COLUMNS: dict[str, CellType] = {
 
 @dataclass(frozen=True)
 class Repeat:
-    """The median of the samples that had their CPUs throughout stands for the repeat."""
+    """`median` is the median of the samples that were not preempted."""
 
     median: Sample
     samples: int
@@ -60,10 +62,10 @@ class Repeat:
 
 
 def time_once(bench_command: Command, seconds: float, threads: int = 1) -> Repeat:
-    """In a process of its own, so that the luck of one memory layout is within the interval."""
+    """Each repeat is a new process, so that the interval covers the effect of memory layout."""
     samples: list[Sample] = []
     with timed_loop(bench_command) as loop:
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(_MAX_ATTEMPTS):
             samples += loop.run(seconds)
             if _uninterrupted(samples, threads):
                 break
@@ -87,13 +89,30 @@ def summarise(samples: list[Sample], threads: int) -> Repeat:
     )
 
 
-def loop_warnings(task: str, measured: Iterable[tuple[int, list[Repeat]]]) -> Iterator[Notice]:
-    """`measured` has each point's thread count and repeats."""
+def time_loops(
+    running: Running[Any],
+    points: Sequence[P],
+    command_of: Callable[[P], Command],
+    table: Table,
+) -> dict[P, list[Repeat]]:
+    """Interleaves the points, and adds a row for each repeat.
+
+    The table has REPEAT_COLUMNS, and the point's attributes as its other columns.
+    """
+
+    def measure(point: P) -> Repeat:
+        return time_once(command_of(point), running.settings.repeat_seconds, point.threads)
+
+    results = interleave(running, points, measure, running.settings.stopping_rule())
     cpu_seconds = wanted_seconds = 0.0
-    for threads, repeats in measured:
-        cpu_seconds += sum(repeat.total_cpu_seconds for repeat in repeats)
-        wanted_seconds += threads * sum(repeat.total_seconds for repeat in repeats)
-    return sharing_warnings(task, cpu_seconds, wanted_seconds)
+    for point, repeats in results.items():
+        cells = {name: getattr(point, name) for name in table.columns if name not in REPEAT_COLUMNS}
+        for number, repeat in enumerate(repeats):
+            running.output.add(table, **cells, **repeat.cells(number))
+            cpu_seconds += repeat.total_cpu_seconds
+            wanted_seconds += point.threads * repeat.total_seconds
+    running.output.warnings += sharing_warnings(running, cpu_seconds, wanted_seconds)
+    return results
 
 
 def doubling_up_to(most: int) -> list[int]:

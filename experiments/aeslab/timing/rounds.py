@@ -9,11 +9,10 @@ from typing import Annotated, Any, Protocol, TypeVar
 
 import msgspec
 
-from aeslab.conditions import read_conditions
 from aeslab.errors import InputError
+from aeslab.lab.tasks import Running
 from aeslab.settings import SuiteSettings
-from aeslab.suites.base import Running
-from aeslab.timing.watch import noise_warnings, record_conditions
+from aeslab.timing.disturbances import noise_warnings, record_conditions
 
 MAX_REPEATS = 200
 MAX_POINTS = 5000
@@ -31,6 +30,9 @@ class Point(Hashable, Protocol):
     @property
     def group(self) -> Hashable: ...
 
+    @property
+    def threads(self) -> int: ...
+
 
 class Observation(Protocol):
     @property
@@ -42,7 +44,7 @@ T = TypeVar("T", bound=Observation)
 
 
 @dataclass(frozen=True)
-class Pace:
+class StoppingRule:
     """Always `repeats` rounds; then more, until the intervals are narrow or time runs out."""
 
     repeats: int
@@ -55,15 +57,15 @@ class Pace:
         return max(self.repeats * round_seconds, most)
 
 
-class PacedSettings(SuiteSettings, frozen=True, kw_only=True):
+class RoundSettings(SuiteSettings, frozen=True, kw_only=True):
     repeats: Repeats = 5
     max_repeats: Repeats = 30
     width_percent: Annotated[float, msgspec.Meta(gt=0, le=100)] = 2.0
     time_limit_seconds: TimeLimit = 0
 
-    def pace(self) -> Pace:
+    def stopping_rule(self) -> StoppingRule:
         most = max(self.repeats, self.max_repeats)
-        return Pace(self.repeats, most, self.width_percent, self.time_limit_seconds)
+        return StoppingRule(self.repeats, most, self.width_percent, self.time_limit_seconds)
 
 
 def check_point_count(suite: str, count: int) -> None:
@@ -83,7 +85,7 @@ def interleave(
     running: Running[Any],
     points: Sequence[P],
     measure: Callable[[P], T],
-    pace: Pace,
+    rule: StoppingRule,
     clock: Callable[[], float] = time.monotonic,
 ) -> dict[P, list[T]]:
     """Each point's observations, where the index is the round.
@@ -91,24 +93,24 @@ def interleave(
     A group stops as a whole, which keeps its points paired. A subject that fails is left out.
     """
     results: dict[P, list[T]] = {point: [] for point in points}
-    snapshots = [read_conditions()]
+    snapshots = [running.lab.machine.conditions()]
     start, seconds_per_point = clock(), 0.0
-    for round_number in range(pace.max_repeats):
-        due = list(results) if round_number < pace.repeats else _unsettled(results, pace)
+    for round_number in range(rule.max_repeats):
+        due = list(results) if round_number < rule.repeats else _still_noisy(results, rule)
         round_start = clock()
-        ends_late = round_start - start + len(due) * seconds_per_point > pace.time_limit_seconds
-        if not due or (round_number >= pace.repeats and ends_late):
+        ends_late = round_start - start + len(due) * seconds_per_point > rule.time_limit_seconds
+        if not due or (round_number >= rule.repeats and ends_late):
             break
         for done, point in enumerate(_shuffled(running, due, round_number), start=1):
             if point in results:
                 _observe(running, point, measure, results)
             rounds_done = round_number + done / len(due)
-            running.progress(_fraction_done(pace, rounds_done, clock() - start))
+            running.progress(_fraction_done(rule, rounds_done, clock() - start))
         seconds_per_point = (clock() - round_start) / len(due)
-        snapshots.append(read_conditions())
+        snapshots.append(running.lab.machine.conditions())
     record_conditions(running, snapshots)
     widths = [half_width_percent([each.rate for each in seen]) for seen in results.values()]
-    running.output.warnings += noise_warnings(running.task.id, widths, pace.width_percent)
+    running.output.warnings += noise_warnings(running.task.id, widths, rule.width_percent)
     return results
 
 
@@ -122,12 +124,12 @@ def _observe(
         del results[sibling]
 
 
-def _unsettled(results: dict[P, list[T]], pace: Pace) -> list[P]:
-    """A group that has settled gets no new observation, so it stays settled."""
+def _still_noisy(results: dict[P, list[T]], rule: StoppingRule) -> list[P]:
+    """The groups with an interval that is still too wide. A group that stops never restarts."""
     wide = {
         point.group
         for point, seen in results.items()
-        if half_width_percent([each.rate for each in seen]) > pace.width_percent
+        if half_width_percent([each.rate for each in seen]) > rule.width_percent
     }
     return [point for point in results if point.group in wide]
 
@@ -144,5 +146,5 @@ def _shuffled(running: Running[Any], points: Sequence[P], round_number: int) -> 
     return ordered
 
 
-def _fraction_done(pace: Pace, rounds_done: float, elapsed: float) -> float:
-    return min(1.0, elapsed / max(pace.expected_seconds(elapsed / rounds_done), 1e-9))
+def _fraction_done(rule: StoppingRule, rounds_done: float, elapsed: float) -> float:
+    return min(1.0, elapsed / max(rule.expected_seconds(elapsed / rounds_done), 1e-9))

@@ -4,7 +4,7 @@
 
 #include "sequence.h"
 
-enum { CYCLE_REACH = 4, VISIT_REACH = 9, VISIT_CLASSES = 6, LEAST_CYCLES = 500 };
+enum { CYCLE_REACH = 4, VISIT_REACH = 9, VISIT_CLASSES = 6, MIN_CYCLES = 500 };
 
 /* The arrays are indexed by state plus reach. */
 struct walk {
@@ -130,7 +130,7 @@ void test_walk(struct sequence sequence, struct nist_result *results) {
     results[ROW_CUMULATIVE_SUMS + 1] =
         cumulative_sums(sequence.bits, walk.highest - walk.position, walk.position - walk.lowest);
     /* The other condition, 0.005 sqrt(n) cycles, binds only from 10^10 bits. */
-    if (walk.cycles < LEAST_CYCLES) {
+    if (walk.cycles < MIN_CYCLES) {
         return;
     }
     for (int state = -VISIT_REACH; state <= VISIT_REACH; state++) {

@@ -8,8 +8,10 @@ FUZZ_SECONDS ?= 30
 TARGETS  := arguments decrypt nist
 SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FLAGS    := -std=c11 -Wall -Wextra -D_GNU_SOURCE -I$(BUILD)/library -I$(NIST) \
-  $(addprefix -I$(CIPHERS)/,include src cli timing)
-AESTOOL  := $(filter-out %/bound.c %/count.c %/rates.c,$(wildcard $(CIPHERS)/cli/*.c $(CIPHERS)/cli/commands/*.c))
+  $(addprefix -I$(CIPHERS)/,include src common engines harness cli)
+AESTOOL  := $(filter-out %/bound.c %/count.c,$(wildcard $(addprefix $(CIPHERS)/, \
+  cli/*.c cli/commands/*.c common/*.c engines/builtin.c harness/workload.c)))
+HEADERS  := $(wildcard *.h $(addprefix $(CIPHERS)/,*/*.h src/modes/*.h))
 OBJECTS  := $(AESTOOL:$(CIPHERS)/%.c=$(BUILD)/%.o)
 LIBRARY  := $(BUILD)/library/libaeslab.a
 
@@ -26,10 +28,10 @@ $(TARGETS): %: $(BUILD)/fuzz-%
 	@echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 $(LIBRARY): FORCE
-	@$(MAKE) -s -C $(CIPHERS) CC=clang CFLAGS="$(SANITIZE)" BUILD=../build/fuzz/library \
+	@$(MAKE) -s -C $(CIPHERS) CC=clang CFLAGS="$(SANITIZE) -DNO_UNROLL" BUILD=../build/fuzz/library \
 	    ../build/fuzz/library/libaeslab.a
 
-$(BUILD)/cli/%.o: $(CIPHERS)/cli/%.c $(wildcard *.h $(CIPHERS)/cli/*.h $(CIPHERS)/cli/*/*.h) $(LIBRARY)
+$(OBJECTS): $(BUILD)/%.o: $(CIPHERS)/%.c $(HEADERS) $(LIBRARY)
 	@mkdir -p $(@D)
 	@clang $(FLAGS) $(SANITIZE) -include redirect.h -c $< -o $@
 
@@ -37,9 +39,9 @@ $(BUILD)/fuzz-nist: nist.c $(wildcard $(NIST)/*.[ch])
 	@mkdir -p $(@D)
 	@clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer $(filter %.c,$^) -lm -o $@
 
-$(BUILD)/fuzz-%: %.c sandbox.c $(CIPHERS)/timing/cpus.c $(OBJECTS) $(LIBRARY)
+$(BUILD)/fuzz-%: %.c sandbox.c $(addprefix $(CIPHERS)/harness/,clocks.c cpus.c) $(OBJECTS) $(LIBRARY)
 	@clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer $^ -o $@
 
 lint:
 	clang-format --dry-run --Werror *.[ch]
-	clang-tidy --quiet *.c -- $(FLAGS)
+	printf '%s\n' *.c | xargs -P 2 -I{} clang-tidy --quiet {} -- $(FLAGS)

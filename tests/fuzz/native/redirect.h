@@ -19,7 +19,8 @@
 #define atexit(handler) sandbox_atexit(handler)
 #define signal(number, handler) ((void)(number), (void)(handler), SIG_DFL)
 
-#define open(path, flags) sandbox_open(path)
+/* Not function-like, since a cipher has a member of this name too. */
+#define open sandbox_open
 #define stat(path, info) sandbox_stat(path, info)
 #define access(path, mode) 0
 #define mkstemp(path) sandbox_scratch_file()

@@ -1,8 +1,7 @@
 #include "sandbox.h"
 
-#include "commands/commands.h"
-#include "cpus.h"
-#include "sampler.h"
+#include "measure.h"
+#include "program.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -11,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_HELD = 64, MOST_MEMORY = 1 << 20 };
+enum { MAX_HELD = 256, MAX_MEMORY = 1 << 20 };
 
 FILE *sandbox_errors;
 
@@ -20,12 +19,12 @@ static struct {
     jmp_buf end;
     outcome *result;
     int input;
-    int descriptors[MOST_HELD];
+    int descriptors[MAX_HELD];
     size_t descriptor_count;
-    void *blocks[MOST_HELD];
+    void *blocks[MAX_HELD];
     size_t block_count;
     size_t memory;
-    void (*handlers[MOST_HELD])(void);
+    void (*handlers[MAX_HELD])(void);
     size_t handler_count;
 } run;
 
@@ -40,7 +39,7 @@ int sandbox_atexit(void (*handler)(void)) {
 }
 
 static int hold(int descriptor) {
-    REQUIRE(descriptor >= 0 && run.descriptor_count < MOST_HELD);
+    REQUIRE(descriptor >= 0 && run.descriptor_count < MAX_HELD);
     run.descriptors[run.descriptor_count++] = descriptor;
     return descriptor;
 }
@@ -54,7 +53,8 @@ static bool exists(const char *path) {
     return strcmp(path, INPUT_FILE) == 0;
 }
 
-int sandbox_open(const char *path) {
+int sandbox_open(const char *path, int flags) {
+    (void)flags;
     return exists(path) && lseek(run.input, 0, SEEK_SET) == 0 ? hold(dup(run.input)) : -1;
 }
 
@@ -66,7 +66,7 @@ ssize_t sandbox_write(int descriptor, const void *data, size_t len) {
     if (descriptor != STDOUT_FILENO) {
         return write(descriptor, data, len);
     }
-    if (len > MOST_OUTPUT - run.result->len) {
+    if (len > MAX_OUTPUT - run.result->len) {
         errno = EPIPE;
         return -1;
     }
@@ -80,7 +80,7 @@ int sandbox_close(int descriptor) {
 }
 
 int sandbox_allocate(void **memory, size_t alignment, size_t len) {
-    if (run.block_count == MOST_HELD || len > MOST_MEMORY - run.memory) {
+    if (run.block_count == MAX_HELD || len > MAX_MEMORY - run.memory) {
         return ENOMEM;
     }
     REQUIRE(posix_memalign(memory, alignment, len) == 0);
@@ -103,10 +103,12 @@ void sandbox_free(void *memory) {
 }
 
 /* `bench` does its work once, and starts no thread. */
-const char *sampler_run(const sampler_plan *plan) {
+void sampler_run(const sampler_plan *plan) {
     static int cpus[SAMPLER_MAX_THREADS];
-    plan->work(plan->states[0], 1);
-    return choose_cpus(plan->cpus, plan->threads, cpus);
+    workload *work = workload_create(&plan->spec);
+    workload_run(work, 1);
+    workload_destroy(work);
+    choose_cpus(plan->cpus, plan->threads, cpus);
 }
 
 /* These two take seconds or trace a child. `bench` parses all that they parse. */
@@ -114,8 +116,8 @@ static int left_out(const options *given) {
     return given == NULL;
 }
 
-const command bound_command = {"bound", "", "", NULL, left_out};
-const command count_command = {"count", "", "", NULL, left_out};
+const command bound_command = {"bound", "", "", "", left_out, NULL};
+const command count_command = {"count", "", "", "", left_out, NULL};
 
 static void supply(const uint8_t *input, size_t len) {
     int ends[2];

@@ -11,12 +11,12 @@
 /* The one file that exists. It holds the input, as standard input does if that fits in a pipe. */
 #define INPUT_FILE "data"
 
-enum { MOST_OUTPUT = 1 << 18, PIPE_CAPACITY = 1 << 16 };
+enum { MAX_OUTPUT = 1 << 18, PIPE_CAPACITY = 1 << 16 };
 
 typedef struct {
     int status;
     size_t len;
-    uint8_t output[MOST_OUTPUT];
+    uint8_t output[MAX_OUTPUT];
 } outcome;
 
 /* `words` ends with null. Aborts unless the status is a documented one, and the program printed
@@ -31,7 +31,7 @@ extern FILE *sandbox_errors;
 int aestool_main(int argc, char **argv);
 _Noreturn void sandbox_exit(int status);
 int sandbox_atexit(void (*handler)(void));
-int sandbox_open(const char *path);
+int sandbox_open(const char *path, int flags);
 int sandbox_stat(const char *path, struct stat *info);
 int sandbox_scratch_file(void);
 ssize_t sandbox_write(int descriptor, const void *data, size_t len);

@@ -4,26 +4,22 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from aeslab_report.intervals import Interval
+from aeslab_report.dataset import Record
 from aeslab_report.phrasing import counted
-from aeslab_report.sections.claims.evidence import (
-    NOT_MEASURABLE,
-    PLAIN_BACKENDS,
-    VECTOR_BACKENDS,
-    Evidence,
-    Measured,
-    NoResultError,
-    Record,
-    measured,
-)
+from aeslab_report.sections.claims.evidence import Evidence, Measured, NoResultError
 from aeslab_report.sections.claims.published import AKDEMIR, PYCRYPTODOME, Published
+from aeslab_report.stats.intervals import Interval, interval_of
 
 _FLIPS = {"diffusion": "first-block", "confusion": "key", "iv_change": "iv"}
 _ROLES = {"software": "table", "hardware": "hardware"}
 _FILE_BYTES = {"CBC": 25_204_000, "CTR": 554_486_000}
 _BATTERY_COLUMNS = {
-    "dieharder": {"pass": "labelled_passed", "weak": "labelled_weak", "fail": "labelled_failed"},
-    "nist": {"pass": "tests_passed", "weak": "tests_suspect", "fail": "tests_failed"},
+    "dieharder_pass": "labelled_passed",
+    "dieharder_weak": "labelled_weak",
+    "dieharder_fail": "labelled_failed",
+    "nist_sts_pass": "tests_passed",
+    "nist_sts_weak": "tests_suspect",
+    "nist_sts_fail": "tests_failed",
 }
 _PAPER_WORK = {"direction": "encrypt", "threads": 1}
 
@@ -40,7 +36,7 @@ def counterpart(evidence: Evidence, row: Published) -> Measured:
 def _avalanche(evidence: Evidence, row: Published) -> Measured:
     case = {"flip": _FLIPS[row.metric], "message_bytes": row.block_bytes}
     found = evidence.row("avalanche", subject=evidence.subject("avalanche"), **case)
-    return measured(found, "mean_percent")
+    return Measured.of(found, "mean_percent")
 
 
 def battery(evidence: Evidence, name: str) -> Record:
@@ -48,133 +44,114 @@ def battery(evidence: Evidence, name: str) -> Record:
 
 
 def _battery_count(evidence: Evidence, row: Published) -> Measured:
-    name, outcome = row.metric.partition("_")[0], row.metric.rpartition("_")[2]
-    return measured(battery(evidence, name), _BATTERY_COLUMNS[name][outcome])
+    suite = row.metric.partition("_")[0]
+    return Measured.of(battery(evidence, suite), _BATTERY_COLUMNS[row.metric])
 
 
 def _throughput(evidence: Evidence, row: Published) -> Measured:
-    evidence.need_real_timings()
+    evidence.require_real_timings()
     subject = evidence.subject("speed", _ROLES[row.implementation])
     found = evidence.row("speed", subject=subject, size_bytes=row.block_bytes, **_PAPER_WORK)
-    return measured(found, "mb_per_s", row.implementation)
+    return Measured.of(found, "mb_per_s", row.implementation)
 
 
 def _speedup(evidence: Evidence, row: Published) -> Measured:
     """Without a size, the greatest over the sizes."""
-    evidence.need_real_timings()
+    evidence.require_real_timings()
     pair = {"subject": evidence.subject("speed", "hardware")}
     pair["baseline"] = evidence.subject("speed", "table")
     size = {"size_bytes": row.block_bytes} if row.block_bytes else {}
     if not (found := evidence.rows("speed_ratio", **pair, **size, **_PAPER_WORK)):
         raise evidence.not_run("speed")
-    return measured(max(found, key=lambda each: each["ratio"]), "ratio", row.implementation)
+    return Measured.of(max(found, key=lambda each: each["ratio"]), "ratio", row.implementation)
 
 
-def _sensed(evidence: Evidence, table: str, role: str) -> Record:
-    """An estimate or a simulated sensor stands for nothing here."""
-    evidence.need_real_timings()
+def _metered_row(evidence: Evidence, table: str, role: str) -> Record:
+    """A row from a real sensor. An estimate or a simulation cannot reproduce a claim."""
+    evidence.require_real_timings()
     rows = evidence.rows("energy")
     if rows and not evidence.rows("energy", source="measured", simulated=False):
         is_simulated = any(each["simulated"] for each in rows)
         reason = "the sensor was simulated" if is_simulated else "no energy sensor could be read"
-        raise NoResultError(NOT_MEASURABLE, reason)
+        raise NoResultError(reason)
     subject = evidence.subject(table, role)
     real = {"source": "measured", "simulated": False}
     return evidence.row(table, subject=subject, size_bytes=1024, **real, **_PAPER_WORK)
 
 
 def _power(evidence: Evidence, row: Published) -> Measured:
-    found = _sensed(evidence, "energy", _ROLES.get(row.implementation, "table"))
+    found = _metered_row(evidence, "energy", _ROLES.get(row.implementation, "table"))
     if row.metric in ("voltage", "current"):
-        raise NoResultError(NOT_MEASURABLE, "the meter reports energy, not volts and amperes")
-    if row.metric == "energy_above_idle":
-        return measured(found, "net_j_per_gb", row.implementation)
-    if row.metric == "power_above_idle":
-        return measured(found, "net_j_per_gb", row.implementation).times(found["mb_per_s"] / 1000)
+        raise NoResultError("the meter reports energy, not volts and amperes")
+    if row.metric.endswith("_above_idle"):
+        energy = Measured.of(found, "net_j_per_gb", row.implementation)
+        return energy.times(found["mb_per_s"] / 1000) if row.metric.startswith("power") else energy
     column = "idle_watts" if row.implementation == "idle" else "active_watts"
-    return measured(found, column, row.implementation)
+    return Measured.of(found, column, row.implementation)
 
 
 def _energy_saving(evidence: Evidence, row: Published) -> Measured:
-    return measured(_sensed(evidence, "energy_saving", "hardware"), "net_saving_percent")
+    return Measured.of(_metered_row(evidence, "energy_saving", "hardware"), "net_saving_percent")
 
 
 def cycles_row(evidence: Evidence, experiment: str, **case: object) -> Record:
-    evidence.need_real_timings()
-    evidence.need_backend(*PLAIN_BACKENDS, *VECTOR_BACKENDS)
-    for found in evidence.rows("cycles", experiment=experiment, **case):
-        if found["backend"] in PLAIN_BACKENDS:
-            return found
-    raise evidence.not_run("cycles")
+    evidence.require_real_timings()
+    return evidence.backend_row("cycles", "hardware", vector=False, experiment=experiment, **case)
 
 
 def _akdemir(evidence: Evidence, row: Published) -> Measured:
-    evidence.need_cpus(row.cores, row.threads)
-    found = cycles_row(
-        evidence,
-        "small" if row.table == "text" else "cores",
-        direction=row.direction,
-        key_bits=row.key_bits,
-        size_bytes=row.block_bytes,
-        cores=row.cores,
-        threads=row.threads,
-    )
-    return measured(found, row.metric, placement(row))
+    evidence.require_cpus(row.cores, row.threads)
+    work = {"direction": row.direction, "key_bits": row.key_bits, "size_bytes": row.block_bytes}
+    experiment = "small" if row.table == "text" else "cores"
+    found = cycles_row(evidence, experiment, **work, cores=row.cores, threads=row.threads)
+    return Measured.of(found, row.metric, placement(row))
 
 
 def placement(row: Published) -> str:
-    return counted(row.cores, "core") + f", {row.threads} threads" * (row.threads > row.cores)
+    cores = counted(row.cores, "core")
+    return f"{cores}, {row.threads} threads" if row.threads > row.cores else cores
 
 
-def _of_width(evidence: Evidence, row: Published, table: str, **case: object) -> Record:
+def _widest_row(evidence: Evidence, row: Published, table: str, **case: object) -> Record:
     """The papers' software is our tables, and their vectorized code our widest back end."""
-    backends: tuple[str, ...] = PLAIN_BACKENDS
-    if "vectorized" in row.implementation:
-        evidence.need_backend(*VECTOR_BACKENDS)
-        backends = VECTOR_BACKENDS
-    elif row.implementation == "software":
-        backends = ("table",)
-    else:
-        evidence.need_backend(*PLAIN_BACKENDS, *VECTOR_BACKENDS)
-    for backend in backends:
-        for found in evidence.rows(table, backend=backend, key_bits=128, **case):
-            return found
-    raise evidence.not_run(table)
+    role = _ROLES.get(row.implementation, "hardware")
+    vector = "vectorized" in row.implementation
+    return evidence.backend_row(table, role, vector, key_bits=128, **case)
 
 
 def _instructions(evidence: Evidence, row: Published) -> Measured:
     case = {"mode": row.mode.lower(), "size_bytes": row.block_bytes}
     try:
-        found = _of_width(evidence, row, "cycles_instructions", **case)
+        found = _widest_row(evidence, row, "cycles_instructions", **case)
     except NoResultError:
         if any(each.code == "instructions-not-counted" for each in evidence.host.run.warnings()):
-            raise NoResultError(NOT_MEASURABLE, "there is no PMU, and no single-stepping") from None
+            raise NoResultError("there is no PMU, and no single-stepping") from None
         raise
     if row.metric == "instructions":
-        return measured(found, "instructions", found["backend"])
-    return measured(found, "ratio", f"{found['baseline']}/{found['backend']}")
+        return Measured.of(found, "instructions", found["backend"])
+    return Measured.of(found, "ratio", f"{found['baseline']}/{found['backend']}")
 
 
 def _drucker_cycles(evidence: Evidence, row: Published) -> Measured:
     """A figure without a mode is the bound for a mode that runs in parallel."""
-    evidence.need_real_timings()
-    found = _of_width(evidence, row, "cycles", experiment="modes", mode=row.mode.lower() or "ctr")
+    evidence.require_real_timings()
+    found = _widest_row(evidence, row, "cycles", experiment="modes", mode=row.mode.lower() or "ctr")
     if row.mode:
-        return measured(found, "cycles_per_byte", found["backend"])
+        return Measured.of(found, "cycles_per_byte", found["backend"])
     rates = evidence.row("cycles_instruction_rates", backend=found["backend"])
     rounds_per_byte = 10 / (16 * rates["lanes"])
-    bound = measured(rates, "instructions_per_cycle", found["backend"]).inverted()
-    return replace(bound.times(rounds_per_byte), subject=found["subject"])
+    bound = interval_of(rates, "instructions_per_cycle").inverted().times(rounds_per_byte)
+    return Measured(found["subject"], found["backend"], bound)
 
 
 def _file_job(evidence: Evidence, row: Published) -> Measured:
-    evidence.need_real_timings()
-    evidence.need_backend("aesni")
+    evidence.require_real_timings()
+    evidence.require("AES-NI")
     job = {"mode": row.mode.lower(), "region": "json"}
     if row.metric == "speedup":
-        return measured(evidence.row("filejob_ratio", **job), "ratio", row.implementation)
+        return Measured.of(evidence.row("filejob_ratio", **job), "ratio", row.implementation)
     found = evidence.row("filejob", use_aesni=int(row.implementation == "hardware"), **job)
-    seconds = measured(found, "seconds", row.implementation)
+    seconds = Measured.of(found, "seconds", row.implementation)
     if found["bytes"] == _FILE_BYTES[row.mode]:
         return seconds
     return replace(seconds.times(_FILE_BYTES[row.mode] / found["bytes"]), status="estimated")
@@ -190,11 +167,7 @@ def quotient(over: Measured, under: Measured) -> Measured:
 
 _BY_METRIC: dict[str, Callable[[Evidence, Published], Measured]] = {
     **dict.fromkeys(_FLIPS, _avalanche),
-    **{
-        f"{name}_{outcome}": _battery_count
-        for name in ("dieharder", "nist_sts")
-        for outcome in ("pass", "weak", "fail")
-    },
+    **dict.fromkeys(_BATTERY_COLUMNS, _battery_count),
     "throughput": _throughput,
     "speedup": _speedup,
     "speedup_max": _speedup,

@@ -1,38 +1,33 @@
 """The papers' headline claims, each with the rule that judges it."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from statistics import median
 from typing import Any
 
+from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import significant
+from aeslab_report.sections.claims import published as papers
 from aeslab_report.sections.claims.counterparts import battery, counterpart, cycles_row, quotient
 from aeslab_report.sections.claims.evidence import (
+    NOT_MEASURABLE,
     NOT_RUN,
     Evidence,
     Measured,
     NoResultError,
-    measured,
 )
-from aeslab_report.sections.claims.published import (
-    ABDALLAH,
-    AKDEMIR,
-    DRUCKER,
-    PYCRYPTODOME,
-    Published,
-    select,
-)
+from aeslab_report.sections.claims.published import Published, select
+from aeslab_report.sections.dieharder import ALL_ROWS
 
 REPRODUCED, DIFFERS = "reproduced", "differs"
+VERDICTS = (REPRODUCED, DIFFERS, NOT_MEASURABLE, NOT_RUN)
+# Relative tolerances.
 LOOSE, TIGHT = 0.25, 0.10
 # Two standard deviations of one trial on 1 KiB: the paper gives no trial count.
 AVALANCHE_POINTS = 1.1
 ENERGY_POINTS = 5
-DIEHARDER_ROWS = 114
-
-_BLOCKS_PER_VECTOR = {"vaes256": 2, "vaes512": 4}
 
 
 @dataclass(frozen=True)
@@ -55,56 +50,62 @@ class Claim:
         return f"{significant(self.least)} to {significant(self.most)}"
 
     def judge(self, evidence: Evidence) -> dict[str, Any]:
+        """A row of the table `claims`."""
         try:
             result = self.measure(evidence)
             if math.isnan(result.interval.value):
-                raise NoResultError(NOT_RUN, "the measurement gave no usable value")
-        except NoResultError as gap:
-            unknown = dict.fromkeys(("value", "value_low", "value_high"), math.nan)
-            return {"subject": "", **unknown, "verdict": gap.verdict, "reason": str(gap)}
-        value, low, high = result.interval
-        verdict, reason = self._by_battery(evidence) if self.battery else self._by_range(result)
-        figures = {"value": value, "value_low": low, "value_high": high}
-        return {"subject": result.subject, **figures, "verdict": verdict, "reason": reason}
+                raise NoResultError("the measurement gave no usable value", NOT_RUN)
+            verdict, reason = self._by_battery(evidence) if self.battery else self._by_range(result)
+        except NoResultError as error:
+            result, verdict, reason = Measured.missing(error), error.verdict, str(error)
+        return {
+            "host": evidence.host.name,
+            "source": self.source,
+            "claim": self.text,
+            "published": self.published,
+            "unit": self.unit,
+            "rule": self.rule,
+            "subject": result.subject,
+            **result.interval.columns("value"),
+            "verdict": verdict,
+            "reason": reason,
+        }
 
     def _by_battery(self, evidence: Evidence) -> tuple[str, str]:
         result = battery(evidence, self.battery)
         verdict = result["verdict"]
-        if self.battery == "dieharder" and verdict == "pass" and result["rows"] < DIEHARDER_ROWS:
-            return (
-                NOT_RUN,
-                f"only {result['rows']} of {DIEHARDER_ROWS} rows were run, and they pass",
-            )
+        if self.battery == "dieharder" and verdict == "pass" and result["rows"] < ALL_ROWS:
+            return NOT_RUN, f"only {result['rows']} of {ALL_ROWS} rows were run, and they pass"
         outcome = {"pass": REPRODUCED, "inconclusive": NOT_RUN}.get(verdict, DIFFERS)
         return outcome, f"the battery's verdict is {verdict}"
 
     def _by_range(self, result: Measured) -> tuple[str, str]:
         value, low, high = result.interval
         is_unsure = low < self.least < high or low < self.most < high
-        doubt = ", but the interval crosses the limit" * is_unsure
-        doubt += f"; flagged: {result.flags.replace(' ', ', ')}" * bool(result.flags)
+        doubt = ", but the interval crosses the limit" if is_unsure else ""
+        if result.flags:
+            doubt += f"; flagged: {result.flags.replace(' ', ', ')}"
         if self.least <= value <= self.most:
             return REPRODUCED, f"within {self.rule}{doubt}"
         return DIFFERS, f"{'below' if value < self.least else 'above'} {self.rule}{doubt}"
 
 
-def _direct(text: str, row: Published, margin: float) -> Claim:
+def _within(text: str, row: Published, margin: float) -> Claim:
     value = float(row.value)
-    unit = "%" if row.unit == "%" else f" {row.unit}"
     measure = partial(counterpart, row=row)
-    return Claim(row.source, text, value, unit, value - margin, value + margin, measure)
+    return Claim(row.source, text, value, row.unit, value - margin, value + margin, measure)
 
 
-def _near(text: str, row: Published) -> Claim:
+def _roughly(text: str, row: Published) -> Claim:
     if row.unit == "x":
-        return _factor(row.source, text, float(row.value), LOOSE, partial(counterpart, row=row))
-    return _direct(text, row, LOOSE * float(row.value))
+        return _ratio(row.source, text, float(row.value), LOOSE, partial(counterpart, row=row))
+    return _within(text, row, LOOSE * float(row.value))
 
 
-def _factor(
+def _ratio(
     source: str, text: str, value: float, share: float, measure: Callable[[Evidence], Measured]
 ) -> Claim:
-    """Half of the published effect must remain, or no effect would reproduce a small one."""
+    """At least half of the published effect must remain, so that 1× never reproduces a ratio."""
     least = max(value * (1 - share), (1 + value) / 2)
     return Claim(source, text, value, "×", least, value * (1 + share), measure)
 
@@ -113,26 +114,26 @@ def _abdallah() -> Iterator[Claim]:
     flipped = {"diffusion": "plaintext", "confusion": "key", "iv_change": "IV"}
     for metric, part in flipped.items():
         text = f"One {part} bit changes half the ciphertext"
-        yield _direct(text, select(metric=metric)[0], AVALANCHE_POINTS)
+        yield _within(text, select(metric=metric)[0], AVALANCHE_POINTS)
     for name, title, metric in (
         ("dieharder", "Dieharder", "dieharder_pass"),
         ("nist", "NIST SP 800-22", "nist_sts_pass"),
     ):
-        claim = _direct(f"The ciphertext passes {title}", select(metric=metric)[0], 0)
+        claim = _within(f"The ciphertext passes {title}", select(metric=metric)[0], 0)
         yield replace(claim, battery=name)
-    yield _near("Best speed-up from AES instructions", select(metric="speedup_max")[0])
-    at_1_kib = select(source=ABDALLAH, metric="speedup", block_bytes=1024)
+    yield _roughly("Best speed-up from AES instructions", select(metric="speedup_max")[0])
+    at_1_kib = select(source=papers.ABDALLAH, metric="speedup", block_bytes=1024)
     ratios = sorted(float(row.value) for row in at_1_kib)
     text = "Speed-up at 1 KiB (median and range of five hosts)"
     measure = partial(counterpart, row=at_1_kib[0])
-    yield Claim(ABDALLAH, text, ratios[len(ratios) // 2], "×", ratios[0], ratios[-1], measure)
-    yield _direct("Energy saved above idle", select(metric="energy_saving")[0], ENERGY_POINTS)
+    yield Claim(papers.ABDALLAH, text, median(ratios), "×", ratios[0], ratios[-1], measure)
+    yield _within("Energy saved above idle", select(metric="energy_saving")[0], ENERGY_POINTS)
 
 
 def _akdemir() -> Iterator[Claim]:
     def figure(**case: object) -> Published:
         usual = {"direction": "encrypt", "key_bits": 128, "threads": 1, "block_bytes": 32768}
-        return select(source=AKDEMIR, metric="cycles_per_byte", **{**usual, **case})[0]
+        return select(source=papers.AKDEMIR, metric="cycles_per_byte", **{**usual, **case})[0]
 
     def between(text: str, over: Published, under: Published, share: float) -> Claim:
         def measure(evidence: Evidence) -> Measured:
@@ -140,46 +141,47 @@ def _akdemir() -> Iterator[Claim]:
             return quotient(counterpart(evidence, over), divisor)
 
         factor = round(float(over.value) / float(under.value), 2)
-        return _factor(AKDEMIR, text, factor, share, measure)
+        return _ratio(papers.AKDEMIR, text, factor, share, measure)
 
-    yield _near("AES-128-CBC encryption", figure())
-    yield _near("AES-128-CBC decryption", figure(direction="decrypt"))
+    yield _roughly("AES-128-CBC encryption", figure())
+    yield _roughly("AES-128-CBC decryption", figure(direction="decrypt"))
     yield between("Cost of a 256-bit key against 128", figure(key_bits=256), figure(), TIGHT)
     yield between("Cost of 64 B against 32 KiB", figure(block_bytes=64), figure(), LOOSE)
     yield between("Speed-up on two cores", figure(), figure(threads=2), TIGHT)
     yield between("Speed-up on six cores", figure(), figure(threads=6), TIGHT)
     gain = float(figure(threads=6).value) / float(figure(threads=12).value)
-    yield _factor(AKDEMIR, "Encryption's gain from hyper-threads", gain, TIGHT, _hyper_threads)
+    text = "Encryption's gain from hyper-threads"
+    yield _ratio(papers.AKDEMIR, text, gain, TIGHT, _hyper_threads)
 
 
 def _hyper_threads(evidence: Evidence) -> Measured:
-    evidence.need_cpus(cores=1, threads=2)
+    evidence.require_cpus(cores=1, threads=2)
     pair = cycles_row(evidence, "cores", direction="encrypt", key_bits=128, cores=1, threads=2)
-    return measured(pair, "ratio")
+    return Measured.of(pair, "ratio")
 
 
 def _at_four_blocks(row: Published, power: int, evidence: Evidence) -> Measured:
     """The paper's vectors hold four blocks; narrower ones are judged for each block."""
     result = counterpart(evidence, row)
-    blocks = _BLOCKS_PER_VECTOR[result.subject.partition("@")[2]]
+    blocks = evidence.backends[implementation_of(result.subject)].lanes
     return result.times((4 / blocks) ** power)
 
 
 def _drucker() -> Iterator[Claim]:
     for mode, size in (("CTR", 8192), ("POLYVAL", 16384)):
         row = select(implementation="legacy-x8/vectorized-x8", mode=mode, block_bytes=size)[0]
-        claim = _near(f"Fewer {mode} instructions with VAES (scaled to 512 bits)", row)
+        claim = _roughly(f"Fewer {mode} instructions with VAES (scaled to 512 bits)", row)
         yield replace(claim, measure=partial(_at_four_blocks, row, 1))
-    row = select(source=DRUCKER, table="text", implementation="vectorized")[0]
-    claim = _near("Bound for AES-128 with VAES (scaled to 512 bits)", row)
+    row = select(source=papers.DRUCKER, table="text", implementation="vectorized")[0]
+    claim = _roughly("Bound for AES-128 with VAES (scaled to 512 bits)", row)
     yield replace(claim, measure=partial(_at_four_blocks, row, -1))
-    yield _near("AES-128-GCM without VAES", select(mode="GCM", implementation="hardware")[0])
+    yield _roughly("AES-128-GCM without VAES", select(mode="GCM", implementation="hardware")[0])
 
 
-@functools.cache
+@cache
 def all_claims() -> tuple[Claim, ...]:
     jobs = [
-        _near(f"Speed-up of a whole {row.mode} file job", row)
-        for row in select(source=PYCRYPTODOME, metric="speedup")
+        _roughly(f"Speed-up of a whole {row.mode} file job", row)
+        for row in select(source=papers.PYCRYPTODOME, metric="speedup")
     ]
     return (*_abdallah(), *_akdemir(), *_drucker(), *jobs)

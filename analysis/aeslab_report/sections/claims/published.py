@@ -4,12 +4,14 @@ import csv
 import functools
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+
+import msgspec
 
 ABDALLAH = "AbdAllah et al. 2020"
 AKDEMIR = "Akdemir et al. 2010"
 DRUCKER = "Drucker et al. 2018"
 PYCRYPTODOME = "PyCryptodome study 2020"
+_NUMBERS = ("key_bits", "block_bytes", "threads")
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,10 @@ class Published:
 @functools.cache
 def all_published() -> tuple[Published, ...]:
     text = resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
-    rows = []
-    for row in csv.DictReader(text.splitlines()):
-        numbers = {name: int(row[name] or 0) for name in ("key_bits", "block_bytes", "threads")}
-        cells: dict[str, Any] = {**row, **numbers}
-        rows.append(Published(**cells))
-    return tuple(rows)
+    rows = csv.DictReader(text.splitlines())
+    filled = [row | {name: row[name] or "0" for name in _NUMBERS} for row in rows]
+    return msgspec.convert(filled, tuple[Published, ...], strict=False)
 
 
 def select(**fields: object) -> list[Published]:
-    return [
-        row
-        for row in all_published()
-        if all(getattr(row, name) == value for name, value in fields.items())
-    ]
+    return [row for row in all_published() if fields.items() <= vars(row).items()]

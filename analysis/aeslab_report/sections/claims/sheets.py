@@ -1,13 +1,14 @@
 """The papers' tables, with the user's hosts as further rows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 from aeslab_report.content import Table
-from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant, supported
-from aeslab_report.repeats import MOST_ROWS_IN_TEXT
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed, rounded, significant
 from aeslab_report.sections.claims.counterparts import placement
-from aeslab_report.sections.claims.evidence import Measured, NoResultError
+from aeslab_report.sections.claims.evidence import Measured
 from aeslab_report.sections.claims.published import (
     ABDALLAH,
     AKDEMIR,
@@ -16,9 +17,10 @@ from aeslab_report.sections.claims.published import (
     Published,
     select,
 )
+from aeslab_report.sections.printing import MAX_ROWS_IN_TEXT
 
 # For each of the user's hosts, the counterpart of each published figure, or why there is none.
-Results = Mapping[str, Mapping[Published, Measured | NoResultError]]
+Results = Mapping[str, Mapping[Published, Measured]]
 
 _COLUMN_NAMES = {
     "diffusion": "Plaintext bit",
@@ -46,82 +48,63 @@ def _by_key(row: Published) -> str:
     return f"{row.direction.capitalize()} {row.key_bits}"
 
 
-def _implementation(row: Published) -> str:
-    return row.implementation
-
-
 @dataclass(frozen=True)
 class Sheet:
-    key: str
     source: str
+    key: str
     tables: tuple[str, ...]
     caption: str
     column: Callable[[Published], str]
-    label: Callable[[Published], str] | None = _implementation
+    label: Callable[[Published], str] | None = attrgetter("implementation")
 
     def published(self) -> list[Published]:
         return [row for row in select(source=self.source) if row.table in self.tables]
 
 
+_abdallah = partial(Sheet, ABDALLAH)
+_akdemir = partial(Sheet, AKDEMIR, column=_by_key, label=placement)
+_drucker = partial(Sheet, DRUCKER)
 SHEETS = (
-    Sheet("avalanche", ABDALLAH, ("Table 1",), "Table 1: bits changed, %.", _by_metric, None),
-    Sheet(
+    _abdallah("avalanche", ("Table 1",), "Table 1: bits changed, %.", _by_metric, None),
+    _abdallah(
         "batteries",
-        ABDALLAH,
         ("Table 2",),
         "Table 2: Dieharder's result rows and NIST's tests, by outcome. A profile may run fewer"
         " than the 114 rows.",
         _by_outcome,
         None,
     ),
-    Sheet(
+    _abdallah(
         "speed",
-        ABDALLAH,
         ("Table 3", "Table 4", "Table 5", "Table 6", "Table 7"),
         "Tables 3 to 7: AES-256-CBC encryption in MB/s, and the speed-up.",
         lambda row: byte_size(row.block_bytes),
     ),
-    Sheet(
+    _abdallah(
         "energy",
-        ABDALLAH,
         ("Table 8", "Table 9"),
         "Tables 8 and 9: power and energy at 1 KiB. Meters differ in what they cover.",
         _by_metric,
     ),
-    Sheet(
+    _akdemir(
         "cycles-per-byte",
-        AKDEMIR,
         ("Table 2",),
         "Table 2: CBC in cycles per byte, by key bits. Theirs are TSC ticks with turbo off.",
-        _by_key,
-        placement,
     ),
-    Sheet(
-        "cycles-per-block",
-        AKDEMIR,
-        ("Table 3",),
-        "Table 3: CBC in cycles per block, by key bits.",
-        _by_key,
-        placement,
-    ),
-    Sheet("short", AKDEMIR, ("text",), "text: cycles per byte at 64 B.", _by_key, placement),
-    Sheet(
+    _akdemir("cycles-per-block", ("Table 3",), "Table 3: CBC in cycles per block, by key bits."),
+    _akdemir("short", ("text",), "text: cycles per byte at 64 B."),
+    _drucker(
         "instructions",
-        DRUCKER,
         ("Table 1",),
         "Table 1: instructions for one call, and their ratio.",
         lambda row: f"{row.mode} {byte_size(row.block_bytes)}",
     ),
-    Sheet(
-        "bounds",
-        DRUCKER,
-        ("text",),
-        "text: AES-128 in cycles per byte.",
-        lambda row: row.mode or "Bound",
+    _drucker(
+        "bounds", ("text",), "text: AES-128 in cycles per byte.", lambda row: row.mode or "Bound"
     ),
     Sheet(
-        "file-job",
         PYCRYPTODOME,
+        "file-job",
         ("text",),
         "text: seconds for a file of 25 MB (CBC) or 554 MB (CTR), and the speed-up. Ours are for"
         " the job with base64 and JSON. Estimated seconds are scaled from the size that was run.",
@@ -130,12 +113,7 @@ SHEETS = (
 )
 
 
-def sheets(results: Results) -> Iterator[Table]:
-    for sheet in SHEETS:
-        yield _table(sheet, results)
-
-
-def _table(sheet: Sheet, results: Results) -> Table:
+def as_table(sheet: Sheet, results: Results) -> Table:
     published = sheet.published()
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for row in published:
@@ -144,43 +122,33 @@ def _table(sheet: Sheet, results: Results) -> Table:
     reasons = []
     for host, own in results.items():
         for row in published:
-            if isinstance(result := own[row], NoResultError):
-                reasons.append(str(result))
+            if (result := own[row]).missing_because:
+                reasons.append(result.missing_because)
             else:
                 place = (f"{host} ({result.status})", result.label)
                 lines.setdefault(place, {})[sheet.column(row)] = _text(result)
     columns = list(dict.fromkeys(map(sheet.column, published)))
     labels = 2 if sheet.label else 1
-    rows = [
-        [*place[:labels], *(line.get(column, UNKNOWN) for column in columns)]
-        for place, line in lines.items()
-    ]
-    return Table(
-        f"published-{sheet.key}",
-        f"{sheet.source}, {sheet.caption} {_coverage(len(published) * len(results), reasons)}",
-        [*("Host", "Case")[:labels], *columns],
-        _without_repeated_hosts(rows),
-        "l" * labels + "r" * len(columns),
-        appendix=len(results) > 1 and len(rows) > MOST_ROWS_IN_TEXT,
-    )
+    rows, host_above = [], ""
+    for (host, label), line in lines.items():
+        names = ["" if host == host_above else host, label][:labels]
+        rows.append([*names, *(line.get(column, UNKNOWN) for column in columns)])
+        host_above = host
+    caption = f"{sheet.source}, {sheet.caption} {_coverage(len(published) * len(results), reasons)}"
+    header, align = [*("Host", "Case")[:labels], *columns], "l" * labels + "r" * len(columns)
+    is_long = len(results) > 1 and len(rows) > MAX_ROWS_IN_TEXT
+    return Table(f"published-{sheet.key}", caption, header, rows, align, is_long)
 
 
 def _coverage(wanted: int, reasons: Sequence[str]) -> str:
     if not reasons:
         return "Every figure has a counterpart."
     share = "All" if len(reasons) == wanted else "Some"
-    return f"{share} counterparts are missing: {listed(reasons, most=5)}."
-
-
-def _without_repeated_hosts(rows: list[list[str]]) -> list[list[str]]:
-    above = ["", *(row[0] for row in rows)]
-    return [
-        ["" if row[0] == host else row[0], *row[1:]] for row, host in zip(rows, above, strict=False)
-    ]
+    return f"{share} counterparts are missing: {listed(reasons, limit=5)}."
 
 
 def _text(result: Measured) -> str:
     value = result.interval.value
     if not result.exact:
-        return supported(*result.interval)
+        return rounded(*result.interval)
     return f"{value:,.0f}" if float(value).is_integer() else significant(value)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from aeslab_report.content import Block, Figure, Finding, Method, Table
-from aeslab_report.repeats import emulation_cautions, titled, where
+from aeslab_report.content import Block, Method
+from aeslab_report.dataset import Dataset, where
 from aeslab_report.sections.base import Section
-from aeslab_report.sections.cycles import figures, listings
-from aeslab_report.sections.cycles.tables import analyse
+from aeslab_report.sections.cycles import figures, tables
+from aeslab_report.sections.cycles.analysis import analyse
+from aeslab_report.sections.printing import emulation_cautions, subsection
 from aeslab_report.sections.speed import method
-from aeslab_report.study import Study
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["cycles"]
     yield Method(
         f"{method(table)} The bound follows from the measured latency and throughput of the AES"
@@ -20,24 +20,23 @@ def compose(study: Study) -> Iterator[Block]:
     )
     yield from emulation_cautions(table)
     real = table[table["cycles_per_byte"].notna()]
-    by_mode: list[Table | Figure] = [
-        *figures.modes(study, real),
-        *listings.modes(study, where(real, experiment="modes")),
-        *listings.instruction_rates(study),
-        *listings.instructions(study),
-    ]
-    yield from titled("Modes and vector widths", by_mode)
-    yield from titled("Key sizes and cores", listings.cores(study, where(real, experiment="cores")))
-    details: list[Table | Figure] = [
-        *figures.curves(study, real),
-        *listings.variations(study, real),
-    ]
-    yield from titled("Short messages, streams, alignment and key schedule", details)
+    modes, cores = where(real, experiment="modes"), where(real, experiment="cores")
+    yield from subsection(
+        study,
+        "Modes and vector widths",
+        (figures.modes, modes),
+        (tables.modes, modes),
+        (tables.instruction_rates, study.rows("cycles_instruction_rates")),
+        (tables.instructions, study.rows("cycles_instructions")),
+    )
+    yield from subsection(study, "Key sizes and cores", (tables.cores, cores))
+    yield from subsection(
+        study,
+        "Short messages, streams, alignment and key schedule",
+        (figures.curves, real[real["experiment"].isin(["small", "streams"])]),
+        (tables.misalignment, where(real, experiment="misalign")),
+        (tables.key_schedule, where(real, experiment="schedule")),
+    )
 
 
-def findings(study: Study) -> list[Finding]:
-    """Page one's speed findings come from the speed section."""
-    return []
-
-
-SECTION = Section("Speed", "Cycles per byte", ("cycles",), "cycles", analyse, compose, findings)
+SECTION = Section("Speed", "Cycles per byte", "cycles", analyse, compose)

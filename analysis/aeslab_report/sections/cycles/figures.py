@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Figure
-from aeslab_report.phrasing import byte_size, supported
-from aeslab_report.repeats import Row, interval_of, where
-from aeslab_report.sections.speed.figures import draw_curve, label_sizes, shared_legend
-from aeslab_report.study import Study
-from aeslab_report.style import INK, look_of, panel_rows, panels
+from aeslab_report.dataset import Dataset, Row, records, where
+from aeslab_report.phrasing import byte_size, rounded, span
+from aeslab_report.sections.printing import on_host, value_text
+from aeslab_report.sections.speed.figures import draw_curve, label_sizes
+from aeslab_report.stats.intervals import interval_of
+from aeslab_report.style import INK, look_of, panel_rows, panels, shared_legend
 
-_MOST_CREDIBLE_SHARE = 1.03
+_MAX_PLAUSIBLE_SHARE = 1.03
 
 
 def work_name(row: Row) -> str:
@@ -25,26 +26,18 @@ def work_name(row: Row) -> str:
     return f"{name} {row['direction']}" if name == "CBC" else name
 
 
-def backend_subject(backend: str) -> str:
-    """Any AES subject gives a back end's look."""
-    return f"aes-128-cbc@{backend}"
-
-
 def bound_sentence(rows: pd.DataFrame) -> str:
     shares = (rows["bound_cycles_per_byte"] / rows["cycles_per_byte"]).dropna()
     if shares.empty:
         return "No bound was measured."
-    reached = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
-    return f"The hardware back ends reach {reached} of the speed that their instructions allow." + (
-        " Nothing can beat the bound, so noise disturbed its measurement or theirs."
-        * bool(shares.max() > _MOST_CREDIBLE_SHARE)
-    )
+    reached = span(f"{share:.0%}" for share in (shares.min(), shares.max()))
+    sentence = f"The hardware back ends reach {reached} of the speed that their instructions allow."
+    if shares.max() > _MAX_PLAUSIBLE_SHARE:
+        sentence += " Nothing can beat the bound, so noise disturbed its measurement or theirs."
+    return sentence
 
 
-def modes(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
-    rows = where(table, experiment="modes")
-    if rows.empty:
-        return
+def modes(study: Dataset, rows: pd.DataFrame) -> Iterator[Figure]:
     bits = rows["key_bits"].min()
     rows = where(rows, key_bits=bits)
     hosts = rows["host"].nunique()
@@ -58,7 +51,7 @@ def modes(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
     yield Figure("cycles-modes", caption, partial(_draw_modes, study, rows), height)
 
 
-def _draw_modes(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
+def _draw_modes(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
     works = rows.drop_duplicates("group")
     places = {group: index for index, group in enumerate(works["group"])}
     hosts = list(rows["host"].unique())
@@ -71,50 +64,46 @@ def _draw_modes(study: Study, rows: pd.DataFrame, canvas: Canvas) -> None:
             offset = 0.18 * (index - (len(backends) - 1) / 2)
             _draw_backend(study, panel, part, part["group"].map(places).to_numpy() + offset)
         panel.set_xscale("log")
-    axes[0].set_yticks(range(len(works)), [work_name(row) for _, row in works.iterrows()])
+    axes[0].set_yticks(range(len(works)), [work_name(row) for row in records(works)])
     axes[0].set_ylim(len(works) - 0.5, -0.5)
     canvas.supxlabel("Cost (cycles/byte)", fontsize="medium")
-    shared_legend(canvas, axes, columns=6)
+    shared_legend(canvas, columns=6)
 
 
-def _draw_backend(study: Study, panel: Axes, rows: pd.DataFrame, places: np.ndarray) -> None:
+def _draw_backend(study: Dataset, panel: Axes, rows: pd.DataFrame, places: np.ndarray) -> None:
     backend = rows["backend"].iloc[0]
-    look = look_of(study, backend_subject(backend))
+    look = look_of(study, f"aes-128-cbc@{backend}")  # Any AES subject gives its look.
     panel.hlines(places, rows["cycles_per_byte_low"], rows["cycles_per_byte_high"], look.colour)
     panel.plot(rows["cycles_per_byte"], places, look.marker, color=look.colour, label=backend)
     if rows["bound_cycles_per_byte"].notna().any():
         panel.plot(rows["bound_cycles_per_byte"], places, "|", color=INK, label="bound")
 
 
-def curves(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
+def curves(study: Dataset, rows: pd.DataFrame) -> Iterator[Figure]:
     """For the first host that has them; the tables cover the others."""
-    rows = table[table["experiment"].isin(["small", "streams"])]
-    if rows.empty:
-        return
     host = rows["host"].iloc[0]
     small, streams = (where(rows, host=host, experiment=name) for name in ("small", "streams"))
     parts = {str(direction): own for direction, own in small.groupby("direction", sort=False)}
-    caption = f"AES-{rows['key_bits'].iloc[0]}-CBC" + f" on {host}" * (len(study.hosts) > 1)
-    caption += "; bands are 95% intervals."
+    caption = f"AES-{rows['key_bits'].iloc[0]}-CBC{on_host(study, host)}; bands are 95% intervals."
     for direction, own in parts.items():
         shortest = own.sort_values("size_bytes").iloc[0]
-        value, low, high = interval_of(shortest, "ratio")
+        cost = interval_of(shortest, "ratio").inverted()
         caption += (
             f" To {direction} {byte_size(shortest['size_bytes'])} with a fresh key costs"
-            f" {supported(1 / value, 1 / high, 1 / low)}× as much for each byte as"
+            f" {rounded(*cost)}× as much for each byte as"
             f" {byte_size(own['size_bytes'].max())}."
         )
     if not streams.empty:
         best = streams.sort_values("ratio").iloc[-1]
         caption += (
-            f" Interleaving streams gains at most {supported(*interval_of(best, 'ratio'))}×"
+            f" Interleaving streams gains at most {value_text(best, 'ratio')}×"
             f" ({best['backend']}, {best['streams']} at once)."
         )
     yield Figure("cycles-curves", caption, partial(_draw_curves, study, parts, streams), 2.3)
 
 
 def _draw_curves(
-    study: Study, small: dict[str, pd.DataFrame], streams: pd.DataFrame, canvas: Canvas
+    study: Dataset, small: dict[str, pd.DataFrame], streams: pd.DataFrame, canvas: Canvas
 ) -> None:
     parts = [(f"Fresh key, {name}", rows, "size_bytes") for name, rows in small.items()]
     if not streams.empty:
@@ -123,7 +112,7 @@ def _draw_curves(
     for panel, (_, rows, x) in zip(axes, parts, strict=True):
         for subject, own in rows.groupby("subject", sort=False):
             draw_curve(study, panel, str(subject), own, x, "cycles_per_byte")
-        label_sizes(panel, sorted(set(rows[x])), most=6)
+        label_sizes(panel, sorted(set(rows[x])), limit=6)
         panel.set(yscale="log", xlabel="Streams" if x == "streams" else "Message size (bytes)")
     axes[0].set_ylabel("Cost (cycles/byte)")
-    shared_legend(canvas, axes)
+    shared_legend(canvas)

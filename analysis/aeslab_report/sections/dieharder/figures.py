@@ -12,18 +12,18 @@ from scipy import special
 from aeslab_report.style import GREY, INK, ORANGE, VERMILION, panels
 
 _BINS = 20
-_NARROWEST_BAND = 3.6
+_MIN_BAND_WIDTH = 3.6
 _WEAK_BELOW, _FAILED_BELOW = 0.005, 1e-6
-_EDGE = 1e-7
+_MIN_DRAWN_P_VALUE = 1e-7
 _TICKS = {1e-6: "0.000001", 0.005: "0.005", 0.5: "0.5", 0.995: "0.995", 1 - 1e-6: "0.999999"}
 
 
 def draw_rows(rows: pd.DataFrame, colour: str, canvas: Canvas) -> None:
-    """Dieharder's own p-values, on a scale that opens up both ends, marked by our verdict."""
+    """Dieharder's own p-values, on a probit scale, marked by our verdict."""
     panel = canvas.subplots()
     positions = _lay_out(panel, list(rows["test"]))
     printed = rows["dieharder_p_value"].astype(float).fillna(0).to_numpy()
-    heights = special.ndtri(printed.clip(_EDGE, 1 - _EDGE))
+    heights = special.ndtri(printed.clip(_MIN_DRAWN_P_VALUE, 1 - _MIN_DRAWN_P_VALUE))
     marks = {
         "pass": ("o", colour, colour, "pass"),
         "unreliable": ("o", "white", GREY, "unreliable test"),
@@ -50,7 +50,7 @@ def _lay_out(panel: Axes, tests: list[str]) -> NDArray[np.float64]:
     middles, names, start = [], [], 0.0
     for index, (test, group) in enumerate(itertools.groupby(tests)):
         count = len(list(group))
-        width = max(count + 1, _NARROWEST_BAND)
+        width = max(count + 1, _MIN_BAND_WIDTH)
         if index % 2:
             panel.axvspan(start, start + width, color="#F0F0F0", linewidth=0, zorder=0)
         middles.append(start + width / 2)

@@ -1,21 +1,24 @@
 """Joules for each gigabyte: measured where there is a meter, and estimated where there is none."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from aeslab_report.content import Block, Caution, Method, Paragraph
+from aeslab_report.dataset import Dataset, by_host
+from aeslab_report.grouping import group_pairs
+from aeslab_report.mismatches import differences
 from aeslab_report.phrasing import counted, fixed, listed, significant
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.energy.analysis import analyse
 from aeslab_report.sections.energy.figures import cost_figure, trace_figure
-from aeslab_report.sections.energy.sentences import cost_sentence, findings, headline_row
+from aeslab_report.sections.energy.sentences import findings
 from aeslab_report.sections.energy.series import FLAG_NAMES, Series, all_series
 from aeslab_report.sections.energy.tables import tables
-from aeslab_report.study import Study
-from aeslab_report.verdicts.energy import WATTS_PER_BUSY_CPU
+from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
+from aeslab_runs import Notice
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     everything = all_series(study)
     measured = [series for series in everything if series.measured]
     estimated = [series for series in everything if not series.measured]
@@ -24,11 +27,7 @@ def compose(study: Study) -> Iterator[Block]:
     if estimated:
         yield _estimating_method()
     yield from _cautions(study, measured, estimated)
-    energy = study["energy"]
-    headline = headline_row(study, energy[energy["host"] == energy.iloc[0]["host"]])
-    where = f"On {headline['host']}: " * (energy["host"].nunique() > 1)
-    if figure := cost_figure(study, where + cost_sentence(headline)):
-        yield figure
+    yield from cost_figure(study)
     if measured:
         yield Paragraph(
             "A saving can be stated two ways. Energy above idle, for each gigabyte, falls when the"
@@ -67,12 +66,9 @@ def _estimating_method() -> Method:
 
 
 def _cautions(
-    study: Study, measured: Sequence[Series], estimated: Sequence[Series]
+    study: Dataset, measured: Sequence[Series], estimated: Sequence[Series]
 ) -> Iterator[Caution | Paragraph]:
-    hosts_by_reason = defaultdict(list)
-    for series in estimated:
-        hosts_by_reason[series.description].append(series.host.name)
-    for reason, hosts in hosts_by_reason.items():
+    for reason, hosts in group_pairs((s.description, s.host.name) for s in estimated).items():
         yield Caution(f"Energy was not measured on {listed(hosts)}: {reason}. It is estimated.")
     if simulated := [series.host.name for series in measured if series.simulated]:
         yield Caution(
@@ -87,7 +83,12 @@ def _cautions(
             " one scope with another or an estimate with a measurement."
         )
     for series in measured:
-        if trouble := _spoiled(series) + _flagged(study, series):
+        spoiled = "".join(
+            f" {count} of {counted(len(series.windows), 'window')} spoiled and left out, because"
+            f" {fault}."
+            for fault, count in Counter(filter(None, series.windows["fault"])).items()
+        )
+        if trouble := spoiled + _flagged(study, series):
             yield Caution(f"On {series.host.name} ({series.meter}):{trouble}")
         if log := series.attachment:
             how = "found from the pattern of load" if log.offset_found else "given"
@@ -98,27 +99,23 @@ def _cautions(
             )
 
 
-def _spoiled(series: Series) -> str:
-    faults = Counter(fault for fault in series.windows["fault"] if fault)
-    return "".join(
-        f" {count} of {counted(len(series.windows), 'window')} spoiled and left out, because"
-        f" {fault}."
-        for fault, count in faults.items()
-    )
-
-
-def _flagged(study: Study, series: Series) -> str:
-    if "energy_trials" not in study:
-        return ""
-    trials = study["energy_trials"]
-    own = trials[(trials["host"] == series.host.name) & (trials["meter"] == series.meter)]
-    flags = Counter(flag for flag in " ".join(own["flags"]).split() if flag != "spoiled")
+def _flagged(study: Dataset, series: Series) -> str:
+    own = study.rows("energy_trials", host=series.host.name, meter=series.meter)
+    flags = Counter(flag for flag in " ".join(own.get("flags", ())).split() if flag != "spoiled")
     if not flags:
         return ""
     counts = listed((f"{FLAG_NAMES[flag]} in {n}" for flag, n in flags.items()), len(FLAG_NAMES))
     return f" Of {counted(len(own), 'trial')}, {counts}. Flagged trials stay in the result."
 
 
+def mismatches(study: Dataset) -> Iterator[Notice]:
+    measured = by_host(study.rows("energy", source="measured"))
+    scopes = {host: listed(sorted(rows["scope"].dropna())) for host, rows in measured}
+    if found := differences(scopes):
+        remedy = "compare joules only between meters of one scope"
+        yield Notice("meter-scope-differs", f"The energy meter covers {found}.", remedy)
+
+
 SECTION = Section(
-    "Energy", "Energy per gigabyte", ("energy",), "energy", analyse, compose, findings
+    "Energy", "Energy per gigabyte", "energy", analyse, compose, findings, "energy", mismatches
 )

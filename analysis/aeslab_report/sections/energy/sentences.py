@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, TypeAlias
 
 import pandas as pd
 
 from aeslab_report.content import Finding, Status
-from aeslab_report.phrasing import byte_size, counted, significant, supported, with_interval
-from aeslab_report.sections.energy.analysis import interval_of
+from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
+from aeslab_report.facts import EnergyCost
+from aeslab_report.phrasing import byte_size, counted, rounded, significant, with_interval
 from aeslab_report.sections.energy.series import LOAD
-from aeslab_report.study import Study
-from aeslab_report.verdicts.energy import ABOVE_IDLE, NO_INTERVAL, NOT_MEASURED
+from aeslab_report.sections.printing import interval_text, value_text
+from aeslab_report.stats.energy import ABOVE_IDLE, LIKE_IDLE, NO_INTERVAL, NOT_MEASURED
+from aeslab_report.stats.intervals import interval_of
 
-Row: TypeAlias = "pd.Series[Any]"
 WORKLOAD = LOAD[1:]
 
 
@@ -34,42 +34,46 @@ def estimated_range(row: Row) -> str:
 
 
 def first_workload(rows: pd.DataFrame) -> pd.DataFrame:
-    keys = ["meter", *WORKLOAD]
-    return rows[(rows[keys] == rows.iloc[0][keys]).all(axis=1)]
+    return matching(rows, rows.iloc[0], "host", "meter", *WORKLOAD)
 
 
-def saving_of(study: Study, row: Row) -> "Row | None":
-    if "energy_saving" not in study:
-        return None
-    savings, keys = study["energy_saving"], ["host", "meter", *LOAD]
-    own = savings[(savings[keys] == row[keys]).all(axis=1)]
+def host_prefix(rows: pd.DataFrame) -> str:
+    """Names the first host, if the rows are of several."""
+    return f"On {rows['host'].iloc[0]}: " if rows["host"].nunique() > 1 else ""
+
+
+def saving_of(study: Dataset, row: Row) -> "Row | None":
+    own = matching(study.rows("energy_saving"), row, "host", "meter", *LOAD)
     return own.iloc[0] if len(own) else None
 
 
-def headline_row(study: Study, rows: pd.DataFrame) -> Row:
-    """The fastest subject with AES instructions, or else of all: what page one points to."""
+def headline_row(study: Dataset, rows: pd.DataFrame) -> Row:
+    """The first host's fastest subject with AES instructions, or else its fastest of all."""
     rows = first_workload(rows)
     host = study.hosts[rows.iloc[0]["host"]]
-    hardware = rows[[host.subject(name).get("role") == "hardware" for name in rows["subject"]]]
-    field = rows if hardware.empty else hardware
-    return field.sort_values("mb_per_s", ascending=False, kind="stable").iloc[0]
+    hardware = rows[[host.role(name) == "hardware" for name in rows["subject"]]]
+    candidates = rows if hardware.empty else hardware
+    return candidates.sort_values("mb_per_s", ascending=False, kind="stable").iloc[0]
 
 
-def cost_sentence(row: Row) -> str:
-    subject, net = row["subject"], with_interval(*interval_of(row, "net_j_per_gb"), " J/GB")
+def headline(study: Dataset, rows: pd.DataFrame) -> str:
+    return host_prefix(rows) + _cost_sentence(headline_row(study, rows))
+
+
+def _cost_sentence(row: Row) -> str:
+    subject, net = row["subject"], interval_text(row, "net_j_per_gb", " J/GB")
     if row["source"] == "estimate":
+        emulated = " under emulation" if row["emulated"] else ""
         return (
             f"Energy was not measured; from CPU time, {subject} is estimated at"
-            f" {estimated_range(row)} J/GB above idle"
-            + " under emulation" * bool(row["emulated"])
-            + "."
+            f" {estimated_range(row)} J/GB above idle{emulated}."
         )
     if row["verdict"] == NOT_MEASURED:
         return f"Energy was not measured for {subject}: every trial was spoiled ({basis(row)})."
     if row["verdict"] in (ABOVE_IDLE, NO_INTERVAL):
         return f"{subject} uses {net} above idle ({basis(row)})."
-    linking = "is " * (not row["verdict"].startswith("cannot"))
-    return f"{subject} {linking}{row['verdict']}, at {net} ({basis(row)})."
+    outcome = LIKE_IDLE if row["verdict"] == LIKE_IDLE else f"is {row['verdict']}"
+    return f"{subject} {outcome}, at {net} ({basis(row)})."
 
 
 def saving_sentence(saving: Row) -> str:
@@ -84,38 +88,42 @@ def saving_sentence(saving: Row) -> str:
         )
     watts = interval_of(saving, "watts_saving_percent")
     unclear = ", which cannot be told from no saving," if net.low <= 0 <= net.high else ""
+    simulated = " (simulated sensor)" if saving["simulated"] else ""
     return (
         f"Against {baseline}, {subject} saves {with_interval(*net, '%')} of the energy above"
-        f" idle{unclear} and {with_interval(*watts, '%')} of total watts"
-        + " (simulated sensor)" * bool(saving["simulated"])
-        + "."
+        f" idle{unclear} and {with_interval(*watts, '%')} of total watts{simulated}."
     )
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    for host, rows in study["energy"].groupby("host", sort=False):
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, rows in by_host(study["energy"]):
         row = headline_row(study, rows)
         trusted = row["verdict"] == ABOVE_IDLE and not (row["simulated"] or row["emulated"])
         status: Status = "neutral" if trusted and not row["flags"] else "doubtful"
-        mark = " (simulated)" * bool(row["simulated"])
+        mark = " (simulated)" if row["simulated"] else ""
         verdict = row["verdict"]
         if verdict in (ABOVE_IDLE, NO_INTERVAL):
-            verdict = f"{supported(*interval_of(row, 'net_j_per_gb'))} J/GB{mark}"
-        sentence = cost_sentence(row) + _flagged(row)
-        yield Finding(str(host), "energy", "Energy", status, verdict, sentence)
+            verdict = f"{value_text(row, 'net_j_per_gb')} J/GB{mark}"
+        sentence = _cost_sentence(row) + _flagged(row)
+        costs = tuple(
+            EnergyCost(each["subject"], workload_name(each), interval_of(each, "net_j_per_gb"))
+            for each in records(where(rows, source="measured", simulated=False))
+        )
+        yield Finding(host, "energy", "Energy", status, verdict, sentence, energy_costs=costs)
         saving = saving_of(study, row)
         if saving is None or row["emulated"] or math.isnan(saving["net_saving_percent"]):
             continue
         net = interval_of(saving, "net_saving_percent")
-        mark += " (estimate)" * (row["source"] == "estimate")
+        if row["source"] == "estimate":
+            mark += " (estimate)"
         if saving["flags"]:
             status = "doubtful"
         elif status == "neutral" and net.low > 0:
             status = "good"
-        verdict = f"{supported(*net)}%{mark}"
+        verdict = f"{rounded(*net)}%{mark}"
         sentence = saving_sentence(saving) + _flagged(saving)
-        yield Finding(str(host), "energy", "Energy saving", status, verdict, sentence)
+        yield Finding(host, "energy", "Energy saving", status, verdict, sentence)
 
 
 def _flagged(row: Row) -> str:
-    return f" Flagged: {row['flags'].replace(' ', ', ')}." * bool(row["flags"])
+    return f" Flagged: {row['flags'].replace(' ', ', ')}." if row["flags"] else ""

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from aeslab_report.study import Host, Study
-from aeslab_report.verdicts.energy import FOREIGN_CPUS_LIMIT, Trial
+from aeslab_report.dataset import Dataset, Record, records, where
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.stats.energy import FOREIGN_CPUS_LIMIT, Trial
 from aeslab_runs.meter_log import Attachment, read_attachment
 
 LOAD = ["subject", "direction", "size_bytes", "threads"]
@@ -41,7 +41,7 @@ class Series:
     def measured(self) -> bool:
         return self.meter != "none"
 
-    def labels(self) -> dict[str, Any]:
+    def labels(self) -> Record:
         return {
             "source": "measured" if self.measured else "estimate",
             "meter": self.meter,
@@ -51,39 +51,28 @@ class Series:
         }
 
 
-def all_series(study: Study) -> list[Series]:
+def all_series(study: Dataset) -> list[Series]:
     return [series for host in study.hosts.values() for series in _series_of(study, host)]
 
 
-def own_rows(study: Study, table: str, host: Host) -> pd.DataFrame:
-    rows = study.observations(table)
-    return rows if rows.empty else rows[rows["host"] == host.name]
-
-
-def _series_of(study: Study, host: Host) -> Iterator[Series]:
-    setup = own_rows(study, "energy_setup", host)
+def _series_of(study: Dataset, host: Host) -> Iterator[Series]:
+    names = ("energy_setup", "energy_cpu_times", "energy_windows", "energy_trace")
+    setup, times, windows, trace = (where(study.observations(n), host=host.name) for n in names)
     if setup.empty:
         return
     first, nothing = setup.iloc[0], pd.DataFrame()
-    if len(times := own_rows(study, "energy_cpu_times", host)):
+    if len(times):
         yield Series(host, "none", "", first["description"], times, nothing)
-    windows = own_rows(study, "energy_windows", host)
     if windows.empty:
         return
     texts = ("host", "subject", "direction", "fault", "power_source")
     windows = windows.astype({name: float for name in windows.columns if name not in texts})
     attachment = read_attachment(host.run)
     if first["meter"] != "external":
-        yield Series(
-            host,
-            first["meter"],
-            first["scope"],
-            first["description"],
-            windows,
-            own_rows(study, "energy_trace", host),
-            bool(setup["simulated"].any()),
-            setup["seen_update_seconds"].astype(float).max(),
-        )
+        meter = first["meter"], first["scope"], first["description"]
+        simulated = bool(setup["simulated"].any())
+        update_seconds = setup["seen_update_seconds"].astype(float).max()
+        yield Series(host, *meter, windows, trace, simulated, update_seconds)
     elif attachment is None:
         why = "the external meter's log has not been attached (aeslab meter-log FILE --attach RUN)"
         yield Series(host, "none", "", why, windows[windows["subject"] != ""], nothing)
@@ -91,40 +80,31 @@ def _series_of(study: Study, host: Host) -> Iterator[Series]:
         yield _logged_series(host, windows, attachment)
 
 
-def _logged_series(host: Host, windows: pd.DataFrame, attachment: Attachment) -> Series:
-    logged = {window.start_unix_seconds: window.joules for window in attachment.windows}
+def _logged_series(host: Host, windows: pd.DataFrame, log: Attachment) -> Series:
+    logged = {window.start_unix_seconds: window.joules for window in log.windows}
     joules = windows["start_unix_seconds"].map(logged).astype(float)
     faults = joules.isna().map({True: "the attached log has no reading for it", False: ""})
-    return Series(
-        host,
-        "external",
-        attachment.scope,
-        f"the log {attachment.file_name}",
-        windows.assign(joules=joules, fault=faults, dram_joules=math.nan, updates=math.nan),
-        pd.DataFrame(
-            {"unix_seconds": attachment.trace_unix_seconds, "watts": attachment.trace_watts}
-        ),
-        seen_update_seconds=attachment.step_seconds,
-        attachment=attachment,
-    )
+    windows = windows.assign(joules=joules, fault=faults, dram_joules=math.nan, updates=math.nan)
+    trace = pd.DataFrame({"unix_seconds": log.trace_unix_seconds, "watts": log.trace_watts})
+    series = Series(host, "external", log.scope, f"the log {log.file_name}", windows, trace)
+    return replace(series, seen_update_seconds=log.step_seconds, attachment=log)
 
 
 def trials_of(series: Series) -> pd.DataFrame:
     """A row for each window of work. Its energy figures are NaN if it could not be metered."""
-    windows: list[Any] = series.windows.to_dict("records")
+    windows = records(series.windows)
     if not series.measured:
         return pd.DataFrame([_work(window) for window in windows])
     placed = {(window["round"], window["position"]): window for window in windows}
     trials = []
     for (number, position), window in placed.items():
         if window["subject"]:
-            places = ((number, position - 1), (number, position + 1))
-            neighbours = [placed[place] for place in places if place in placed]
-            trials.append({**_work(window), **_energy(series, window, neighbours)})
+            beside = (placed.get((number, position + step)) for step in (-1, 1))
+            trials.append(_work(window) | _energy(series, window, list(filter(None, beside))))
     return pd.DataFrame(trials)
 
 
-def _work(window: dict[str, Any]) -> dict[str, Any]:
+def _work(window: Record) -> Record:
     return {
         "subject": window["subject"],
         "direction": window["direction"],
@@ -134,39 +114,40 @@ def _work(window: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _energy(
-    series: Series, window: dict[str, Any], neighbours: list[dict[str, Any]]
-) -> dict[str, Any]:
+def _energy(series: Series, window: Record, neighbours: list[Record]) -> Record:
     flags = _flags(series, window, neighbours)
     idle = [each["joules"] / each["seconds"] for each in neighbours if each["joules"] > 0]
     if not (idle and window["joules"] > 0):
         return {"net_j_per_gb": math.nan, "flags": " ".join(flags)}
     trial, gigabytes = Trial(window["joules"], window["seconds"], idle), window["bytes"] / 1e9
+    if trial.idle_drifted:
+        flags.append("idle-drift")
     return {
         "idle_watts": trial.idle_watts,
         "active_watts": trial.joules / trial.seconds,
         "dram_watts": window["dram_joules"] / trial.seconds,
         "net_j_per_gb": trial.net_joules / gigabytes,
         "gross_j_per_gb": trial.joules / gigabytes,
-        "flags": " ".join(flags + ["idle-drift"] * trial.idle_drifted),
+        "flags": " ".join(flags),
     }
 
 
-def _flags(series: Series, window: dict[str, Any], neighbours: list[dict[str, Any]]) -> list[str]:
-    three = [window, *neighbours]
-    sources = {each["power_source"] for each in three}
-    faults = " ".join(each["fault"] for each in three)
+def _flags(series: Series, window: Record, neighbours: list[Record]) -> list[str]:
+    windows = [window, *neighbours]
+    sources = {each["power_source"] for each in windows}
+    unchanged = [each for each in windows if each["updates"] == 0]
+    left_battery = series.meter == "battery" and "mains" in sources
     settling = window["start_unix_seconds"] - window["phase_start_unix_seconds"]
     raised = {
         "foreign-load": any(
             each["foreign_cpu_seconds"] > FOREIGN_CPUS_LIMIT * each["phase_seconds"]
-            for each in three
+            for each in windows
         ),
-        "throttling": any(each["throttle_events"] > 0 for each in three),
-        "power-source": len(sources) > 1 or "changed" in sources or "power source" in faults,
-        "never-moved": "never moved" in faults or all(each["updates"] == 0 for each in three),
+        "throttling": any(each["throttle_events"] > 0 for each in windows),
+        "power-source": len(sources) > 1 or "changed" in sources or left_battery,
+        "never-moved": len(unchanged) == len(windows) or any(each["fault"] for each in unchanged),
         # A fast counter is seen to change only as often as it is polled.
         "slow-sensor": series.seen_update_seconds > max(settling, 0.5),
-        "spoiled": bool(faults.strip()),
+        "spoiled": any(each["fault"] for each in windows),
     }
     return [flag for flag, is_raised in raised.items() if is_raised]

@@ -1,47 +1,38 @@
 """How many rounds of AES the tests can tell from random, beside how many it has."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
-from aeslab_report.phrasing import UNKNOWN, counted, listed, with_interval
+from aeslab_report.dataset import Dataset, records, where
+from aeslab_report.grouping import group_pairs
+from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.margin import figures
 from aeslab_report.sections.margin.analysis import AVALANCHE_INPUT, analyse
-from aeslab_report.study import Study
-from aeslab_report.verdicts.margin import FALSE_DETECTION_RATE
+from aeslab_report.sections.printing import host_table, interval_text, on_host
+from aeslab_report.stats.margin import FALSE_DETECTION_RATE
 
 _BATTERIES = ("Dieharder", "NIST", "Avalanche")
 
 
-@dataclass(frozen=True)
 class Sweep:
     """One cipher on one host. `cells` are its rows of `margin_by_round`."""
 
-    host: str
-    cipher: str
-    cells: pd.DataFrame
-
-    @property
-    def full_rounds(self) -> int:
-        return int(self.cells["full_rounds"].iloc[0])
-
-    @property
-    def last_detected(self) -> int:
-        return _last_detected(self.cells)
+    def __init__(self, cells: pd.DataFrame) -> None:
+        self.cells = cells
+        self.host, self.cipher, self.full_rounds = cells.iloc[0][["host", "subject", "full_rounds"]]
+        self.last_detected = _last_detected(cells)
+        self.first_undetected = cells.loc[cells["rounds"] > self.last_detected, "rounds"].min()
 
     def own(self, table: pd.DataFrame) -> pd.DataFrame:
-        if table.empty:
-            return table
-        return table[(table["host"] == self.host) & (table["subject"] == self.cipher)]
+        return where(table, host=self.host, subject=self.cipher)
 
-    def doubt(self) -> str:
+    def why_inconclusive(self) -> str:
         """Why the sweep gives no margin, if it does not."""
-        reduced = self.cells[self.cells["rounds"] < self.full_rounds]
-        if len(reduced) == len(self.cells):
+        if self.cells["rounds"].max() < self.full_rounds:
             return "the full cipher, which is the control, was not tested"
         if self.last_detected == self.full_rounds:
             return "a test also flagged the full cipher, which is the control"
@@ -49,27 +40,21 @@ class Sweep:
             return "no test told any of the chosen round counts from random"
         return ""
 
-    @property
-    def first_undetected(self) -> int:
-        rounds = self.cells["rounds"]
-        return int(rounds[rounds > self.last_detected].min())
-
     def rounds_to_spare(self) -> str:
         """A range, where round counts next to the last detected one were not tried."""
-        if self.doubt():
+        if self.why_inconclusive():
             return "inconclusive"
-        most = self.full_rounds - self.last_detected
-        least = self.full_rounds - self.first_undetected + 1
-        return str(most) if least == most else f"{least} to {most}"
+        high = self.full_rounds - self.last_detected
+        low = self.full_rounds - self.first_undetected + 1
+        return span(map(str, (low, high)))
 
     def sentence(self) -> str:
         name, last = self.cipher.upper(), self.last_detected
-        if doubt := self.doubt():
-            return f"The margin of {name} is inconclusive: {doubt}."
+        if reason := self.why_inconclusive():
+            return f"The margin of {name} is inconclusive: {reason}."
         beyond = self.first_undetected
-        if beyond == last + 1:
-            rest = "and no further"
-        else:
+        rest = "and no further"
+        if beyond > last + 1:
             rest = f"and not at {beyond}; the counts between were not tried"
         return (
             f"These tests tell {name} from random up to {last} of its {self.full_rounds} rounds,"
@@ -81,15 +66,15 @@ def _last_detected(cells: pd.DataFrame) -> int:
     return int(cells["rounds"].where(cells["detected"], 0).max())
 
 
-def _sweeps(study: Study) -> list[Sweep]:
+def _sweeps(study: Dataset) -> list[Sweep]:
     groups = study["margin_by_round"].groupby(["host", "subject"], sort=False)
-    return [Sweep(str(host), str(cipher), cells) for (host, cipher), cells in groups]
+    return [Sweep(cells) for _, cells in groups]
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     sweeps = _sweeps(study)
     shown = max(sweeps, key=lambda sweep: len(sweep.cells))
-    where = f" on {shown.host}" if len(study.hosts) > 1 else ""
+    place = on_host(study, shown.host)
     yield _method(study, shown)
     yield Caution(
         "Passing proves no security. These tests look for generic statistical flaws; dedicated"
@@ -99,15 +84,15 @@ def compose(study: Study) -> Iterator[Block]:
     streams = shown.cells[shown.cells["input"] != AVALANCHE_INPUT]
     if len(streams):
         tests = len(streams[["battery", "test"]].drop_duplicates())
-        caption = f"What each test sees of {shown.cipher.upper()}{where}. {_by_battery(streams)}"
+        caption = f"What each test sees of {shown.cipher.upper()}{place}. {_by_battery(streams)}"
         draw = partial(figures.draw_detections, streams)
         yield Figure("margin-tests", caption, draw, height_inches=0.9 + 0.115 * tests)
-        yield _test_table(shown.own(study["margin"]), where)
-    if len(avalanche := shown.own(study.get("margin_avalanche", pd.DataFrame()))):
-        yield from _avalanche_figures(study, shown, avalanche.sort_values("rounds"), where)
+        yield _test_table(shown.own(study["margin"]), place)
+    if len(avalanche := shown.own(study.rows("margin_avalanche"))):
+        yield from _avalanche_figures(study, shown, avalanche.sort_values("rounds"), place)
 
 
-def _method(study: Study, sweep: Sweep) -> Method:
+def _method(study: Dataset, sweep: Sweep) -> Method:
     settings = study.hosts[sweep.host].settings("margin")
     amounts = {
         "Dieharder": f"Dieharder ({settings.get('dieharder_tests')} subset,"
@@ -135,32 +120,24 @@ def _by_battery(cells: pd.DataFrame) -> str:
     return "; ".join(parts) + "."
 
 
-def _summary_table(study: Study, sweeps: list[Sweep]) -> Table:
-    several_hosts = len(study.hosts) > 1
+def _summary_table(study: Dataset, sweeps: list[Sweep]) -> Table:
     rows = []
     for sweep in sweeps:
         lasts = {name: _last_detected(own) for name, own in sweep.cells.groupby("battery")}
-        rows.append(
-            [sweep.host] * several_hosts
-            + [sweep.cipher.upper(), ", ".join(map(str, sorted(set(sweep.cells["rounds"]))))]
-            + [_round_cell(lasts.get(battery)) for battery in _BATTERIES]
-            + [sweep.rounds_to_spare()]
-        )
+        tried = ", ".join(map(str, sorted(set(sweep.cells["rounds"]))))
+        reached = [_round_cell(lasts.get(battery)) for battery in _BATTERIES]
+        rows.append([sweep.host, sweep.cipher.upper(), tried, *reached, sweep.rounds_to_spare()])
     deepest = max(sweeps, key=lambda sweep: sweep.last_detected)
-    return Table(
-        "margin",
-        f"The last round that each kind of test tells from random. {deepest.sentence()}",
-        ["Host"] * several_hosts + ["Cipher", "Rounds tried", *_BATTERIES, "Rounds to spare"],
-        rows,
-        "l" * several_hosts + "llrrrr",
-    )
+    caption = f"The last round that each kind of test tells from random. {deepest.sentence()}"
+    header = ["Cipher", "Rounds tried", *_BATTERIES, "Rounds to spare"]
+    return host_table(study, "margin", caption, header, rows, "llrrrr")
 
 
 def _round_cell(last: int | None) -> str:
     return UNKNOWN if last is None else str(last or "none")
 
 
-def _test_table(lasts: pd.DataFrame, where: str) -> Table:
+def _test_table(lasts: pd.DataFrame, place: str) -> Table:
     lasts = lasts[lasts["input"] != AVALANCHE_INPUT]
     inputs = list(dict.fromkeys(lasts["input"]))
     rows = []
@@ -170,38 +147,30 @@ def _test_table(lasts: pd.DataFrame, where: str) -> Table:
     best = lasts["last_detected_round"].max()
     leaders = lasts[lasts["last_detected_round"] == best]["test"]
     finding = f"The furthest is round {best}, by {listed(leaders)}." if best else "None sees any."
-    cipher = lasts["subject"].iloc[0].upper()
-    return Table(
-        "margin-last-round",
-        f"The last round of {cipher}{where} that each test tells from random, by input. {finding}",
-        ["Battery", "Test", *inputs],
-        rows,
-        "ll" + "r" * len(inputs),
-        appendix=True,
-    )
+    cipher = lasts["subject"].iloc[0].upper() + place
+    caption = f"The last round of {cipher} that each test tells from random, by input. {finding}"
+    header, align = ["Battery", "Test", *inputs], "ll" + "r" * len(inputs)
+    return Table("margin-last-round", caption, header, rows, align, appendix=True)
 
 
 def _avalanche_figures(
-    study: Study, sweep: Sweep, rows: pd.DataFrame, where: str
+    study: Dataset, sweep: Sweep, rows: pd.DataFrame, place: str
 ) -> Iterator[Figure]:
     cells = sweep.cells[sweep.cells["input"] == AVALANCHE_INPUT]
     lasts = {test: _last_detected(own) for test, own in cells.groupby("test")}
     finding = "No round count can be told from 50%."
-    for row in rows[rows["rounds"] == lasts["mean"]].to_dict("records"):
-        mean = (row["mean_percent"], row["mean_percent_low"], row["mean_percent_high"])
-        finding = (
-            f"The last round to differ from 50% is round {row['rounds']},"
-            f" at {with_interval(*mean, '%')}."
-        )
+    for row in records(where(rows, rounds=lasts["mean"])):
+        mean = interval_text(row, "mean_percent", "%")
+        finding = f"The last round to differ from 50% is round {row['rounds']}, at {mean}."
     yield Figure(
         "margin-avalanche",
-        f"Avalanche of {sweep.cipher.upper()}{where} by round, with 95% intervals over"
+        f"Avalanche of {sweep.cipher.upper()}{place} by round, with 95% intervals over"
         f" {rows['trials'].max():,} trials. {finding}",
         partial(figures.draw_avalanche, rows),
         height_inches=1.8,
     )
     counts = sweep.own(study.observations("margin_avalanche")).sort_values("rounds")
-    counts = pd.concat([counts.iloc[:-1].head(figures.MOST_HEAT_MAPS - 1), counts.tail(1)])
+    counts = pd.concat([counts.iloc[:-1].head(figures.MAX_HEAT_MAPS - 1), counts.tail(1)])
     last = lasts["strict"]
     finding = f"can be detected up to round {last}" if last else "cannot be detected at any round"
     yield Figure(
@@ -213,17 +182,15 @@ def _avalanche_figures(
     )
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    sweeps = _sweeps(study)
-    for host in dict.fromkeys(sweep.host for sweep in sweeps):
-        own = [sweep for sweep in sweeps if sweep.host == host]
-        worst = min(own, key=lambda each: (not each.doubt(), each.full_rounds - each.last_detected))
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, own in group_pairs((sweep.host, sweep) for sweep in _sweeps(study)).items():
+        worst = min(own, key=lambda s: (not s.why_inconclusive(), s.full_rounds - s.last_detected))
         finding = partial(Finding, host, "randomness", "Security margin")
-        if worst.doubt():
+        if worst.why_inconclusive():
             yield finding("doubtful", "inconclusive", worst.sentence())
         else:
             verdict = f"{worst.last_detected} of {worst.full_rounds} rounds"
             yield finding("neutral", verdict, f"{worst.sentence()} That proves no security.")
 
 
-SECTION = Section("Security", "Security margin", ("margin",), "margin", analyse, compose, findings)
+SECTION = Section("Security", "Security margin", "margin", analyse, compose, findings)

@@ -1,13 +1,14 @@
 """From the sweep's observations to the last round that each test can tell from random."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
-from aeslab_report.study import Study
-from aeslab_report.verdicts import dieharder, margin, nist
+from aeslab_report.dataset import Dataset, Record, records
+from aeslab_report.grouping import group_pairs
+from aeslab_report.stats import dieharder, margin, nist
 from aeslab_runs.nist import Extremes
 
 AVALANCHE_INPUT = "random"
@@ -16,18 +17,16 @@ _TEST = ["input", "battery", "test"]
 _CELL = [*_CIPHER, "rounds", *_TEST]
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
-    avalanche = [_avalanche(row) for row in _records(study, "margin_avalanche")]
-    gathered: defaultdict[tuple[Any, ...], list[float]] = defaultdict(list)
-    for row in _p_values(study, avalanche):
-        gathered[tuple(row[key] for key in _CELL)].append(row["p_value"])
-    if not gathered:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
+    avalanche = [_avalanche(row) for row in records(study.observations("margin_avalanche"))]
+    cell_of = itemgetter(*_CELL)
+    by_cell = group_pairs((cell_of(row), row["p_value"]) for row in _p_values(study, avalanche))
+    if not by_cell:
         return {}
-    rows = [(*cell, margin.smallest_of(values)) for cell, values in gathered.items()]
+    rows = [(*cell, margin.bonferroni(values)) for cell, values in by_cell.items()]
     cells = pd.DataFrame(rows, columns=[*_CELL, "p_value"])
-    cells["threshold"] = (
-        cells.groupby(_CIPHER)["p_value"].transform("size").map(margin.detection_threshold)
-    )
+    sweep_sizes = cells.groupby(_CIPHER)["p_value"].transform("size")
+    cells["threshold"] = margin.FALSE_DETECTION_RATE / sweep_sizes
     cells["detected"] = cells["p_value"] < cells["threshold"]
     return {
         "margin": _last_rounds(cells),
@@ -36,15 +35,11 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
     }
 
 
-def _records(study: Study, table: str) -> list[dict[Any, Any]]:
-    return study.observations(table).to_dict("records")
-
-
-def _p_values(study: Study, avalanche: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    for row in _records(study, "margin_dieharder"):
+def _p_values(study: Dataset, avalanche: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for row in records(study.observations("margin_dieharder")):
         p_value = dieharder.calibrated_p_value(row["test"], dieharder.first_level(row))
         yield {**row, "battery": "Dieharder", "p_value": p_value}
-    for row in _records(study, "margin_nist"):
+    for row in records(study.observations("margin_nist")):
         extremes = Extremes(*(row[field] for field in Extremes._fields))
         p_value = extremes.rows * nist.chance_of(extremes, row["bits"])
         yield {**row, "battery": "NIST", "p_value": p_value}
@@ -54,14 +49,12 @@ def _p_values(study: Study, avalanche: list[dict[str, Any]]) -> Iterator[dict[st
             yield {**row, **names, "p_value": row[f"{test}_p_value"]}
 
 
-def _avalanche(row: dict[Any, Any]) -> dict[str, Any]:
+def _avalanche(row: Record) -> dict[str, Any]:
     flips, trials = margin.parse_flips(row["flips"]), row["trials"]
     changed = margin.changed_percent(flips, trials, row["changed_squares"])
     return {
         **{key: row[key] for key in (*_CIPHER, "rounds", "trials")},
-        "mean_percent": changed.value,
-        "mean_percent_low": changed.low,
-        "mean_percent_high": changed.high,
+        **changed.columns("mean_percent"),
         "mean_p_value": margin.mean_p_value(flips, trials),
         "strict_p_value": margin.strict_p_value(flips, trials),
     }

@@ -6,12 +6,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Patch
 
+from aeslab_report.dataset import records, where
 from aeslab_report.phrasing import counted
+from aeslab_report.stats.margin import BLOCK_BITS, parse_flips
 from aeslab_report.style import BLUE, GREY, VERMILION, panels
-from aeslab_report.verdicts.margin import BLOCK_BITS, parse_flips
 
-MOST_HEAT_MAPS = 5
-_UNSEEN = "#D5E3EE"
+MAX_HEAT_MAPS = 5
+_UNDETECTED_COLOUR = "#D5E3EE"
 
 
 def draw_detections(cells: pd.DataFrame, canvas: Canvas) -> None:
@@ -20,11 +21,10 @@ def draw_detections(cells: pd.DataFrame, canvas: Canvas) -> None:
     names = list(dict.fromkeys(cells.sort_values("battery", kind="stable")["name"]))
     axes = panels(canvas, [f"{each} input" for each in inputs], sharey=True)
     for panel, pattern in zip(axes, inputs, strict=True):
-        own = cells[cells["input"] == pattern]
-        grid = own.pivot(index="name", columns="rounds", values="detected")
+        grid = where(cells, input=pattern).pivot(index="name", columns="rounds", values="detected")
         panel.pcolormesh(
             grid.reindex(index=names, columns=rounds).to_numpy(dtype=float),
-            cmap=ListedColormap([_UNSEEN, VERMILION]),
+            cmap=ListedColormap([_UNDETECTED_COLOUR, VERMILION]),
             vmin=0,
             vmax=1,
             edgecolors="white",
@@ -35,12 +35,12 @@ def draw_detections(cells: pd.DataFrame, canvas: Canvas) -> None:
         panel.grid(visible=False)
     axes[0].set_yticks(np.arange(len(names)) + 0.5, names, fontsize=6.5)
     axes[0].invert_yaxis()
-    keys = [
+    handles = [
         Patch(facecolor=VERMILION, label="told from random"),
-        Patch(facecolor=_UNSEEN, label="not told from random"),
+        Patch(facecolor=_UNDETECTED_COLOUR, label="not told from random"),
         Patch(facecolor="white", edgecolor=GREY, label="not run, or not applicable"),
     ]
-    canvas.legend(handles=keys, loc="outside lower center", ncols=3)
+    canvas.legend(handles=handles, loc="outside lower center", ncols=3)
 
 
 def draw_avalanche(rows: pd.DataFrame, canvas: Canvas) -> None:
@@ -59,8 +59,8 @@ def draw_avalanche(rows: pd.DataFrame, canvas: Canvas) -> None:
 
 def draw_strict_avalanche(observations: pd.DataFrame, canvas: Canvas) -> None:
     titles = [counted(rounds, "round") for rounds in observations["rounds"]]
-    axes = panels(canvas, titles, columns=MOST_HEAT_MAPS, sharey=True)
-    for panel, row in zip(axes, observations.to_dict("records"), strict=True):
+    axes = panels(canvas, titles, columns=MAX_HEAT_MAPS, sharey=True)
+    for panel, row in zip(axes, records(observations), strict=True):
         percent = 100 * parse_flips(row["flips"]) / row["trials"]
         image = panel.imshow(percent, cmap="PuOr_r", vmin=0, vmax=100, interpolation="none")
         ticks = [0, BLOCK_BITS // 2, BLOCK_BITS - 1]

@@ -3,33 +3,29 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
-from aeslab_report.content import Block, Caution, Figure, Finding, Method, Status, Table
+from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
+from aeslab_report.dataset import Dataset, Record, by_host, records, where
+from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
 from aeslab_report.sections.nist.analysis import analyse
 from aeslab_report.sections.nist.figures import draw_p_values, draw_proportions
-from aeslab_report.study import Study
-from aeslab_report.verdicts.nist import overall
-from aeslab_runs.nist import TESTS, Row
+from aeslab_report.sections.printing import host_table, on_host
+from aeslab_report.stats.nist import overall
+from aeslab_runs.nist import TESTS
+from aeslab_runs.nist import Row as NistRow
 
-_MOST_DRAWN = 3
-_MOST_ROWS_IN_TEXT = 16
-_MOST_RETESTS_LISTED = 24
-# Worst first.
-_STATUSES: dict[str, Status] = {
-    "fail": "bad",
-    "inconclusive": "doubtful",
-    "suspect": "doubtful",
-    "pass": "good",
-}
+_TITLE = "NIST SP 800-22"
+_MAX_SUBJECTS_DRAWN = 3
+_MAX_ROWS_IN_TEXT = 16
+_MAX_RETESTS_LISTED = 24
 _CONTROL_NOTES = {"good control": " (must pass)", "bad control": " (must fail)"}
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     table = study["nist"]
     subjects = table[table["role"] == "subject"]
     yield _method(table if subjects.empty else subjects)
@@ -38,15 +34,11 @@ def compose(study: Study) -> Iterator[Block]:
     yield from _retest_table(study)
     if subjects.empty:
         return
-    ranked = subjects.sort_values("verdict", key=_severity, kind="stable")
+    ranked = subjects.sort_values("verdict", key=lambda column: column.map(severity), kind="stable")
     host = str(ranked["host"].iloc[0])
-    drawn = ranked[ranked["host"] == host].head(_MOST_DRAWN)
+    drawn = ranked[ranked["host"] == host].head(_MAX_SUBJECTS_DRAWN)
     yield from _figures(study, host, drawn)
     yield _table_by_test(study, host, drawn)
-
-
-def _severity(verdicts: "pd.Series[Any]") -> "pd.Series[Any]":
-    return verdicts.map(list(_STATUSES).index)
 
 
 def _method(rows: pd.DataFrame) -> Method:
@@ -70,7 +62,7 @@ def _method(rows: pd.DataFrame) -> Method:
     )
 
 
-def _cautions(study: Study, subjects: pd.DataFrame) -> Iterator[Caution]:
+def _cautions(study: Dataset, subjects: pd.DataFrame) -> Iterator[Caution]:
     if hosts := listed(subjects.loc[subjects["verdict"] == "inconclusive", "host"]):
         yield Caution(f"On {hosts} a control is missing or misbehaved, so no verdict is given.")
     if hosts := listed(subjects.loc[subjects["cross_check_differing"] > 0, "host"]):
@@ -80,89 +72,70 @@ def _cautions(study: Study, subjects: pd.DataFrame) -> Iterator[Caution]:
             f"With {counted(subjects['sequences'].min(), 'sequence')} only gross flaws show;"
             " the standard asks for at least 55 to judge uniformity."
         )
-    rows = study["nist_rows"]
-    counts = rows[rows["role"] == "subject"].groupby(["host", "subject", "test"])["sequences"].max()
+    rows = study.rows("nist_rows", role="subject")
+    counts = rows.groupby(["host", "subject", "test"])["sequences"].max()
     if tests := listed(counts[counts == 0].index.get_level_values("test")):
         yield Caution(f"Not applicable to some sources, and so neither passed nor failed: {tests}.")
 
 
-def _verdict_table(study: Study, table: pd.DataFrame) -> Table:
-    hosts = len(study.hosts) > 1
+def _verdict_table(study: Dataset, table: pd.DataFrame) -> Table:
     header = ["Source", "Sequences", "p ≥ 0.01", "Starred", "By chance", "Failed rows", "Verdict"]
-    rows = [
-        [row["host"]] * hosts
-        + [
-            row["subject"],
-            f"{row['sequences']:,}",
-            _pass_rate(row),
-            f"{row['starred_rows']} of {row['rows']}",
-            fixed(row["expected_starred_rows"], 2),
-            str(row["failed_rows"]),
-            row["verdict"] + _CONTROL_NOTES.get(row["role"], ""),
-        ]
-        for row in table.to_dict("records")
-    ]
-    return Table(
-        "nist",
-        _summary(table),
-        ["Host"] * hosts + header,
-        rows,
-        "l" * hosts + "lrrrrrl",
-        appendix=len(rows) > _MOST_ROWS_IN_TEXT,
-    )
+    rows = []
+    for row in records(table):
+        source = [row["subject"], f"{row['sequences']:,}", _pass_rate(row)]
+        stars = [f"{row['starred_rows']} of {row['rows']}", fixed(row["expected_starred_rows"], 2)]
+        verdict = row["verdict"] + _CONTROL_NOTES.get(row["role"], "")
+        rows.append([row["host"], *source, *stars, str(row["failed_rows"]), verdict])
+    is_long = len(rows) > _MAX_ROWS_IN_TEXT
+    return host_table(study, "nist", _summary(table), header, rows, "lrrrrrl", is_long)
 
 
-def _pass_rate(row: dict[Any, Any]) -> str:
+def _pass_rate(row: Record) -> str:
     return f"{100 * row['pass_rate']:.1f}%"
 
 
-def _retest_table(study: Study) -> Iterator[Table]:
-    rows = study["nist_rows"]
-    suspect = (rows["outcome"] == "suspect") | rows["retest_sequences"].notna()
-    rows = rows[suspect & (rows["role"] == "subject")]
+def _retest_table(study: Dataset) -> Iterator[Table]:
+    rows = study.rows("nist_rows", role="subject")
+    rows = rows[(rows["outcome"] == "suspect") | rows["retest_sequences"].notna()]
     if rows.empty:
         return
     outcomes = rows["outcome"].value_counts()
-    hosts = len(study.hosts) > 1
-    cut = f" The first {_MOST_RETESTS_LISTED} are listed." * (len(rows) > _MOST_RETESTS_LISTED)
-    yield Table(
-        "nist-retests",
+    caption = (
         f"Of {counted(len(rows), 'suspect row')}, fresh data cleared {outcomes.get('cleared', 0)}"
         f" and confirmed {outcomes.get('fail', 0)}. “Chance” bounds how often a perfect source"
-        f" does as badly in one row.{cut}",
-        ["Host"] * hosts + ["Subject", "Row", "Passed", "Chance", "Retest", "Chance", "Outcome"],
-        [
-            [row["host"]] * hosts + _retest_cells(row)
-            for row in rows.head(_MOST_RETESTS_LISTED).to_dict("records")
-        ],
-        "l" * hosts + "llrrrrl",
-        appendix=len(rows) > _MOST_ROWS_IN_TEXT,
+        " does as badly in one row."
     )
+    if len(rows) > _MAX_RETESTS_LISTED:
+        caption += f" The first {_MAX_RETESTS_LISTED} are listed."
+    header = ["Subject", "Row", "Passed", "Chance", "Retest", "Chance", "Outcome"]
+    cells = [[row["host"], *_retest_cells(row)] for row in records(rows.head(_MAX_RETESTS_LISTED))]
+    is_long = len(rows) > _MAX_ROWS_IN_TEXT
+    yield host_table(study, "nist-retests", caption, header, cells, "llrrrrl", is_long)
 
 
-def _retest_cells(row: dict[Any, Any]) -> list[str]:
+def _retest_cells(row: Record) -> list[str]:
     again = [UNKNOWN, UNKNOWN]
     if pd.notna(row["retest_sequences"]):
         passed = f"{row['retest_passed']:.0f}/{row['retest_sequences']:.0f}"
         again = [passed, p_value(row["retest_chance"])]
     first = [f"{row['passed']}/{row['sequences']}", p_value(row["chance"])]
-    return [row["subject"], str(Row(row["test"], row["subtest"])), *first, *again, row["outcome"]]
+    name = str(NistRow(row["test"], row["subtest"]))
+    return [row["subject"], name, *first, *again, row["outcome"]]
 
 
-def _figures(study: Study, host: str, drawn: pd.DataFrame) -> Iterator[Figure]:
-    where = f" on {host}" if len(study.hosts) > 1 else ""
-    names, records = list(drawn["subject"]), drawn.to_dict("records")
-    rates = listed(f"{_pass_rate(row)} for {row['subject']}" for row in records)
+def _figures(study: Dataset, host: str, drawn: pd.DataFrame) -> Iterator[Figure]:
+    names, place = list(drawn["subject"]), on_host(study, host)
+    rates = listed(f"{_pass_rate(row)} for {row['subject']}" for row in records(drawn))
     yield Figure(
         "nist-p-values",
-        f"The share of p-values at or above 0.01{where} is {rates}; a perfect source gives about"
+        f"The share of p-values at or above 0.01{place} is {rates}; a perfect source gives about"
         " 99%. All rows are pooled, and the grey lines show the uniform distribution.",
         partial(draw_p_values, study, host, names),
         height_inches=2.3,
     )
     yield Figure(
         "nist-proportions",
-        f"{_stars(drawn)}{where}. Each point is a row’s share of passing sequences; the band and"
+        f"{_stars(drawn)}{place}. Each point is a row’s share of passing sequences; the band and"
         " the black ticks are NIST’s bounds. Rows 9 to 156 are templates. Rows 160 to 185 use only"
         " the sequences whose walk has 500 cycles, so their bounds are wider.",
         partial(draw_proportions, study, host, names),
@@ -170,44 +143,31 @@ def _figures(study: Study, host: str, drawn: pd.DataFrame) -> Iterator[Figure]:
     )
 
 
-def _table_by_test(study: Study, host: str, drawn: pd.DataFrame) -> Table:
-    rows = study["nist_rows"]
-    rows = rows[(rows["host"] == host) & (rows["role"] == "subject")]
-    groups = dict(iter(rows.groupby(["subject", "test"])))
-    where = f" on {host}" if len(study.hosts) > 1 else ""
-    return Table(
-        "nist-tests",
-        f"Each test’s worst rows{where}. {_stars(drawn)}.",
-        ["Subject", "Test", "Rows", "Fewest passing", "Least uniformity p", "Starred", "Outcome"],
-        [
-            [subject, test, *_test_cells(groups[subject, test])]
-            for subject in drawn["subject"]
-            for test in TESTS
-        ],
-        "llrrrrl",
-        appendix=True,
-    )
+def _table_by_test(study: Dataset, host: str, drawn: pd.DataFrame) -> Table:
+    own = study.rows("nist_rows", host=host, role="subject")
+    rows = [
+        [subject, test, *_test_cells(where(own, subject=subject, test=test))]
+        for subject in drawn["subject"]
+        for test in TESTS
+    ]
+    caption = f"Each test’s worst rows{on_host(study, host)}. {_stars(drawn)}."
+    header = ["Subject", "Test", "Rows", "Fewest passing", "Least uniformity p", "Starred"]
+    return Table("nist-tests", caption, [*header, "Outcome"], rows, "llrrrrl", appendix=True)
 
 
 def _test_cells(rows: pd.DataFrame) -> list[str]:
     rows = rows[rows["sequences"] > 0]
     if rows.empty:
         return [UNKNOWN] * 4 + ["not applicable"]
-    return [
-        str(len(rows)),
-        f"{rows['passed'].min()}/{rows['sequences'].max()}",
-        p_value(min(rows["uniformity_p"].dropna(), default=math.nan)),
-        str(rows["starred"].sum()),
-        overall(rows["outcome"]),
-    ]
+    fewest = f"{rows['passed'].min()}/{rows['sequences'].max()}"
+    min_p = p_value(min(rows["uniformity_p"].dropna(), default=math.nan))
+    return [str(len(rows)), fewest, min_p, str(rows["starred"].sum()), overall(rows["outcome"])]
 
 
-def findings(study: Study) -> Iterator[Finding]:
-    table = study["nist"]
-    for host, rows in table[table["role"] == "subject"].groupby("host", sort=False):
-        verdict = min(rows["verdict"], key=list(_STATUSES).index)
-        label = "NIST SP 800-22"
-        yield Finding(str(host), "randomness", label, _STATUSES[verdict], verdict, _summary(rows))
+def findings(study: Dataset) -> Iterator[Finding]:
+    for host, rows in by_host(study.rows("nist", role="subject")):
+        worst, failed = min(rows["verdict"], key=severity), failed_ciphers(rows, f"failed {_TITLE}")
+        yield Finding(host, "randomness", _TITLE, STATUSES[worst], worst, _summary(rows), failed)
 
 
 def _summary(table: pd.DataFrame) -> str:
@@ -231,7 +191,7 @@ def _summary(table: pd.DataFrame) -> str:
 def _ciphers(rows: pd.DataFrame) -> str:
     """Without the implementation, since all of a cipher's give the same ciphertext."""
     parts = (name.partition("/") for name in rows["subject"])
-    return listed(name.partition("@")[0] + slash + option for name, slash, option in parts)
+    return listed(cipher_of(name) + slash + option for name, slash, option in parts)
 
 
 def _stars(rows: pd.DataFrame) -> str:
@@ -242,4 +202,4 @@ def _stars(rows: pd.DataFrame) -> str:
     )
 
 
-SECTION = Section("Security", "NIST SP 800-22", ("nist",), "nist", analyse, compose, findings)
+SECTION = battery_section(_TITLE, "nist", analyse, compose, findings)

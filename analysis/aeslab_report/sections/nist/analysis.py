@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aeslab_report.study import Study
-from aeslab_report.verdicts import nist_stars as stars
-from aeslab_report.verdicts.nist import Judgement, controls_hold, judge
+from aeslab_report.dataset import Dataset, Record, records
+from aeslab_report.grouping import group_pairs
+from aeslab_report.stats import nist_stars as stars
+from aeslab_report.stats.nist import Judgement, controls_hold, judge, overall
 from aeslab_runs.nist import BIN_STARTS, ROWS, Row, RowTally
 
 _SOURCE = ["host", "subject", "role"]
-Record = dict[str, Any]
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
+def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     samples, tallies = study.observations("nist_samples"), _joined_tallies(study)
     if samples.empty:
         return {}
@@ -31,17 +31,23 @@ def analyse(study: Study) -> dict[str, pd.DataFrame]:
         histograms.append(pd.DataFrame(source | {"p_from": BIN_STARTS, "count": pooled}))
     if not summaries:
         return {}
+    # A control that is missing counts as one that did not behave.
+    verdicts = {(each["host"], each["role"]): each["verdict"] for each in summaries}
+    for each in summaries:
+        good, bad = (verdicts.get((each["host"], role)) for role in ("good control", "bad control"))
+        if each["role"] == "subject" and not controls_hold(good, bad):
+            each["verdict"] = "inconclusive"
     return {
-        "nist": _with_controls(pd.DataFrame(summaries)),
+        "nist": pd.DataFrame(summaries),
         "nist_rows": pd.DataFrame(rows),
         "nist_histogram": pd.concat(histograms, ignore_index=True),
     }
 
 
-def _joined_tallies(study: Study) -> dict[tuple[Any, ...], list[RowTally]]:
+def _joined_tallies(study: Dataset) -> dict[tuple[Any, ...], list[RowTally]]:
     """All 188 rows of each sample, which several tasks may have shared."""
     samples: defaultdict[tuple[Any, ...], dict[Row, RowTally]] = defaultdict(dict)
-    for cells in study.observations("nist_tallies").to_dict("records"):
+    for cells in records(study.observations("nist_tallies")):
         sample = samples[tuple(cells[column] for column in (*_SOURCE, "sample"))]
         tally = RowTally.from_cells(cells)
         sample[tally.row] = sample[tally.row].joined(tally) if tally.row in sample else tally
@@ -54,7 +60,9 @@ def _joined_tallies(study: Study) -> dict[tuple[Any, ...], list[RowTally]]:
 def _summary(judgement: Judgement, parts: pd.DataFrame) -> Record:
     tallies = [row.tally for row in judgement.rows if row.tally.sequences]
     compared = int(parts["compared"].sum())
-    tests = Counter(judgement.by_test().values())
+    # A test is as good as its worst row, and inconclusive if it did not apply.
+    by_test = group_pairs((row.tally.row.test, row.outcome) for row in judgement.rows)
+    tests = Counter(map(overall, by_test.values()))
     return {
         "engine": parts["engine"].iloc[0],
         "bits": parts["bits"].iloc[0],
@@ -74,12 +82,3 @@ def _summary(judgement: Judgement, parts: pd.DataFrame) -> Record:
         "cross_check_largest_difference": parts["largest_difference"].max() if compared else np.nan,
         "verdict": judgement.verdict,
     }
-
-
-def _with_controls(table: pd.DataFrame) -> pd.DataFrame:
-    """A control that is missing counts as one that did not behave."""
-    for _, own in table.groupby("host"):
-        by_role = dict(zip(own["role"], own["verdict"], strict=True))
-        if not controls_hold(by_role.get("good control"), by_role.get("bad control")):
-            table.loc[own.index[own["role"] == "subject"], "verdict"] = "inconclusive"
-    return table

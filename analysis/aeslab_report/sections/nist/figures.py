@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from aeslab_report.study import Study
+from aeslab_report.dataset import Dataset
+from aeslab_report.stats.nist_stars import pass_bounds
 from aeslab_report.style import GREY, INK, VERMILION, look_of
-from aeslab_report.verdicts.nist_stars import pass_bounds
 from aeslab_runs.nist import ALPHA, BIN_STARTS, ROWS, Row, columns_of
 
 _LOWEST_ROWS = 8
@@ -17,10 +17,11 @@ _ZOOM_EDGES = np.arange(11) / 100
 _FIRST_OF_GROUP = ("Frequency", "NonOverlappingTemplate", "RandomExcursions")
 
 
-def draw_p_values(study: Study, host: str, subjects: list[str], canvas: Canvas) -> None:
+def draw_p_values(study: Dataset, host: str, subjects: list[str], canvas: Canvas) -> None:
     whole, zoom, quantiles = canvas.subplots(1, 3)
     for subject in subjects:
-        counts = _own(study["nist_histogram"], host, subject)["count"].to_numpy()
+        histogram = study.rows("nist_histogram", host=host, subject=subject, role="subject")
+        counts = histogram["count"].to_numpy()
         below = np.concatenate([[0], counts.cumsum()]) / counts.sum()
         look = look_of(study, subject)
         for axes, edges in ((whole, _COARSE_EDGES), (zoom, _ZOOM_EDGES)):
@@ -40,11 +41,11 @@ def draw_p_values(study: Study, host: str, subjects: list[str], canvas: Canvas) 
     canvas.legend(loc="outside lower center", ncols=len(subjects))
 
 
-def draw_proportions(study: Study, host: str, subjects: list[str], canvas: Canvas) -> None:
+def draw_proportions(study: Dataset, host: str, subjects: list[str], canvas: Canvas) -> None:
     grid = canvas.subplots(len(subjects), 2, squeeze=False, width_ratios=(3, 1))
     for (whole, zoom), subject in zip(grid, subjects, strict=True):
-        rows = _own(study["nist_rows"], host, subject).reset_index(drop=True)
-        rows = rows[rows["sequences"] > 0]
+        rows = study.rows("nist_rows", host=host, subject=subject, role="subject")
+        rows = rows.reset_index(drop=True).query("sequences > 0")
         bounds = np.array([pass_bounds(count) for count in rows["sequences"]])
         rows = rows.assign(
             percent=100 * rows["passed"] / rows["sequences"],
@@ -82,8 +83,3 @@ def _scatter(axes: Axes, rows: pd.DataFrame, size: float) -> None:
     for marker, area, chosen in (("o", size, ~rows["starred"]), ("*", 45, rows["starred"])):
         own = rows[chosen]
         axes.scatter(own["x"], own["y"], area, list(own["colour"]), marker=marker, lw=0, zorder=3)
-
-
-def _own(table: pd.DataFrame, host: str, subject: str) -> pd.DataFrame:
-    chosen = (table["host"] == host) & (table["subject"] == subject) & (table["role"] == "subject")
-    return table[chosen]

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from aeslab_report.content import Block, Method
+from aeslab_report.dataset import Dataset
 from aeslab_report.phrasing import listed
-from aeslab_report.repeats import emulation_cautions, repeat_counts, titled
 from aeslab_report.sections.base import Section
-from aeslab_report.sections.speed import listings
+from aeslab_report.sections.printing import emulation_cautions, repeat_counts, subsection
+from aeslab_report.sections.speed import tables
+from aeslab_report.sections.speed.analysis import analyse
 from aeslab_report.sections.speed.figures import figures
-from aeslab_report.sections.speed.summary import findings
-from aeslab_report.sections.speed.tables import analyse
-from aeslab_report.study import Study
+from aeslab_report.sections.speed.sentences import findings
 
 _CYCLE_SOURCES = {
     "pmu": "the CPU's cycle counter",
@@ -20,28 +20,30 @@ _CYCLE_SOURCES = {
 }
 
 
-def compose(study: Study) -> Iterator[Block]:
+def compose(study: Dataset) -> Iterator[Block]:
     speed = study["speed"]
     yield Method(method(speed))
     yield from emulation_cautions(speed)
     yield from figures(study)
-    yield from listings.headline(study)
-    yield from titled("Hosts side by side", listings.between_hosts(study))
-    yield from titled("More threads", listings.scaling(study))
-    yield from titled("The openssl speed program", listings.program(study))
-    yield from listings.conditions(study)
-    yield from listings.every_size(study)
+    yield from tables.headline(study)
+    yield from subsection(study, "Hosts side by side", (tables.hosts, study.rows("speed_hosts")))
+    yield from subsection(study, "More threads", (tables.scaling, study.rows("speed_scaling")))
+    printed = study.rows("speed_openssl")
+    yield from subsection(study, "The openssl speed program", (tables.program, printed))
+    yield from tables.conditions(study)
+    yield from tables.every_size(study)
 
 
 def method(table: pd.DataFrame) -> str:
     """For any table of timed loops."""
     sources = [text for name, text in _CYCLE_SOURCES.items() if name in set(table["cycle_source"])]
-    return (
+    text = (
         "Each repeat is a fresh, pinned, warmed-up process that works on a buffer in memory; the"
         " median of its uninterrupted samples of 1 to 5 ms stands for it. Repeats are"
         f" interleaved in seeded order, {repeat_counts(table)} for each point. A figure is their"
         " geometric mean, with a 95% Student interval; a ratio is taken within each round."
-    ) + f" Core cycles come from {listed(sources)}." * bool(sources)
+    )
+    return f"{text} Core cycles come from {listed(sources)}." if sources else text
 
 
-SECTION = Section("Speed", "Speed by message size", ("speed",), "speed", analyse, compose, findings)
+SECTION = Section("Speed", "Speed by message size", "speed", analyse, compose, findings, "speed")

@@ -1,104 +1,143 @@
-"""Speeds and their ratios, from the repeats."""
+"""The speed section's printed tables."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 
-from aeslab_report.repeats import (
-    emulated_column,
-    geometric_means,
-    log_summary,
-    paired_ratios,
-    unpaired_ratios,
-    with_rates,
-)
-from aeslab_report.study import Study
+from aeslab_report.content import Table
+from aeslab_report.dataset import Dataset, by_host, records, where
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant
+from aeslab_report.sections.printing import cell, host_table, interval_text, ratio_range, value_text
+from aeslab_report.sections.speed.analysis import POINT, with_ratios
+from aeslab_report.sections.speed.sentences import headline_rows, host_findings, with_extreme
 
-WORK = ["direction", "size_bytes", "threads"]
-POINT = ["host", "subject", *WORK]
-RATIO = ["ratio", "ratio_low", "ratio_high"]
+_AGREEMENT_TOLERANCE = 0.10
+_DIRECTIONS = ("encrypt", "decrypt")
+_MAX_SIZE_COLUMNS = 6
 
 
-def analyse(study: Study) -> dict[str, pd.DataFrame]:
-    tables = {}
-    if not (repeats := loop_repeats(study)).empty:
-        tables["speed"] = _speeds(repeats)
-        tables["speed_ratio"] = _ratios(repeats)
-        tables["speed_hosts"] = _between_hosts(repeats)
-        tables["speed_scaling"] = _scaling(repeats)
-    if not (printed := study.observations("speed_program_repeats")).empty:
-        printed = _described(study, printed).assign(
-            mb_per_s=printed["bytes_per_cpu_second"] / 1e6,
-            emulated=emulated_column(study, printed),
-        )
-        keys = [*POINT, "cipher", "role", "emulated"]
-        tables["speed_openssl"] = geometric_means(printed, keys, "mb_per_s")
-        tables["speed_openssl_ratio"] = _ratios(printed)
-    return tables
+def _sizes(rows: pd.DataFrame) -> str:
+    return listed(map(byte_size, rows["size_bytes"]))
 
 
-def loop_repeats(study: Study) -> pd.DataFrame:
-    repeats = study.observations("speed_repeats")
-    return repeats if repeats.empty else _described(study, with_rates(study, repeats))
+def _ratios_by_direction(rows: pd.DataFrame, *keys: str) -> list[list[str]]:
+    return [
+        [*map(str, names), *(cell(where(own, direction=d), "ratio", "×") for d in _DIRECTIONS)]
+        for names, own in rows.groupby(["host", *keys], sort=False)
+    ]
 
 
-def _described(study: Study, repeats: pd.DataFrame) -> pd.DataFrame:
-    pairs = list(zip(repeats["host"], repeats["subject"], strict=True))
-    return repeats.assign(
-        cipher=[subject.partition("@")[0] for _, subject in pairs],
-        role=[study.hosts[host].subject(subject).get("role", "other") for host, subject in pairs],
+def headline(study: Dataset) -> Iterator[Table]:
+    rows = with_ratios(headline_rows(study["speed"]), study.rows("speed_ratio"))
+    first_host = rows["host"].iloc[0]
+    finding = list(host_findings(study, first_host))[-1].sentence
+    baselines = rows["baseline"].dropna()
+    caption = f"Speed at {_sizes(rows)}, with 95% intervals"
+    caption += f"; ratios are to {listed(baselines)}. " if len(baselines) else ". "
+    caption += f"{first_host}: {finding}" if len(study.hosts) > 1 else finding
+    cells = []
+    for row in records(rows):
+        figures = [interval_text(row, "mb_per_s"), interval_text(row, "cycles_per_byte")]
+        ratio = interval_text(row, "ratio", "×")
+        cells.append([row["host"], row["subject"], row["direction"], *figures, ratio])
+    header = ["Subject", "Direction", "MB/s", "Cycles/byte", "Ratio"]
+    yield host_table(study, "speed", caption, header, cells, "llrrr")
+
+
+def hosts(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
+    rows = headline_rows(table)
+    main = rows[rows["role"].isin(["table", "hardware"])]
+    rows = rows if main.empty else main
+    cells = _ratios_by_direction(rows, "subject", "baseline")
+    caption = (
+        f"At {_sizes(rows)}, the other hosts run at {ratio_range(rows)} the speed of"
+        f" {rows['baseline_host'].iloc[0]}, with subjects matched by cipher and kind of code. The"
+        " intervals (Welch, 95%) cover the repeats within each run, not drift between runs."
     )
+    header = ["Subject", "Against", "Encrypt", "Decrypt"]
+    yield host_table(study, "speed-hosts", caption, header, cells, "llrr")
 
 
-def _speeds(repeats: pd.DataFrame) -> pd.DataFrame:
-    table = geometric_means(repeats, POINT, "mb_per_s", "cycles_per_byte")
-    groups = repeats.groupby(POINT, sort=False)
-    labels = groups[["cycle_source", "cipher", "role", "emulated"]].first()
-    totals = groups[["total_seconds", "total_cpu_seconds"]].sum()
-    return table.join(totals, on=POINT).join(labels, on=POINT)
+def scaling(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
+    rows = with_extreme(with_extreme(table, "threads", "max"), "size_bytes", "max")
+    cells = _ratios_by_direction(rows, "subject", "threads")
+    caption = (
+        f"With one {_sizes(rows)} message on each thread, the threads together reach"
+        f" {ratio_range(rows)} the speed of one (95% intervals)."
+    )
+    header = ["Subject", "Threads", "Encrypt", "Decrypt"]
+    yield host_table(study, "speed-threads", caption, header, cells, "lrrr")
 
 
-def _ratios(repeats: pd.DataFrame) -> pd.DataFrame:
-    real = repeats[~repeats["emulated"]]
-    baselines = _baselines(real)
-    if baselines.empty:
-        return baselines
-    keys = ["host", "subject", "baseline", *WORK]
-    over = real.merge(baselines, on=["host", "subject"])
-    under = real.rename(columns={"subject": "baseline"})
-    return paired_ratios(over, under, ["host", "baseline", *WORK], keys, "mb_per_s")
+def program(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
+    printed = with_ratios(table, study.rows("speed_openssl_ratio"))
+    ours = study["speed"][[*POINT, "mb_per_s", "mb_per_s_low", "mb_per_s_high"]]
+    ours = ours.rename(columns=lambda name: name.replace("mb_per_s", "direct"))
+    rows = printed.merge(ours, on=POINT, how="left")
+    caption = "What openssl speed -evp prints, per second of user CPU time, with 95% intervals."
+    gaps = (rows["direct"] / rows["mb_per_s"] - 1).abs().dropna()
+    if len(gaps):
+        caption += (
+            f" Our direct timing of the same library is within {_AGREEMENT_TOLERANCE:.0%} of it at"
+            f" {(gaps <= _AGREEMENT_TOLERANCE).sum()} of {len(gaps)} points."
+        )
+    shown = {"speed-openssl": rows}
+    if len(rows) > 2 * len(largest := headline_rows(rows)):
+        shown = {"speed-openssl": largest, "speed-openssl-sizes": rows}
+    for key, part in shown.items():
+        cells = []
+        for row in records(part):
+            point = [row["host"], row["subject"], row["direction"], byte_size(row["size_bytes"])]
+            speeds = [interval_text(row, "mb_per_s"), value_text(row, "direct")]
+            cells.append([*point, *speeds, interval_text(row, "ratio", "×")])
+        header = ["Subject", "Direction", "Size", "Program, MB/s", "Direct, MB/s", "To its tables"]
+        yield host_table(study, key, caption, header, cells, "llrrrr", key != "speed-openssl")
 
 
-def _baselines(repeats: pd.DataFrame) -> pd.DataFrame:
-    """The first table subject of the same cipher or, failing that, of the run."""
-    rows = []
-    subjects = repeats.drop_duplicates(["host", "subject"])
-    for host, own in subjects.groupby("host", sort=False):
-        tables = own[own["role"] == "table"]
-        if tables.empty:
+def conditions(study: Dataset) -> Iterator[Table]:
+    snapshots = study.observations("speed_conditions")
+    cells, shares = [], []
+    for host, speed in by_host(study["speed"]):
+        own = where(snapshots, host=host, task="loops")
+        if own.empty:
             continue
-        by_cipher = tables.drop_duplicates("cipher").set_index("cipher")["subject"]
-        for subject, cipher in zip(own["subject"], own["cipher"], strict=True):
-            baseline = by_cipher.get(cipher, by_cipher.iloc[0])
-            if subject != baseline:
-                rows.append({"host": host, "subject": subject, "baseline": baseline})
-    return pd.DataFrame(rows)
+        wanted = (speed["total_seconds"] * speed["threads"]).sum()
+        shares.append(speed["total_cpu_seconds"].sum() / wanted)
+        stolen = own["steal_cpu_seconds"].astype(float)
+        governor = listed(own["governor"].dropna()) or UNKNOWN
+        turbo = listed("on" if on else "off" for on in own["turbo"].dropna()) or UNKNOWN
+        peaks = [own[name].astype(float).max() for name in ("temperature_celsius", "load_average")]
+        figures = [significant(each, 2) for each in (*peaks, stolen.max() - stolen.min())]
+        cells.append([host, governor, turbo, *figures, f"{100 * shares[-1]:.0f}"])
+    if cells:
+        or_more = " or more" if len(cells) > 1 else ""
+        caption = (
+            f"Conditions during the timed loops, which had their CPUs for {min(shares):.0%} of the"
+            f" time{or_more}. A dash is something the host does not report."
+        )
+        header = ["Governor", "Turbo", "Peak °C", "Peak load", "Steal, s", "CPU time, % of wall"]
+        yield host_table(study, "speed-conditions", caption, header, cells, "llrrrr", appendix=True)
 
 
-def _scaling(repeats: pd.DataFrame) -> pd.DataFrame:
-    real = repeats[~repeats["emulated"]]
-    logs = log_summary(real, POINT, "mb_per_s")
-    on = ["host", "subject", "direction", "size_bytes"]
-    ratios = unpaired_ratios(logs[logs["threads"] > 1], logs[logs["threads"] == 1], on)
-    return ratios[[*POINT, *RATIO]]
-
-
-def _between_hosts(repeats: pd.DataFrame) -> pd.DataFrame:
-    """Against the first real host: each host's first subject for a cipher and role."""
-    real = repeats[~repeats["emulated"]]
-    if real["host"].nunique() < 2:
-        return pd.DataFrame()
-    first = real.groupby(["host", "cipher", "role"])["subject"].transform("first")
-    logs = log_summary(real[real["subject"] == first], [*POINT, "cipher", "role"], "mb_per_s")
-    is_reference = logs["host"] == logs["host"].iloc[0]
-    ratios = unpaired_ratios(logs[~is_reference], logs[is_reference], ["cipher", "role", *WORK])
-    ratios = ratios.rename(columns={"host_under": "baseline_host", "subject_under": "baseline"})
-    return ratios[["host", "subject", "baseline_host", "baseline", "role", *WORK, *RATIO]]
+def every_size(study: Dataset) -> Iterator[Table]:
+    speed = with_extreme(study["speed"], "threads", "min")
+    half_widths = 50 * (speed["mb_per_s_high"] - speed["mb_per_s_low"]) / speed["mb_per_s"]
+    lines: dict[tuple[str, str, str], dict[int, str]] = {}
+    for row, width in zip(records(speed), half_widths, strict=True):
+        text = f"{value_text(row, 'mb_per_s')} ±{significant(width, 2 if width >= 10 else 1)}%"
+        line = lines.setdefault((row["host"], row["subject"], row["direction"]), {})
+        line[row["size_bytes"]] = text
+    sizes = sorted(set(speed["size_bytes"]))
+    caption = (
+        "MB/s at every size, with half the width of the 95% interval, which is typically"
+        f" {significant(half_widths.median(), 2)}%."
+    )
+    for start in range(0, len(sizes), _MAX_SIZE_COLUMNS):
+        part = sizes[start : start + _MAX_SIZE_COLUMNS]
+        cells = [
+            [host, f"{subject} {direction}", *(line.get(size, UNKNOWN) for size in part)]
+            for (host, subject, direction), line in lines.items()
+        ]
+        key = f"speed-sizes-{start // _MAX_SIZE_COLUMNS + 1}"
+        header = ["Subject", *map(byte_size, part)]
+        yield host_table(study, key, caption, header, cells, "l" + "r" * len(part), appendix=True)

@@ -18,9 +18,9 @@ from aeslab.meters.logs.units import Quantity
 MAX_BYTES = 250_000_000
 
 _GAP_STEPS = 3.5
-_LEAST_GAP_SECONDS = 1.0
+_MIN_GAP_SECONDS = 1.0
 _LARGEST_VALUE = 1e13
-_MOST_TRAILING_ROWS = 20
+_MAX_TRAILING_ROWS = 20
 
 Span = tuple[float, float]
 
@@ -97,7 +97,7 @@ def parse_log(name: str, text: str, options: LogOptions) -> MeterLog:
     steps = np.diff(moments)
     # The lower median, so that of two steps a long one is still seen as a gap.
     step = float(np.quantile(steps, 0.5, method="lower"))
-    gap = options.max_gap_seconds or max(_GAP_STEPS * step, _LEAST_GAP_SECONDS)
+    gap = options.max_gap_seconds or max(_GAP_STEPS * step, _MIN_GAP_SECONDS)
     _check_no_restart(name, line_of, seconds, gap, clock)
     is_energy = "energy" in layout.readings
     if not is_energy:
@@ -130,7 +130,7 @@ def _data_cells(sheet: Sheet, layout: Layout) -> tuple[list[int], list[list[str]
     lines, cells = sheet.columns([column.index for column in wanted])
     unwanted = ("", layout.time.name)
     rows = [row for row, cell in enumerate(cells[0]) if cell.strip() not in unwanted]
-    for _ in range(_MOST_TRAILING_ROWS):
+    for _ in range(_MAX_TRAILING_ROWS):
         if rows and not is_value(cells[0][rows[-1]].strip()):
             rows.pop()
     if len(rows) < 2:

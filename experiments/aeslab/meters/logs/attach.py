@@ -16,11 +16,11 @@ from aeslab_runs import Run
 from aeslab_runs.meter_log import Attachment, LoggedWindow
 
 _FINEST_GRID_SECONDS = 0.02
-_MOST_GRID_POINTS = 1_000_000
-_MOST_TRACE_POINTS = 20_000
-_LEAST_CORRELATION = 0.5
+_MAX_GRID_POINTS = 1_000_000
+_MAX_TRACE_POINTS = 20_000
+_MIN_CORRELATION = 0.5
 _RIVAL_SHARE = 0.97
-_LEAST_TICKS_IN_A_WINDOW = 10
+_MIN_TICKS_IN_A_WINDOW = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def line_up(
         usable &= (windows[:, 1] <= start) | (windows[:, 0] >= end)
     first = max(schedule.phases.min() + shift, log.seconds[0])
     last = min(schedule.phases.max() + shift, log.seconds[-1])
-    count = min(_MOST_TRACE_POINTS, math.ceil((last - first) / max(0.1, log.step_seconds / 2)))
+    count = min(_MAX_TRACE_POINTS, math.ceil((last - first) / max(0.1, log.step_seconds / 2)))
     edges = np.linspace(first, last, count + 1)
     return Attachment(
         file_name=Path(log.name).name,
@@ -95,7 +95,7 @@ def _check_resolution(log: MeterLog, window_seconds: float) -> None:
     if log.watts is not None or np.mean(gained == 0) < 0.1:
         return
     tick = float(gained[gained > 0].min())
-    needed = _LEAST_TICKS_IN_A_WINDOW * tick * float(np.ptp(log.seconds)) / log.joules[-1]
+    needed = _MIN_TICKS_IN_A_WINDOW * tick * float(np.ptp(log.seconds)) / log.joules[-1]
     if needed > window_seconds:
         raise InputError(
             f"{log.name} counts energy in steps of {tick:.3g} J, too coarse for windows of"
@@ -121,7 +121,7 @@ def _find_shift(log: MeterLog, schedule: Schedule) -> float:
     from scipy.signal import correlate
 
     origin, length = float(schedule.phases.min()), float(np.ptp(schedule.phases))
-    grid = max(_FINEST_GRID_SECONDS, (length + float(np.ptp(log.seconds))) / _MOST_GRID_POINTS)
+    grid = max(_FINEST_GRID_SECONDS, (length + float(np.ptp(log.seconds))) / _MAX_GRID_POINTS)
     edges = np.arange(log.seconds[0], log.seconds[-1] + grid, grid)
     power = np.diff(log.joules_until(edges)) / grid
     logged = np.ones(power.size)
@@ -147,7 +147,7 @@ def _find_shift(log: MeterLog, schedule: Schedule) -> float:
     score = np.maximum(match, 0) ** 2 * count
     best = int(score.argmax())
     apart = abs(np.arange(score.size) - best) * grid > np.diff(schedule.phases).min()
-    if match[best] < _LEAST_CORRELATION:
+    if match[best] < _MIN_CORRELATION:
         raise InputError(
             f"the run's pattern of load is not to be seen in {log.name}: check that the log covers"
             " the run, or give the clock offset with --offset SECONDS"

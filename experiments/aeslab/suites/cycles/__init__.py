@@ -7,23 +7,15 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from aeslab.aestool import aestool, hardware_backends
-from aeslab.cpus import physical_cores, usable_cpus
 from aeslab.errors import AeslabError, ExitStatus
 from aeslab.lab import Lab
-from aeslab.processes import capture, describe_exit
-from aeslab.subjects.builtin import BuiltinSubject
+from aeslab.machine.processes import Command, capture, describe_exit
+from aeslab.subjects import builtin
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.cycles.cases import EXPERIMENTS, Case, Experiment, Scope
-from aeslab.timing.loops import (
-    REPEAT_COLUMNS,
-    START_UP_SECONDS,
-    Repeat,
-    RepeatSeconds,
-    loop_warnings,
-    time_once,
-)
-from aeslab.timing.rounds import PacedSettings, TimeLimit, interleave
+from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, RepeatSeconds, time_loops
+from aeslab.timing.rounds import RoundSettings, TimeLimit
+from aeslab.timing.rounds import interleave as interleave
 from aeslab_runs import Notice, Skip, Table, Task
 from aeslab_runs.schema import CellType
 
@@ -45,7 +37,7 @@ _BOUND_REPEATS = 5
 _SECONDS_PER_COUNT = 0.1
 
 
-class CyclesSettings(PacedSettings, frozen=True, kw_only=True):
+class CyclesSettings(RoundSettings, frozen=True, kw_only=True):
     experiments: Annotated[tuple[Experiment, ...], msgspec.Meta(min_length=1, max_length=7)] = (
         tuple(EXPERIMENTS)
     )
@@ -56,8 +48,8 @@ class CyclesSettings(PacedSettings, frozen=True, kw_only=True):
     time_limit_seconds: TimeLimit = 7
 
 
-def probe(lab: Lab, settings: CyclesSettings) -> Readiness:
-    cores = physical_cores()
+def check(lab: Lab, settings: CyclesSettings) -> Readiness:
+    cores = lab.machine.cores()
     pairs = sum(len(core) > 1 for core in cores)
     return Readiness(True, f"cores: {len(cores)}, of which with hyper-threads: {pairs}")
 
@@ -72,7 +64,7 @@ def plan(planning: Planning[CyclesSettings]) -> Iterator[PlanItem]:
     timed = [case for case in cases if case.experiment != "instructions"]
     if timed:
         round_seconds = len(timed) * (settings.repeat_seconds + START_UP_SECONDS)
-        seconds = round(settings.pace().expected_seconds(round_seconds), 1)
+        seconds = round(settings.stopping_rule().expected_seconds(round_seconds), 1)
         yield Task("cycles", "loops", seconds, _params(planning.lab, timed), exclusive=True)
     if counted := [case for case in cases if case.experiment == "instructions"]:
         seconds = round(len(counted) * _SECONDS_PER_COUNT, 1)
@@ -81,17 +73,20 @@ def plan(planning: Planning[CyclesSettings]) -> Iterator[PlanItem]:
 
 def _cases(planning: Planning[CyclesSettings]) -> list[Case]:
     """Where subjects were named, only the cases that are about those."""
-    settings = planning.settings
-    backends, key_bits = [*hardware_backends(), "table"], set[int](settings.key_bits)
-    chosen = None
+    settings, machine = planning.settings, planning.lab.machine
+    backends = [machine.descriptors.available(role) for role in ("hardware", "table")]
+    key_bits, chosen = set[int](settings.key_bits), None
     if planning.lab.profile.subjects_chosen or settings.subjects is not None:
-        own = [each for each in planning.subjects if isinstance(each, BuiltinSubject)]
+        own = [each for each in planning.subjects if each.is_builtin]
         if not own:
             return []
         chosen = {subject.name for subject in own}
-        backends = [name for name in backends if name in {each.implementation for each in own}]
-        key_bits = {subject.key_bits for subject in own}
-    scope = Scope(backends, sorted(key_bits), physical_cores(), usable_cpus())
+        named = {subject.implementation for subject in own}
+        backends = [[name for name in names if name in named] for names in backends]
+        key_bits = {8 * subject.cipher.key_bytes for subject in own}
+    hardware, software = backends
+    cores, cpus = machine.cores(), machine.usable_cpus()
+    scope = Scope(hardware, software, sorted(key_bits), cores, cpus, builtin.ciphers(machine))
     names = [name for name in EXPERIMENTS if name in settings.experiments]
     cases = [case for name in names for case in EXPERIMENTS[name](scope)]
     return [case for case in cases if chosen is None or case.subject in chosen]
@@ -115,29 +110,21 @@ def run(running: Running[CyclesSettings]) -> None:
         _measure_bounds(running, [case for case in cases if case.experiment == "modes"])
 
 
-def _cells(case: Case, *columns: str) -> dict[str, Any]:
-    return {name: getattr(case, name) for name in columns}
-
-
 def _time(running: Running[CyclesSettings], cases: Sequence[Case]) -> None:
-    def measure(case: Case) -> Repeat:
+    def command_of(case: Case) -> Command:
         running.subject(running.task.params["tested"][case.backend])
-        return time_once(case.command("bench"), running.settings.repeat_seconds, case.threads)
+        return case.command("bench", running.lab.machine)
 
-    results = interleave(running, cases, measure, running.settings.pace())
-    for case, repeats in results.items():
-        for number, repeat in enumerate(repeats):
-            running.output.add(REPEATS, **_cells(case, *_CASE, *_PLACE), **repeat.cells(number))
-    measured = [(case.threads, repeats) for case, repeats in results.items()]
-    running.output.warnings += loop_warnings(running.task.id, measured)
+    time_loops(running, cases, command_of, REPEATS)
 
 
 def _measure_bounds(running: Running[CyclesSettings], cases: Sequence[Case]) -> None:
     wanted = {(case.backend, case.mode, case.direction, case.key_bits) for case in cases}
-    backends = {case.backend for case in cases} - {"table"}
+    machine = running.lab.machine
+    backends = {case.backend for case in cases} & {*machine.descriptors.available("hardware")}
     with running.isolating("aestool bound"):
         for number in range(_BOUND_REPEATS if backends else 0):
-            answer = json.loads(capture(aestool("bound", "--json"), timeout=120).stdout)
+            answer = json.loads(capture(machine.probe("bound", "--json"), timeout=120).stdout)
             for backend in answer["backends"]:
                 name = backend["name"]
                 if name in backends:
@@ -153,7 +140,7 @@ def _count(running: Running[CyclesSettings], cases: Sequence[Case]) -> None:
         running.progress(done / len(cases))
         with running.isolating(case.subject):
             running.subject(running.task.params["tested"][case.backend])
-            command = case.command("count")
+            command = case.command("count", running.lab.machine)
             answer = capture(command, timeout=600, check=False)
             ending = describe_exit(command, answer.returncode, answer.stderr)
             if answer.returncode == ExitStatus.INCONCLUSIVE:
@@ -164,7 +151,7 @@ def _count(running: Running[CyclesSettings], cases: Sequence[Case]) -> None:
                 raise AeslabError(ending)
             row = next(csv.DictReader(answer.stdout.decode().splitlines()))
             counted = {name: row[name] for name in ("instructions", "method")}
-            running.output.add(COUNTS, **_cells(case, *_CASE), **counted)
+            running.output.add(COUNTS, **{name: getattr(case, name) for name in _CASE}, **counted)
 
 
-SUITE = Suite("cycles", CyclesSettings, probe, plan, run)
+SUITE = Suite("cycles", CyclesSettings, check, plan, run)

@@ -1,12 +1,12 @@
 """The experiments of Akdemir et al. 2010 and Drucker et al. 2018, as lists of cases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-from aeslab.aestool import aestool
-from aeslab.processes import Command
+from aeslab.machine import Machine
+from aeslab.machine.processes import Command
 from aeslab.subjects import Workload
 from aeslab.subjects.base import Direction, KeySchedule
 from aeslab.timing.loops import doubling_up_to
@@ -55,10 +55,11 @@ class Case:
         cipher = self.mode if self.mode == "polyval" else f"aes-{self.key_bits}-{self.mode}"
         return f"{cipher}@{self.backend}"
 
-    def command(self, subcommand: str) -> Command:
+    def command(self, subcommand: str, machine: Machine) -> Command:
         words = ["--mode", self.mode, "--backend", self.backend, "--key-bits", str(self.key_bits)]
         if subcommand == "count":
-            return aestool("count", *words, "--size", self.size_bytes, "--streams", self.streams)
+            sizes = ("--size", self.size_bytes, "--streams", self.streams)
+            return machine.probe("count", *words, *sizes)
         workload = Workload(
             self.size_bytes,
             self.direction,
@@ -68,25 +69,27 @@ class Case:
             self.key_schedule,
             self.misalign,
         )
-        return aestool(subcommand, *words, *workload.arguments())
+        return machine.probe(subcommand, *words, *workload.arguments())
 
 
 @dataclass(frozen=True)
 class Scope:
-    """`backends` are narrowest first, with `table` last; `cores` groups hyper-threads."""
+    """`hardware` back ends are narrowest first; `cores` groups hyper-threads."""
 
-    backends: Sequence[str]
+    hardware: Sequence[str]
+    software: Sequence[str]
     key_bits: Sequence[int]
     cores: Sequence[Sequence[int]]
     usable_cpus: int
+    ciphers: Container[str]
 
     @property
-    def hardware(self) -> Sequence[str]:
-        """On a CPU without AES instructions, the tables stand in."""
-        return [name for name in self.backends if name != "table"] or self.backends
+    def preferred(self) -> Sequence[str]:
+        """Table code is used only on a CPU without AES instructions."""
+        return self.hardware or self.software
 
     def case(self, group: str) -> Case:
-        return Case(group, self.hardware[0], key_bits=self.key_bits[0])
+        return Case(group, self.preferred[0], key_bits=self.key_bits[0])
 
 
 def placements(cores: Sequence[Sequence[int]], usable_cpus: int) -> list[list[Sequence[int]]]:
@@ -108,7 +111,7 @@ def _cores(scope: Scope) -> Iterator[Case]:
 
 
 def _modes(scope: Scope) -> Iterator[Case]:
-    for bits, backend in product(scope.key_bits, scope.backends):
+    for bits, backend in product(scope.key_bits, [*scope.hardware, *scope.software]):
         case = Case("", backend, key_bits=bits, size_bytes=MODE_BYTES)
         kinds = {
             "cbc": case,
@@ -117,7 +120,7 @@ def _modes(scope: Scope) -> Iterator[Case]:
             "ctr": replace(case, mode="ctr"),
             "gcm": replace(case, mode="gcm"),
         }
-        if bits != 192:
+        if f"aes-{bits}-gcm-siv" in scope.ciphers:
             kinds["gcm-siv"] = replace(case, mode="gcm-siv")
         if bits == scope.key_bits[0]:
             kinds["polyval"] = replace(case, mode="polyval")
@@ -131,7 +134,7 @@ def _small(scope: Scope) -> Iterator[Case]:
 
 
 def _misalign(scope: Scope) -> Iterator[Case]:
-    narrowest_and_widest = dict.fromkeys((scope.hardware[0], scope.hardware[-1]))
+    narrowest_and_widest = dict.fromkeys((scope.preferred[0], scope.preferred[-1]))
     for backend, direction, offset in product(narrowest_and_widest, _DIRECTIONS, (0, 1, 8)):
         case = scope.case(f"misalign/{backend}/{direction}")
         yield replace(case, backend=backend, direction=direction, misalign=offset)
@@ -143,18 +146,17 @@ def _schedule(scope: Scope) -> Iterator[Case]:
 
 
 def _streams(scope: Scope) -> Iterator[Case]:
-    for backend, streams in product(scope.hardware, doubling_up_to(MANY_STREAMS)):
+    for backend, streams in product(scope.preferred, doubling_up_to(MANY_STREAMS)):
         case = scope.case(f"streams/{backend}")
         yield replace(case, backend=backend, streams=streams, size_bytes=MODE_BYTES // streams)
 
 
 def _instructions(scope: Scope) -> Iterator[Case]:
-    bits = 256 if scope.key_bits[0] == 192 else scope.key_bits[0]
+    bits = scope.key_bits[0] if f"aes-{scope.key_bits[0]}-gcm-siv" in scope.ciphers else 256
     works = [(mode, size, 1) for mode, sizes in DRUCKER_SIZES.items() for size in sizes]
     works += [("gcm", COUNTED_BYTES, 1), ("gcm-siv", COUNTED_BYTES, 1)]
     works.append(("cbc", COUNTED_BYTES // MANY_STREAMS, MANY_STREAMS))
-    hardware = [name for name in scope.backends if name != "table"]
-    for (mode, size, streams), backend in product(works, hardware):
+    for (mode, size, streams), backend in product(works, scope.hardware):
         group = f"instructions/{mode}/{size}"
         yield Case(group, backend, mode, key_bits=bits, size_bytes=size, streams=streams)
 

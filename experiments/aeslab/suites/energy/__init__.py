@@ -4,14 +4,14 @@ from collections.abc import Generator, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from aeslab.cpus import usable_cpus
 from aeslab.errors import AeslabError, InputError, UnavailableError
 from aeslab.lab import Lab
 from aeslab.meters import KINDS, Choice, choose_meter, sensor_root
 from aeslab.meters.base import Meter
 from aeslab.meters.external import LOGGED
+from aeslab.subjects import why_not
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
-from aeslab.suites.energy.estimate import time_loads
+from aeslab.suites.energy.estimate import measure_cpu_time
 from aeslab.suites.energy.protocol import run_round
 from aeslab.suites.energy.settings import EnergySettings, Timing, timing_for, workloads
 from aeslab_runs import Notice, Skip, Task
@@ -23,20 +23,21 @@ _GET_A_METER = (
 )
 
 
-def _choose(settings: EnergySettings) -> Choice:
-    return choose_meter(settings.meter, sensor_root(settings.sysfs_root))
+def _choose(lab: Lab, settings: EnergySettings) -> Choice:
+    return choose_meter(settings.meter, sensor_root(settings.sysfs_root, lab.machine))
 
 
-def probe(lab: Lab, settings: EnergySettings) -> Readiness:
+def check(lab: Lab, settings: EnergySettings) -> Readiness:
     try:
-        choice = _choose(settings)
+        choice = _choose(lab, settings)
     except UnavailableError as error:
         remedy = error.remedy or "choose another meter with --meter"
         return Readiness(False, f"energy is not measured: {error.reason}", remedy)
     if (meter := choice.meter) is None:
         return Readiness(True, f"an estimate only: {choice.why_none}", _GET_A_METER)
-    detail = f"{meter.description}, scope {meter.scope}" + ", simulated" * meter.simulated
-    return Readiness(True, detail, "; ".join(map(str, choice.passed_over)))
+    simulated = ", simulated" if meter.simulated else ""
+    detail = f"{meter.description}, scope {meter.scope}{simulated}"
+    return Readiness(True, detail, "; ".join(map(str, choice.unreadable)))
 
 
 def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
@@ -44,7 +45,7 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
     loads = yield from _loads(planning)
     if not loads:
         return
-    choice = _choose(settings)
+    choice = _choose(planning.lab, settings)
     if (meter := choice.meter) is None:
         message = f"Energy is not measured, only estimated from CPU time: {choice.why_none}."
         yield Notice("energy-estimate", message, _GET_A_METER)
@@ -66,14 +67,15 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
 
 def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[list[Any]]]:
     loads: list[list[Any]] = []
-    for work in workloads(planning.settings):
-        if work.threads > usable_cpus():
-            reason = f"{work.threads} threads are more than the {usable_cpus()} usable CPUs"
+    cpus = planning.lab.machine.usable_cpus()
+    for work in workloads(planning.settings, cpus):
+        if work.threads > cpus:
+            reason = f"{work.threads} threads are more than the {cpus} usable CPUs"
             yield Skip("energy", reason, "lower energy.threads", subject=f"{work.threads} threads")
             continue
         for subject in planning.subjects:
-            if obstacle := subject.why_not_time(work):
-                yield Skip("energy", obstacle, subject=subject.name)
+            if refusal := why_not(subject.bench_command, work):
+                yield Skip("energy", refusal.reason, refusal.remedy, subject.name)
             else:
                 loads.append([subject.name, work.direction, work.size_bytes, work.threads])
     if len(loads) > MAX_LOADS:
@@ -85,7 +87,7 @@ def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[lis
 
 
 def _notices(choice: Choice, meter: Meter, timing: Timing) -> Iterator[Notice]:
-    for error in choice.passed_over:
+    for error in choice.unreadable:
         message = f"{error.reason}, so {meter.description} is used."
         yield Notice("energy-sensor-unreadable", message, error.remedy)
     if meter.simulated:
@@ -111,10 +113,10 @@ def _notices(choice: Choice, meter: Meter, timing: Timing) -> Iterator[Notice]:
 
 def run(running: Running[EnergySettings]) -> None:
     if "meter" not in running.task.params:
-        time_loads(running)
+        measure_cpu_time(running)
         return
     # The planned meter and no other, so that one run never mixes scopes.
-    root = sensor_root(running.settings.sysfs_root)
+    root = sensor_root(running.settings.sysfs_root, running.lab.machine)
     try:
         meter = KINDS[running.task.params["meter"]](root)
     except UnavailableError as error:
@@ -122,4 +124,5 @@ def run(running: Running[EnergySettings]) -> None:
     run_round(running, meter, root)
 
 
-SUITE = Suite("energy", EnergySettings, probe, plan, run)
+# Its check names no tool, and would start a meter.
+SUITE = Suite("energy", EnergySettings, check, plan, run, check_on_resume=False)

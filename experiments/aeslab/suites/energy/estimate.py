@@ -11,7 +11,7 @@ from aeslab.suites.energy.tables import CPU_TIMES, SETUP
 _SHORTEST_SLICE_SECONDS = 0.01
 
 
-def time_loads(running: Running[EnergySettings]) -> None:
+def measure_cpu_time(running: Running[EnergySettings]) -> None:
     deadline = time.monotonic() + running.settings.estimate_seconds
     rounds = running.settings.rounds
     with ExitStack() as stack:

@@ -8,7 +8,7 @@ from typing import Any
 from aeslab.subjects import Workload
 from aeslab.suites.base import Running
 from aeslab.suites.energy.settings import EnergySettings
-from aeslab.timed_loop import Sample, TimedLoop, timed_loop
+from aeslab.timing.timed_loop import Sample, TimedLoop, timed_loop
 
 NO_WORK = dict.fromkeys(("subject", "direction", "size_bytes", "threads", "bytes", "cpu_seconds"))
 

@@ -7,44 +7,40 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aeslab.conditions import Conditions, read_conditions
 from aeslab.errors import AeslabError
+from aeslab.machine import Machine
+from aeslab.machine.conditions import Conditions
+from aeslab.machine.processes import thread_pool
 from aeslab.meters.battery import power_source
 from aeslab.meters.external import parse_watts
-from aeslab.processes import thread_pool
 from aeslab.suites.energy.loads import NO_WORK, Load
 from aeslab.suites.energy.settings import Timing
-from aeslab.sysfs import SYS
-from aeslab.timed_loop import Sample
-from aeslab_runs.signals import signals_put_off
+from aeslab.timing.timed_loop import Sample
+from aeslab_runs.signals import signals_deferred
 
 _GUIDED_BURST_SECONDS = 0.25
-_MOST_ATTEMPTS = 5
+_MAX_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class HostState:
     conditions: Conditions
     power_source: str
 
 
-def observe(root: Path) -> Surroundings:
+def observe(machine: Machine, root: Path) -> HostState:
     # A chosen root may hold nothing but the sensor.
-    cpu_root = root if (root / "devices/system/cpu").is_dir() else SYS
-    return Surroundings(read_conditions(cpu_root), power_source(root))
+    cpu_root = root if (root / "devices/system/cpu").is_dir() else None
+    return HostState(machine.conditions(cpu_root), power_source(root))
 
 
-def disturbances(before: Surroundings, after: Surroundings, own_cpu: float) -> dict[str, Any]:
+def disturbances(before: HostState, after: HostState, own_cpu: float) -> dict[str, Any]:
     old, new = before.conditions, after.conditions
-    foreign = throttles = None
-    if old.busy_cpu_seconds is not None and new.busy_cpu_seconds is not None:
-        foreign = round(max(0.0, new.busy_cpu_seconds - old.busy_cpu_seconds - own_cpu), 2)
-    if old.throttle_events is not None and new.throttle_events is not None:
-        throttles = new.throttle_events - old.throttle_events
+    busy = new.rise("busy_cpu_seconds", old)
     steady = before.power_source == after.power_source
     return {
-        "foreign_cpu_seconds": foreign,
-        "throttle_events": throttles,
+        "foreign_cpu_seconds": None if busy is None else round(max(0.0, busy - own_cpu), 2),
+        "throttle_events": new.rise("throttle_events", old),
         "temperature_celsius": new.temperature_celsius,
         "power_source": after.power_source if steady else "changed",
     }
@@ -100,10 +96,10 @@ def hold_and_ask(load: Load | None, timing: Timing, ask: Callable[[str], str]) -
 
     with thread_pool(1) as pool:
         try:
-            with signals_put_off():
+            with signals_deferred():
                 working = pool.submit(work)
             time.sleep(timing.phase_seconds)
-            with signals_put_off():
+            with signals_deferred():
                 load_failed = working.done() and working.exception()
             if not load_failed:
                 phase.typed_watts = _ask_for_watts(load, ask)
@@ -119,7 +115,7 @@ def _ask_for_watts(load: Load | None, ask: Callable[[str], str]) -> float | None
         work = load.workload
         state = f"{load.subject} ({work.direction}, {work.size_bytes} B, threads: {work.threads})"
     question = f"{state}. What does the meter show? Volts and amps, watts, or skip:"
-    for _ in range(_MOST_ATTEMPTS):
+    for _ in range(_MAX_ATTEMPTS):
         answer = ask(question)
         if answer.lower() == "skip":
             return None

@@ -1,14 +1,14 @@
 """One round of the protocol: idle, work, idle, work, idle, with the work in a seeded order."""
 
 import itertools
-import os
 import statistics
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from aeslab.machine.sysfs import read_integer
 from aeslab.meters.base import Meter
 from aeslab.meters.external import GUIDED, LOGGED
 from aeslab.meters.recording import Reading, Recording
@@ -17,7 +17,6 @@ from aeslab.suites.energy.loads import Load, shuffled, start_loads
 from aeslab.suites.energy.phases import Phase, disturbances, hold, hold_and_ask, observe
 from aeslab.suites.energy.settings import EnergySettings, Timing
 from aeslab.suites.energy.tables import SETUP, TRACE, WINDOWS
-from aeslab.sysfs import read_integer
 
 _TRACE_POINTS = 400
 
@@ -75,31 +74,22 @@ def _hold_each(
 ) -> dict[int, Phase]:
     """By position. A load that fails leaves its position empty."""
     timing = Timing(**running.task.params["timing"])
-    order: list[Load | None] = [None]
-    for load in loads:
-        order += [load, None]
-    jitter = running.generator("jitter")
+    order = [None, *(step for load in loads for step in (load, None))]
+    machine, jitter = running.lab.machine, running.generator("jitter")
     phases = {}
-
-    def hold_at(position: int, load: Load | None) -> None:
+    for position, load in enumerate(order):
         own = timing
         if meter is LOGGED and load is None:
-            # Uneven pauses give the pattern of load one place only where it fits a log.
+            # Uneven pauses make the pattern of load match a log at only one offset.
             pause = jitter.uniform(0, timing.window_seconds / 2)
             own = replace(timing, settle_seconds=timing.settle_seconds + pause)
-        before = observe(root)
-        recording.mark()
-        phase = hold_and_ask(load, own, running.ask) if meter is GUIDED else hold(load, own)
-        recording.mark()
-        phase.disturbances = disturbances(before, observe(root), phase.cpu_seconds)
-        phases[position] = phase
-
-    for position, next_load in enumerate(order):
-        if next_load is None:
-            hold_at(position, None)
-        else:
-            with running.isolating(next_load.subject):
-                hold_at(position, next_load)
+        with running.isolating(load.subject) if load else nullcontext():
+            before = observe(machine, root)
+            recording.mark()
+            phase = hold_and_ask(load, own, running.ask) if meter is GUIDED else hold(load, own)
+            recording.mark()
+            phase.disturbances = disturbances(before, observe(machine, root), phase.cpu_seconds)
+            phases[position] = phase
         running.progress((position + 1) / len(order))
     return phases
 
@@ -122,7 +112,7 @@ def _rounded(joules: float | None) -> float | None:
 def _add_setup(
     running: Running[EnergySettings], meter: Meter, recording: Recording, root: Path
 ) -> None:
-    conditions = observe(root).conditions
+    conditions = observe(running.lab.machine, root).conditions
     changes = [step.end for step in recording.steps if step.changed]
     pauses = [later - earlier for earlier, later in itertools.pairwise(changes)]
     backlights = sorted(root.glob("class/backlight/*/brightness"))
@@ -138,7 +128,7 @@ def _add_setup(
         governor=conditions.governor,
         turbo=conditions.turbo,
         brightness=read_integer(backlights[0]) if backlights else None,
-        cpus=" ".join(map(str, sorted(os.sched_getaffinity(0)))),
+        cpus=" ".join(map(str, sorted(running.lab.machine.allowed_cpus()))),
     )
 
 

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from aeslab.cpus import usable_cpus
 from aeslab.errors import InputError
 from aeslab.meters import check_name
 from aeslab.meters.base import Meter
@@ -56,9 +55,9 @@ class Timing:
         return self.settle_seconds + self.window_seconds + self.tail_seconds
 
 
-def workloads(settings: EnergySettings) -> list[Workload]:
+def workloads(settings: EnergySettings, cpus: int) -> list[Workload]:
     """Without `every_combination`: the first of each list, and each other value on its own."""
-    threads = [usable_cpus() if count == "all" else count for count in settings.threads]
+    threads = [cpus if count == "all" else count for count in settings.threads]
     first = (settings.sizes[0], settings.directions[0], threads[0])
     chosen = []
     for point in itertools.product(settings.sizes, settings.directions, threads):
@@ -84,6 +83,6 @@ def timing_for(meter: Meter, settings: EnergySettings, load_count: int) -> Timin
 
 
 def settling_seconds(meter: Meter, window_seconds: float) -> float:
-    # A sensor that lags is smoothing, often over much longer than it admits.
+    # A sensor that lags is averaging, often over much longer than its stated interval.
     share = _SETTLING_SHARE * (3 if meter.lag_seconds else 1)
     return round(max(1.5 * meter.update_seconds, share * window_seconds), 3)

@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
-from aeslab.cpus import usable_cpus
 from aeslab.lab import Lab
+from aeslab.machine.processes import Command
 from aeslab.subjects import Subject, Workload
-from aeslab.subjects.openssl import OpenSslSubject
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.speed.points import SpeedPoint, check_sizes, points_of, workloads
 from aeslab.suites.speed.program import (
     SECONDS_PER_POINT,
-    Printed,
+    ProgramResult,
     mask_warnings,
     run_program,
 )
 from aeslab.suites.speed.settings import SpeedSettings
-from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, Repeat, loop_warnings, time_once
-from aeslab.timing.rounds import Pace, check_point_count, interleave
+from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, time_loops
+from aeslab.timing.rounds import StoppingRule, check_point_count, interleave
 from aeslab_runs import Skip, Table, Task
 from aeslab_runs.schema import CellType
 
@@ -28,8 +27,9 @@ PROGRAM = Table("speed_program_repeats", {**_POINT, "round": int, "bytes_per_cpu
 _LOOPS_TASK, _PROGRAM_TASK = "loops", "openssl-speed"
 
 
-def probe(lab: Lab, settings: SpeedSettings) -> Readiness:
-    return Readiness(True, f"needs nothing beyond aeslab; CPUs to time on: {usable_cpus()}")
+def check(lab: Lab, settings: SpeedSettings) -> Readiness:
+    cpus = lab.machine.usable_cpus()
+    return Readiness(True, f"needs nothing beyond aeslab; CPUs to time on: {cpus}")
 
 
 def plan(planning: Planning[SpeedSettings]) -> Iterator[PlanItem]:
@@ -38,27 +38,27 @@ def plan(planning: Planning[SpeedSettings]) -> Iterator[PlanItem]:
         extras, unavailable = planning.lab.available_subjects("speed", settings.extra_subjects)
         subjects += [subject for subject in extras if subject not in subjects]
         yield from unavailable
-    yield from _plan_loops(subjects, settings)
+    yield from _plan_loops(subjects, planning)
     yield from _plan_program(subjects, planning)
 
 
-def _plan_loops(subjects: Sequence[Subject], settings: SpeedSettings) -> Iterator[PlanItem]:
-    cpus = usable_cpus()
+def _plan_loops(
+    subjects: Sequence[Subject], planning: Planning[SpeedSettings]
+) -> Iterator[PlanItem]:
+    settings, cpus = planning.settings, planning.lab.machine.usable_cpus()
     loads = workloads(settings, cpus)
     check_point_count("speed", len(loads) * len(subjects))
     points = []
     for subject in subjects:
         check_sizes(subject, settings.sizes, "speed.sizes")
-        for item in points_of(subject, loads):
-            if isinstance(item, Skip):
-                yield item
-            else:
-                points.append(item)
+        own, skips = points_of(subject, loads)
+        points += own
+        yield from skips
         if max(settings.threads) > cpus:
             reason = f"more threads were asked for than the {cpus} that this host can keep busy"
             yield Skip("speed", reason, "lower speed.threads", subject.name)
     round_seconds = len(points) * (settings.repeat_seconds + START_UP_SECONDS)
-    yield from _task(_LOOPS_TASK, points, settings.pace().expected_seconds(round_seconds))
+    yield from _task(_LOOPS_TASK, points, settings.stopping_rule().expected_seconds(round_seconds))
 
 
 def _plan_program(subjects: Sequence[Subject], planning: Planning[SpeedSettings]) -> Iterator[Task]:
@@ -73,7 +73,7 @@ def _plan_program(subjects: Sequence[Subject], planning: Planning[SpeedSettings]
         is_wanted = subject.cipher.name.startswith("aes-") or planning.lab.profile.subjects_chosen
         if is_wanted and subject.implementation in settings.program_paths:
             check_sizes(subject, settings.program_sizes, "speed.program_sizes")
-            points += [item for item in points_of(subject, loads) if isinstance(item, SpeedPoint)]
+            points += points_of(subject, loads)[0]
     check_point_count("openssl speed", len(points))
     seconds = len(points) * settings.program_repeats * (SECONDS_PER_POINT + START_UP_SECONDS)
     yield from _task(_PROGRAM_TASK, points, seconds)
@@ -89,35 +89,25 @@ def run(running: Running[SpeedSettings]) -> None:
     points = [SpeedPoint(*fields) for fields in running.task.params["points"]]
     if running.task.name == _PROGRAM_TASK:
         _run_program(running, points)
-    else:
-        _run_loops(running, points)
+        return
 
+    def command_of(point: SpeedPoint) -> Command:
+        return running.subject(point.subject).bench_command(point.group)
 
-def _run_loops(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) -> None:
-    def measure(point: SpeedPoint) -> Repeat:
-        command = running.subject(point.subject).bench_command(point.group)
-        return time_once(command, running.settings.repeat_seconds, point.threads)
-
-    results = interleave(running, points, measure, running.settings.pace())
-    for point, repeats in results.items():
-        for round_number, repeat in enumerate(repeats):
-            running.output.add(REPEATS, **asdict(point), **repeat.cells(round_number))
-    measured = [(point.threads, repeats) for point, repeats in results.items()]
-    running.output.warnings += [*loop_warnings(running.task.id, measured), *mask_warnings(results)]
+    results = time_loops(running, points, command_of, REPEATS)
+    running.output.warnings += mask_warnings(results)
 
 
 def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) -> None:
     transcripts = []
 
-    def measure(point: SpeedPoint) -> Printed:
-        subject = running.subject(point.subject)
-        assert isinstance(subject, OpenSslSubject)
-        printed = run_program(subject, point)
+    def measure(point: SpeedPoint) -> ProgramResult:
+        printed = run_program(running.subject(point.subject), point)
         transcripts.append(printed.transcript)
         return printed
 
     repeats = running.settings.program_repeats
-    results = interleave(running, points, measure, Pace(repeats, repeats))
+    results = interleave(running, points, measure, StoppingRule(repeats, repeats))
     for point, seen in results.items():
         for round_number, printed in enumerate(seen):
             running.output.add(
@@ -127,4 +117,4 @@ def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) 
     running.output.warnings += mask_warnings(results)
 
 
-SUITE = Suite("speed", SpeedSettings, probe, plan, run)
+SUITE = Suite("speed", SpeedSettings, check, plan, run, needs_only_aestool=True)

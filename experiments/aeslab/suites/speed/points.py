@@ -1,11 +1,11 @@
 """Chooses what the speed suite times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 from aeslab.errors import InputError
-from aeslab.subjects import Subject, Workload
+from aeslab.subjects import Subject, Workload, why_not
 from aeslab.subjects.base import Direction
 from aeslab.suites.speed.settings import STANDARD_SIZES, SpeedSettings
 from aeslab.timing.loops import doubling_up_to
@@ -45,7 +45,7 @@ def workloads(settings: SpeedSettings, cpus: int) -> list[Workload]:
 
 
 def check_sizes(subject: Subject, sizes: Sequence[int], key: str) -> None:
-    """A standard size that an unusual block does not divide was not the user's request."""
+    """Refuses sizes that the user chose; a default size that does not fit is only skipped."""
     block = subject.cipher.block_bytes
     unfit = [size for size in sizes if size % block]
     asked = [size for size in unfit if size not in STANDARD_SIZES or len(unfit) == len(sizes)]
@@ -56,9 +56,12 @@ def check_sizes(subject: Subject, sizes: Sequence[int], key: str) -> None:
         )
 
 
-def points_of(subject: Subject, loads: Sequence[Workload]) -> Iterator[SpeedPoint | Skip]:
+def points_of(subject: Subject, loads: Sequence[Workload]) -> tuple[list[SpeedPoint], list[Skip]]:
+    """A point for each load that the subject can do, and a skip for each of the others."""
+    points, skips = [], []
     for load in loads:
-        if reason := subject.why_not_time(load):
-            yield Skip("speed", reason, subject=subject.name)
+        if refusal := why_not(subject.bench_command, load):
+            skips.append(Skip("speed", refusal.reason, refusal.remedy, subject.name))
         else:
-            yield SpeedPoint(subject.name, load.direction, load.size_bytes, load.threads)
+            points.append(SpeedPoint(subject.name, load.direction, load.size_bytes, load.threads))
+    return points, skips

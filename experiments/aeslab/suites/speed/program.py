@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aeslab.errors import AeslabError
-from aeslab.processes import capture
-from aeslab.subjects.openssl import OpenSslSubject
+from aeslab.machine.processes import capture
+from aeslab.subjects import Subject
 from aeslab.suites.speed.points import SpeedPoint
 from aeslab.timing.rounds import Observation
 from aeslab_runs import Notice
@@ -15,27 +15,23 @@ from aeslab_runs import Notice
 SECONDS_PER_POINT = 1
 AS_FAST_SHARE = 0.85
 # Below this, the cost of a call can hide the cipher.
-_LEAST_TELLING_BYTES = 256
+_MIN_COMPARED_BYTES = 256
 
 
 @dataclass(frozen=True)
-class Printed:
+class ProgramResult:
     """`rate` is in bytes per second of user CPU time, the program's default."""
 
     rate: float
     transcript: str
 
 
-def run_program(subject: OpenSslSubject, point: SpeedPoint) -> Printed:
-    """Always with -evp: without it, the path depends on the version and -decrypt is ignored."""
-    words = ["speed", "-mr", "-seconds", str(SECONDS_PER_POINT), "-bytes", str(point.size_bytes)]
-    if point.direction == "decrypt":
-        words.append("-decrypt")
-    words += [*subject.provider_arguments, "-evp", subject.evp_name]
-    done = capture(subject.speed_command().with_arguments(*words), timeout=120)
+def run_program(subject: Subject, point: SpeedPoint) -> ProgramResult:
+    command = subject.openssl_speed_command(point.group, SECONDS_PER_POINT)
+    done = capture(command, timeout=120)
     stdout, stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
-    transcript = f"# {point.subject}: openssl {' '.join(words)}\n{stderr}{stdout}"
-    return Printed(parse_rate(stdout, stderr, point.size_bytes), transcript)
+    transcript = f"# {point.subject}: openssl {' '.join(command.argv[1:])}\n{stderr}{stdout}"
+    return ProgramResult(parse_rate(stdout, stderr, point.size_bytes), transcript)
 
 
 def parse_rate(stdout: str, stderr: str, size_bytes: int) -> float:
@@ -58,7 +54,7 @@ def mask_warnings(results: Mapping[SpeedPoint, Sequence[Observation]]) -> Iterat
     """Judged at the largest size, on one thread. Only AES has instructions to mask."""
     rates = {point: statistics.median(o.rate for o in seen) for point, seen in results.items()}
     largest = max((point.size_bytes for point in rates), default=0)
-    if largest < _LEAST_TELLING_BYTES:
+    if largest < _MIN_COMPARED_BYTES:
         return
     as_fast: dict[str, str] = {}
     for point, rate in rates.items():

@@ -7,7 +7,7 @@ from msgspec import Meta
 from aeslab.settings import SubjectNames
 from aeslab.subjects.base import Direction
 from aeslab.timing.loops import RepeatSeconds
-from aeslab.timing.rounds import MAX_REPEATS, PacedSettings, TimeLimit
+from aeslab.timing.rounds import MAX_REPEATS, RoundSettings, TimeLimit
 
 STANDARD_SIZES = (16, 64, 256, 1024, 8192, 16384)
 MAX_SIZE_BYTES = 2**26
@@ -18,7 +18,7 @@ Directions = Annotated[tuple[Direction, ...], Meta(min_length=1, max_length=2)]
 OpenSslPath = Literal["openssl", "openssl-simd", "openssl-table"]
 
 
-class SpeedSettings(PacedSettings, frozen=True, kw_only=True):
+class SpeedSettings(RoundSettings, frozen=True, kw_only=True):
     sizes: Annotated[tuple[Size, ...], Meta(min_length=1, max_length=64)] = STANDARD_SIZES
     directions: Directions = ("encrypt", "decrypt")
     threads: Annotated[tuple[ThreadCount, ...], Meta(min_length=1, max_length=32)] = (1,)

@@ -1,0 +1,182 @@
+"""The appendix: gaps and warnings, provenance, how to repeat the runs, and references."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+from aeslab_report.content import Block, Finding, Paragraph, Table
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.grouping import group_pairs
+from aeslab_report.mismatches import flattened
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed
+from aeslab_report.render.document import Listing, Part, References
+from aeslab_report.render.labels import Labels
+from aeslab_report.study import Study
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, without_paths
+
+REFERENCES = (
+    "NIST. Advanced Encryption Standard (AES). FIPS 197.",
+    "NIST. Recommendation for Block Cipher Modes of Operation. SP 800-38A, and SP 800-38D for GCM.",
+    "NIST. A Statistical Test Suite for Random and Pseudorandom Number Generators for"
+    " Cryptographic Applications. SP 800-22, revision 1a.",
+    "R. G. Brown. Dieharder: A Random Number Test Suite.",
+    "O. Reparaz, J. Balasch and I. Verbauwhede. Dude, is my code constant time? DATE, 2017.",
+    "AbdAllah et al. Advanced Encryption Standard New Instructions (AES-NI) Analysis: Security,"
+    " Performance, and Power Consumption. 2020.",
+    "Akdemir et al. Breakthrough AES Performance with Intel AES New Instructions. Intel, 2010.",
+    "N. Drucker, S. Gueron and V. Krasnov. Making AES great again: the forthcoming vectorized AES"
+    " instruction. 2018.",
+)
+
+_HOST_FACTS = {
+    "architecture": "Architecture",
+    "cpu": "CPU",
+    "board": "Board",
+    "cpus": "Usable CPUs",
+    "cpu_quota": "CPU quota",
+    "memory_bytes": "Memory",
+    "system": "System",
+    "kernel": "Kernel",
+    "governor": "Governor",
+    "turbo": "Turbo",
+    "virtual_machine": "Virtual machine",
+    "container": "Container",
+    "image": "Container image",
+    "emulated": "Emulated",
+}
+
+
+def compose_appendix(
+    study: Study, answers: Sequence[Finding], gaps: Sequence[Gap], full_results: list[Part]
+) -> list[Part]:
+    parts = [Part("Gaps and warnings", [_gaps(study, gaps)])]
+    if len(study.hosts) > 1:
+        parts.append(Part("Findings by host", list(_findings(study, answers))))
+    parts.append(Part("Provenance", list(_provenance(study))))
+    parts.append(Part("Repeating the study", list(_repeating(study))))
+    if full_results:
+        parts.append(Part("Full results", parts=full_results))
+    return [*parts, Part("References", [References(REFERENCES)])]
+
+
+def _gaps(study: Study, gaps: Sequence[Gap]) -> Block:
+    if not gaps:
+        return Paragraph("Every planned task finished, and nothing was skipped or warned of.")
+    rows = []
+    for alike in grouped(gaps, "kind", "suite", "reason", "remedy"):
+        # Hosts share a row only where they lack the very same things.
+        by_host = grouped(alike, "host")
+        items = {own[0].host: ", ".join(gap.item for gap in own if gap.item) for own in by_host}
+        for item, hosts in _hosts_by_value(study, items):
+            gap = alike[0]
+            where = ": ".join(filter(None, (gap.suite, item))) or UNKNOWN
+            what = f"{gap.reason.rstrip('.')}. Remedy: {gap.remedy}" if gap.remedy else gap.reason
+            rows.append([KIND_NAMES[gap.kind], hosts or UNKNOWN, where, what])
+    caption = "Everything that is missing or in doubt, the most serious first."
+    return _table(study, "gaps", caption, ["Kind", "Hosts", "Concerns", "Cause and remedy"], rows)
+
+
+def _table(study: Study, key: str, caption: str, header: list[str], rows: list[list[str]]) -> Table:
+    """A study of one host needs no column of hosts."""
+    if len(study.hosts) == 1:
+        at = header.index("Hosts")
+        header, *rows = (row[:at] + row[at + 1 :] for row in (header, *rows))
+    return Table(key, caption, header, rows, "l" * len(header))
+
+
+def _findings(study: Study, answers: Sequence[Finding]) -> Iterator[Table]:
+    for number, host in enumerate(study.hosts, start=1):
+        rows = [[each.label, each.verdict, each.sentence] for each in answers if each.host == host]
+        header = ["Question", "Answer", "Finding"]
+        yield Table(f"findings-{number}", f"What was found on {host}.", header, rows, "lll")
+
+
+def _hosts_by_value(study: Study, values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for value, names in group_pairs((value, host) for host, value in values.items()).items():
+        others = [name for name in study.hosts if name not in names]
+        if not others:
+            yield value, "all hosts"
+        elif len(others) + 2 < len(names):
+            yield value, f"all hosts but {', '.join(others)}"
+        else:
+            yield value, ", ".join(names)
+
+
+def _facts_table(
+    study: Study, key: str, caption: str, facts: Mapping[str, Mapping[str, str]]
+) -> Table:
+    """One row for each value that a fact takes, shared by the hosts that agree."""
+    rows = []
+    for name in dict.fromkeys(name for own in facts.values() for name in own):
+        values = {host: own[name] for host, own in facts.items() if name in own}
+        for index, (value, hosts) in enumerate(_hosts_by_value(study, values)):
+            rows.append(["" if index else name, without_paths(value), hosts])
+    return _table(study, key, caption, ["Item", "Value", "Hosts"], rows)
+
+
+def _provenance(study: Study) -> Iterator[Block]:
+    facts = {name: _facts(host) for name, host in study.hosts.items()}
+    caption = "The machines, builds and tools behind this report."
+    yield _facts_table(study, "provenance", caption, facts)
+    for name in Labels(study.hosts).short_names:
+        yield Paragraph(f"The full name of {name} is:")
+        yield Listing(name)
+
+
+def _facts(host: Host) -> dict[str, str]:
+    manifest, records = host.run.manifest, host.run.records
+    facts: dict[str, object] = {title: manifest.host.get(key) for key, title in _HOST_FACTS.items()}
+    if isinstance(memory := facts["Memory"], int):
+        facts["Memory"] = byte_size(memory)
+    seconds = sum(record.seconds for record in records.values())
+    facts |= {
+        "Started": manifest.created,
+        "Profile": manifest.profile.get("name"),
+        "Seed": manifest.seed,
+        "Tasks": f"{len(records)} of {len(manifest.plan)} ran, for {seconds:,.0f} s in all",
+        "aeslab": manifest.aeslab_version,
+        "Compiler": manifest.build.get("compiler"),
+        "Compiler flags": manifest.build.get("flags"),
+        **manifest.tools,
+    }
+    if isinstance(digests := manifest.build.get("sha256"), dict):
+        facts |= {f"SHA-256 of {name}": digest for name, digest in digests.items()}
+    return {name: _as_text(value) for name, value in facts.items() if value is not None}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(_as_text, value)) or "none" if isinstance(value, list) else str(value)
+
+
+def _repeating(study: Study) -> Iterator[Block]:
+    yield Paragraph(
+        "The seed reproduces every result that is not a timing or an energy reading."
+        " The same run folders give this same document, byte for byte."
+    )
+    commands = {
+        name: shlex.join(map(without_paths, host.run.manifest.command))
+        for name, host in study.hosts.items()
+    }
+    for command, hosts in _hosts_by_value(study, commands):
+        if len(study.hosts) > 1:
+            yield Paragraph(f"On {hosts}:")
+        yield Listing(command)
+    settings = {name: _settings(host) for name, host in study.hosts.items()}
+    if any(settings.values()):
+        names = listed(str(host.run.manifest.profile.get("name")) for host in study.hosts.values())
+        caption = f"The settings of the suites that ran (profile: {names})."
+        yield _facts_table(study, "settings", caption, settings)
+
+
+def _settings(host: Host) -> dict[str, str]:
+    manifest = host.run.manifest
+    settings = {}
+    if subjects := manifest.profile.get("subjects"):
+        settings["subjects"] = _as_text(subjects)
+    for suite in dict.fromkeys(task.suite for task in manifest.plan):
+        own = flattened(host.settings(suite))
+        stated = [(name, value) for name, value in own if value is not None and name != "enabled"]
+        if stated:
+            settings[suite] = "; ".join(f"{name} = {_as_text(value)}" for name, value in stated)
+    return settings

@@ -1,0 +1,1 @@
+"""Intervals and verdicts. They need only numpy and scipy, so they also run on a measured host."""

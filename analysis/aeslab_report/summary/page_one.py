@@ -1,0 +1,132 @@
+"""Page one: the answers, one figure, and what was skipped or is in doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aeslab_report.content import Finding, Status
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.facts import Fault
+from aeslab_report.grouping import group_pairs
+from aeslab_report.names import implementation_of
+from aeslab_report.phrasing import UNKNOWN, counted, listed, span
+from aeslab_report.study import Study
+from aeslab_report.summary.answers import QUESTIONS
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
+
+_MAX_HIGHLIGHTS = 5
+_QUANTITIES = ("speed", "energy")
+_SEVERITY: dict[Status, int] = {"bad": 0, "doubtful": 1, "good": 2, "neutral": 2}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A cell of the matrix has only a status and a verdict."""
+
+    status: Status
+    verdict: str
+    label: str = ""
+    sentence: str = ""
+
+
+@dataclass(frozen=True)
+class MatrixRow:
+    host: str
+    machine: str
+    cells: list[Line]
+
+
+@dataclass(frozen=True)
+class PageOne:
+    """One host has a `lead` and a line for each finding; several have `rows` and a few lines."""
+
+    subtitle: str
+    lead: Line | None
+    questions: list[str]
+    rows: list[MatrixRow]
+    legend: str
+    lines: list[Line]
+    doubts: list[Line]
+
+
+def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Gap]) -> PageOne:
+    doubts = [
+        Line(alike[0].status, "", KIND_NAMES[alike[0].kind], in_brief(study, alike))
+        for alike in grouped(gaps, "kind")
+    ]
+    if emulated := [name for name, host in study.hosts.items() if host.emulated]:
+        where = on_hosts(study, emulated)
+        sentence = f"The CPU is emulated{where}: its timings describe the emulator, not hardware."
+        doubts.insert(0, Line("doubtful", "", "Emulated", sentence))
+    subtitle = _subtitle(study)
+    if len(study.hosts) > 1:
+        questions, rows = _matrix(study, answers)
+        highlights = _highlights(study, answers)
+        return PageOne(subtitle, None, questions, rows, _legend(answers), highlights, doubts)
+    lines = [Line(each.status, each.verdict, each.label, each.sentence) for each in answers]
+    lead = lines.pop(0) if answers and answers[0].topic == "choice" else None
+    return PageOne(subtitle, lead, [], [], "", lines, doubts)
+
+
+def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[MatrixRow]]:
+    topics = [topic for topic in QUESTIONS if any(each.topic == topic for each in answers)]
+    rows = []
+    for name, host in study.hosts.items():
+        own = [each for each in answers if each.host == name]
+        cells = [_cell([each for each in own if each.topic == topic]) for topic in topics]
+        architecture = str(host.run.manifest.host.get("architecture", ""))
+        machine = f"{architecture}, emulated" if host.emulated else architecture
+        rows.append(MatrixRow(name, machine, cells))
+    return [QUESTIONS[topic] for topic in topics], rows
+
+
+def _cell(findings: Sequence[Finding]) -> Line:
+    if not findings:
+        return Line("neutral", UNKNOWN)
+    shown = min(findings, key=lambda finding: _SEVERITY[finding.status])
+    # Beside the choice, a bare "leak" would seem to be the chosen implementation's.
+    if leaking := [each.subject for each in shown.rules_out if each.fault == Fault.LEAK]:
+        return Line(shown.status, f"in {listed(map(implementation_of, leaking), limit=2)}")
+    if shown.topic in _QUANTITIES and shown.status != "bad":
+        return Line(shown.status, " / ".join(each.verdict for each in findings[:2]))
+    return Line(shown.status, shown.verdict)
+
+
+def _legend(answers: Sequence[Finding]) -> str:
+    quantities = [each for each in answers if each.topic in _QUANTITIES]
+    labels = group_pairs(((each.topic, each.host), each.label.lower()) for each in quantities)
+    pairs = dict.fromkeys(" / ".join(own[:2]) for own in labels.values() if len(own) > 1)
+    if not pairs:
+        return "Each cell is the host's worst finding."
+    return f"Pairs are {listed(pairs)}; other cells are the host's worst finding."
+
+
+def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
+    """One sentence for each thing that went badly, then each host's choice if all of them fit."""
+    lines = []
+    for label, alike in group_pairs((f.label, f) for f in answers if f.status == "bad").items():
+        first = alike[0]
+        where = on_hosts(study, (each.host for each in alike)).removeprefix(" on ")
+        sentence = f"On {where}: {first.sentence}"
+        if len({each.sentence for each in alike}) > 1:
+            sentence = f"On {where}. For example, on {first.host}: {first.sentence}"
+        lines.append(Line("bad", first.verdict, label, sentence))
+    chosen = [each for each in answers if each.topic == "choice" and each.status != "bad"]
+    if len(chosen) + len(lines) <= _MAX_HIGHLIGHTS:
+        lines[:0] = [Line(each.status, each.verdict, each.host, each.sentence) for each in chosen]
+    return lines[:_MAX_HIGHLIGHTS]
+
+
+def _subtitle(study: Study) -> str:
+    hosts = list(study.hosts.values())
+    manifests = [host.run.manifest for host in hosts]
+    days = sorted({manifest.created[:10] for manifest in manifests})
+    who = _machine(hosts[0]) if len(hosts) == 1 else [counted(len(hosts), "host")]
+    profiles = listed(str(manifest.profile.get("name", "unnamed")) for manifest in manifests)
+    return " · ".join([*who, f"profile {profiles}", span((days[0], days[-1]))])
+
+
+def _machine(host: Host) -> list[str]:
+    facts = host.run.manifest.host
+    virtual = "virtual machine" if facts.get("virtual_machine") else ""
+    kind = "emulated" if host.emulated else virtual
+    return [str(part) for part in (host.name, facts.get("cpu"), kind) if part]

@@ -1,1 +1,0 @@
-"""Judgements that a host without pandas can make: numpy and scipy only."""

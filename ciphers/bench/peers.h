@@ -1,0 +1,22 @@
+/* The libraries that the benchmark and the tests compare ours with. */
+#ifndef BENCH_PEERS_H
+#define BENCH_PEERS_H
+
+#include "engine.h"
+
+typedef struct {
+    const char *name;
+    const char *package;  /* Debian's */
+    const engine *engine; /* null if the build did not find the library */
+} peer;
+
+enum { OURS, OPENSSL, GCRYPT, IPSEC_MB, PEERS };
+
+extern const peer peers[PEERS];
+extern const engine openssl_table_engine;
+
+/* False if the engine is null or lacks that cipher. */
+bool load_aes(const engine *source, const mode_info *mode, size_t key_len,
+              const aeslab_backend *backend, cipher *chosen);
+
+#endif

@@ -1,0 +1,32 @@
+/* Shows which code a library really runs, by looking at each instruction of one encryption. */
+#include "cipher_options.h"
+#include "measure.h"
+
+#include <stdio.h>
+
+/* Enough for a few blocks of any AES code, and few enough to take well under a second. */
+enum { MAX_STEPS = 6000 };
+
+static int run(const options *given) {
+    cipher chosen = option_cipher(given, NULL);
+    work_spec spec = option_work(given, &chosen);
+    workload *work = workload_create(&spec);
+    workload_run(work, 1); /* resolves lazily bound symbols, which is not part of the cipher */
+    workload_rewind(work);
+    step_counts counts = single_step(work, 1, MAX_STEPS);
+    if (counts.of_kind[OTHER] > 0) {
+        printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u}\n", counts.of_kind[AES_ROUND],
+               counts.of_kind[BYTE_SHUFFLE]);
+    } else {
+        puts("{}");
+    }
+    workload_destroy(work);
+    return 0;
+}
+
+const command trace_command = {"trace",
+                               "count the AES instructions and byte shuffles of one call",
+                               "[--size BYTES]\n    " BUILTIN_USAGE,
+                               "--mode ctr --size 256",
+                               run,
+                               ENGINE_USAGE};

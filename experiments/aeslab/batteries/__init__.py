@@ -1,0 +1,1 @@
+"""Batteries of statistical tests. Every module here but `base` is one, and is found by its name."""

@@ -1,0 +1,94 @@
+"""Dieharder as a battery: one unit for each shard."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from aeslab.batteries.base import SUBJECT, Battery, Observed, Target, Trial
+from aeslab.batteries.dieharder.observations import ROWS, looks_odd, record
+from aeslab.batteries.dieharder.program import find_dieharder
+from aeslab.batteries.dieharder.running import run_on_bytes, run_seeded
+from aeslab.batteries.dieharder.shards import Shard, all_shards, select_shards
+from aeslab.batteries.dieharder.slices import Slice, allot, check_enough, run_on_slice
+from aeslab.errors import UnavailableError
+from aeslab.lab.tasks import PlanItem, Readiness
+from aeslab.settings import SuiteSettings
+from aeslab_runs import Skip
+
+
+class DieharderSettings(SuiteSettings, frozen=True, kw_only=True):
+    """`tests` is for the first cipher, and for the others too unless `other_tests` is set."""
+
+    tests: str = "quick"
+    other_tests: str | None = None
+    control_tests: str = "tiny"
+    buffer: bool = True
+
+
+class Dieharder(Battery[DieharderSettings]):
+    name = "dieharder"
+    settings = DieharderSettings
+
+    def check(self, settings: DieharderSettings) -> Readiness:
+        try:
+            program = find_dieharder(settings.buffer)
+        except UnavailableError as error:
+            return Readiness(False, error.reason, error.remedy)
+        buffer = "with" if program.buffered else "without"
+        detail = f"dieharder {program.version}, {buffer} the input buffer"
+        remedy = " ".join(notice.remedy for notice in program.warnings)
+        return Readiness(True, detail, remedy, {"dieharder": program.version})
+
+    def units(self, settings: DieharderSettings, target: Target) -> Iterator[PlanItem]:
+        first = select_shards(settings.tests)
+        others = first if settings.other_tests is None else select_shards(settings.other_tests)
+        shards = first if target.is_first else others
+        if target.role != SUBJECT:
+            shards = select_shards(settings.control_tests)
+        yield from find_dieharder(settings.buffer).warnings
+        starts: dict[Shard, dict[str, int]] = {shard: {} for shard in shards}
+        if not target.source.is_seeded:
+            slices, left_out = allot(shards, target.source.size_bytes)
+            check_enough(target.source, shards, left_out)
+            starts = {each.shard: {"start": each.start} for each in slices}
+            for shard in left_out:
+                yield Skip(self.name, f"{shard.name} (test {shard.key}) {needs(shard)}")
+        for shard, start in starts.items():
+            name = f"{target.title}/{shard.name}-{shard.key}"
+            yield target.unit(name, shard.expected_seconds, shard=shard.key, **start)
+
+    def run(self, trial: Trial[DieharderSettings]) -> None:
+        params, program = trial.task.params, find_dieharder(trial.settings.buffer)
+        shard, attempt = all_shards()[params["shard"]], params.get("attempt", 1)
+        if trial.stream:
+            needed = sum(each.budget_bytes for each in select_shards(trial.settings.tests))
+            run = partial(run_on_bytes, program, shard, progress=trial.progress)
+            result = run_on_slice(run, trial, Slice(shard, params["start"]), needed)
+        else:
+            labels = trial.labels(shard.key, attempt)
+            result = run_seeded(program, shard, trial.source, labels, trial.progress)
+        if result:
+            record(trial, shard, attempt, result)
+
+    def retests(
+        self, trial: Trial[DieharderSettings], observed: Observed
+    ) -> Iterator[dict[str, Any]]:
+        role = trial.task.params["role"]
+        keys = {
+            row["shard"]
+            for row in observed(ROWS)
+            if (row["role"], row["attempt"]) == (role, 1)
+            and looks_odd([*map(float, row["first_level"].split())])
+        }
+        odd = [shard for shard in all_shards().values() if shard.key in keys and shard.is_reliable]
+        if trial.stream:
+            size = trial.source.size_bytes
+            used = allot(select_shards(trial.settings.tests), size)[0][-1].end
+            for each in allot(odd, size, used)[0]:
+                yield {"shard": each.shard.key, "attempt": 2, "start": each.start}
+        elif odd and role != self.control_roles[1]:
+            yield {"attempt": 2}
+
+
+def needs(shard: Shard) -> str:
+    return f"needs {shard.budget_bytes:,} bytes of its own"

@@ -1,0 +1,135 @@
+"""NIST SP 800-22 as a battery: a unit counts the p-values of a sample of sequences."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from aeslab.batteries.base import SUBJECT, Battery, Target, Trial
+from aeslab.batteries.nist.assess import AssessTester, find_build
+from aeslab.batteries.nist.library import library
+from aeslab.batteries.nist.parameters import MAX_SEQUENCES, Parameters
+from aeslab.batteries.nist.sequences import Tallier, run_batches
+from aeslab.batteries.nist.tester import PValues, Tester
+from aeslab.errors import AeslabError
+from aeslab.lab.tasks import PlanItem, Readiness
+from aeslab.settings import SuiteSettings
+from aeslab_runs import Notice, Table
+from aeslab_runs.nist import TALLY_COLUMNS
+
+FIRST, RETEST = "first", "retest"
+_SAMPLE = {"subject": str, "role": str, "sample": str}
+# The last three columns compare sts-2.1.2's p-values with ours, where it was used.
+SAMPLES = Table(
+    "nist_samples",
+    _SAMPLE
+    | {"engine": str, "bits": int, "sequences": int}
+    | {"compared": int, "differing": int, "largest_difference": float},
+)
+TALLIES = Table("nist_tallies", {**_SAMPLE, **TALLY_COLUMNS})
+
+_CONTROL_SEQUENCES = 2
+# ECB of the message repeats every 5,760 bits, and a sequence must hold that many times over.
+_MIN_CONTROL_BITS = 100_000
+_SECONDS_PER_BIT = 1e-8
+_ASSESS_SECONDS_PER_BIT = 2e-6
+# sts-2.1.2 is slow enough that each sample is shared among tasks.
+_ASSESS_TASKS = 8
+
+
+class NistSettings(SuiteSettings, frozen=True, kw_only=True):
+    sequences: Annotated[int, msgspec.Meta(ge=1, le=MAX_SEQUENCES)] = 100
+    # A run cannot know which rows will be suspect, so it records the second sample for all.
+    retest: bool = True
+    parameters: Parameters = Parameters()
+    assess: Path | None = None
+
+
+class Nist(Battery[NistSettings]):
+    name = "nist"
+    settings = NistSettings
+    control_roles = ("good control", "bad control")
+    # Controls check the battery, not luck: with a fixed seed, a file always gets the same verdict.
+    control_seed = 0
+
+    def check(self, settings: NistSettings) -> Readiness:
+        remedy = "make setup"
+        try:
+            library()
+            remedy = "leave out --assess to use aeslab's own tests"
+            build = settings.assess and find_build(settings.assess, settings.parameters)
+        except AeslabError as error:
+            return Readiness(False, str(error), remedy)
+        return Readiness(True, f"uses {build / 'assess'}") if build else super().check(settings)
+
+    def units(self, settings: NistSettings, target: Target) -> Iterator[PlanItem]:
+        total = share = _CONTROL_SEQUENCES
+        titles = {FIRST: target.role}
+        if target.role == SUBJECT:
+            total = settings.sequences
+            share = -(-total // _ASSESS_TASKS) if settings.assess else total
+            samples = (FIRST, RETEST) if settings.retest else (FIRST,)
+            titles = {sample: f"{target.source.name} {sample}" for sample in samples}
+        for sample, title in titles.items():
+            for start in range(0, total, share):
+                name = f"{title} from {start}" if share < total else title
+                count = min(share, total - start)
+                seconds = expected_seconds(settings, count)
+                yield target.unit(name, seconds, sample=sample, start=start, count=count)
+        if left_out := settings.parameters.not_applicable():
+            yield Notice(
+                "nist-not-applicable",
+                f"With these parameters NIST's verdict leaves out {', '.join(left_out)}.",
+                "Use sequences of 1,000,000 bits and the default block sizes.",
+            )
+
+    def run(self, trial: Trial[NistSettings]) -> None:
+        run_sample(trial)
+
+
+def expected_seconds(settings: NistSettings, sequences: int) -> float:
+    pace = _ASSESS_SECONDS_PER_BIT if settings.assess else _SECONDS_PER_BIT
+    return 0.1 + sequences * settings.parameters.bits * pace
+
+
+def create_tester(parameters: Parameters, assess: Path | None) -> Tester:
+    return Tester(parameters) if assess is None else AssessTester(assess, parameters)
+
+
+def run_sample(
+    trial: Trial[NistSettings], jobs: int = 1, keep: Callable[[PValues], None] | None = None
+) -> tuple[Tallier, Tester, str]:
+    """Adds the unit's rows. Returns what a run does not store, ending with the data's format."""
+    params, parameters = trial.task.params, trial.settings.parameters
+    if params["role"] != SUBJECT and parameters.bits < _MIN_CONTROL_BITS:
+        parameters = msgspec.structs.replace(parameters, bits=_MIN_CONTROL_BITS)
+    tester = create_tester(parameters, trial.settings.assess)
+    tallier, done = Tallier(), 0
+    with trial.open(params["sample"]) as reader:
+        start_bits = params["start"] * reader.bits_taken_by(parameters.bits)
+        while reader.bits_read < start_bits and reader.read_sequence(parameters.bits):
+            pass
+        with closing(run_batches(tester, reader, params["count"], jobs)) as batches:
+            for values in batches:
+                tallier.add(values)
+                if keep:
+                    keep(values)
+                done += len(values)
+                trial.progress(done / params["count"])
+    sample = {**trial.cells, "sample": params["sample"]}
+    for tally in tallier.tallies(without=parameters.not_applicable()):
+        if tally.sequences:
+            trial.output.add(TALLIES, **sample, **tally.cells())
+    trial.output.add(
+        SAMPLES,
+        **sample,
+        engine=tester.name,
+        bits=parameters.bits,
+        sequences=done,
+        compared=tester.agreement.compared,
+        differing=tester.agreement.differing,
+        largest_difference=tester.agreement.largest_difference,
+    )
+    return tallier, tester, reader.format

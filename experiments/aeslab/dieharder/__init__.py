@@ -1,1 +1,0 @@
-"""Drives the real dieharder, one shard at a time, on bytes that are never used twice."""

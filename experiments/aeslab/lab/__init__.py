@@ -1,0 +1,55 @@
+"""What all suites of a run share: the profile, the seed, the machine and the subjects."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+
+from aeslab.errors import AeslabError, UnavailableError
+from aeslab.machine import Machine, local_machine
+from aeslab.settings import Profile
+from aeslab.subjects import Subject, create_subject
+from aeslab_runs import Skip
+
+
+class Lab:
+    def __init__(self, profile: Profile, seed: int, machine: Machine | None = None) -> None:
+        self.profile = profile
+        self.seed = seed
+        self.machine = machine or local_machine()
+        self.known_subjects: dict[str, Subject] = {}
+        """Every subject that a plan or a task has asked for, by its full name."""
+        self._self_test_errors: dict[str, str | None] = {}
+        self._self_test_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def subject(self, name: str) -> Subject:
+        if name in self.known_subjects:
+            return self.known_subjects[name]
+        subject = create_subject(name, self.profile, self.machine)
+        if self.machine.has_only_aestool and not subject.is_builtin:
+            raise UnavailableError(f"{name} is outside aestool, and only aestool is emulated")
+        return self.known_subjects.setdefault(subject.name, subject)
+
+    def available_subjects(
+        self, suite: str, names: Iterable[str]
+    ) -> tuple[list[Subject], list[Skip]]:
+        """Those that this host can run, each once, and a skip for each of the rest."""
+        subjects, skips = [], []
+        for name in names:
+            try:
+                subjects.append(self.subject(name))
+            except UnavailableError as error:
+                skips.append(Skip(suite, error.reason, error.remedy, name))
+        return list(dict.fromkeys(subjects)), skips
+
+    def verified_subject(self, name: str) -> Subject:
+        subject = self.subject(name)
+        with self._self_test_locks[subject.name]:
+            if subject.name not in self._self_test_errors:
+                try:
+                    subject.self_test()
+                    self._self_test_errors[subject.name] = None
+                except AeslabError as error:
+                    self._self_test_errors[subject.name] = str(error)
+        if cause := self._self_test_errors[subject.name]:
+            raise AeslabError(f"failed its self-test: {cause}")
+        return subject

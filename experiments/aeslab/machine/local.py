@@ -1,0 +1,86 @@
+"""The computer on which aeslab itself runs."""
+
+import functools
+import os
+import platform
+import shlex
+import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from aeslab.errors import InputError
+from aeslab.machine.base import BUILTIN_ENGINE, Machine
+from aeslab.machine.facts import describe_host
+from aeslab.machine.locks import machine_lock
+from aeslab.machine.processes import Command
+from aeslab.native import native_file
+
+_EMULATOR_VARIABLE = "AESLAB_EMULATED_AESTOOL"
+
+
+class LocalMachine(Machine):
+    architecture = platform.machine()
+
+    def command(self, command: Command) -> Command:
+        return command
+
+    def program(self, name: str) -> Command:
+        return Command((str(native_file(name)),))
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(program)
+
+    def path(self, name: str) -> Path:
+        return Path(name)
+
+    def allowed_cpus(self) -> set[int]:
+        if hasattr(os, "sched_getaffinity"):
+            return os.sched_getaffinity(0)
+        return set(range(os.cpu_count() or 1))
+
+    def describe(self) -> dict[str, Any]:
+        # A container's own name is random, so whoever starts one passes the real host's.
+        host = describe_host(self, os.environ.get("AESLAB_HOST_NAME"))
+        host["image"] = os.environ.get("AESLAB_IMAGE_ID") or None
+        host["emulated"] |= os.environ.get("AESLAB_EMULATED") == "1"
+        return host
+
+    def lock(self, exclusive: bool, say: Callable[[str], None]) -> AbstractContextManager[None]:
+        return machine_lock(exclusive, say)
+
+
+class EmulatedMachine(LocalMachine):
+    """An aestool built for another CPU, under an emulator. It takes the probe's arguments."""
+
+    has_only_aestool = True
+
+    def __init__(self, emulator_command: Command) -> None:
+        self._aestool = emulator_command
+
+    def program(self, name: str) -> Command:
+        return self._aestool if name == "aestool" else super().program(name)
+
+    def probe(self, subcommand: str, *arguments: object, engine: str = BUILTIN_ENGINE) -> Command:
+        if engine == BUILTIN_ENGINE:
+            return self._aestool.with_arguments(subcommand, *arguments)
+        return super().probe(subcommand, *arguments, engine=engine)
+
+    def describe(self) -> dict[str, Any]:
+        host, architecture = super().describe(), self.descriptors.architecture
+        cpu = f"{architecture} emulated on {host['cpu']}"
+        return host | {"architecture": architecture, "cpu": cpu, "emulated": True}
+
+
+def local_machine() -> Machine:
+    return _machine_for(os.environ.get(_EMULATOR_VARIABLE, ""))
+
+
+@functools.cache
+def _machine_for(emulator_command: str) -> Machine:
+    try:
+        words = tuple(shlex.split(emulator_command))
+    except ValueError as error:
+        raise InputError(f"{_EMULATOR_VARIABLE}: {error}") from error
+    return EmulatedMachine(Command(words)) if words else LocalMachine()

@@ -1,0 +1,171 @@
+"""Starts child processes so that none outlives us, even if we are killed outright."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aeslab.errors import AeslabError
+
+# Leads the child's process group and holds a pipe from us. When the pipe closes, for whatever
+# reason, it kills the group: the child and everything that the child started.
+_GUARD = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+
+_stopping = threading.Event()
+_groups: set[int] = set()
+_groups_lock = threading.Lock()
+
+
+class Stopping(BaseException):
+    """Unwinds a worker thread once the program has been told to stop."""
+
+
+class TimedOutError(AeslabError):
+    """A child did not finish in time."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments; it never passes through a shell. None unsets a variable."""
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str | None] = field(default_factory=dict)
+
+    @property
+    def program(self) -> str:
+        return Path(self.argv[0]).name
+
+    def with_arguments(self, *arguments: object) -> "Command":
+        return Command((*self.argv, *map(str, arguments)), self.env)
+
+    def with_environment(self, env: Mapping[str, str | None]) -> "Command":
+        return Command(self.argv, {**self.env, **env})
+
+    def environment(self) -> dict[str, str]:
+        # We parse what children print, so their numbers must not follow the user's locale.
+        merged = {**os.environ, "LC_ALL": "C", **self.env}
+        return {name: value for name, value in merged.items() if value is not None}
+
+
+@contextmanager
+def spawn(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Popen, with the child and its descendants killed on the way out. Stdin is empty unless given.
+
+    The child is not in the terminal's foreground group, so it cannot prompt the user.
+    """
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with _guarded_group() as group:
+        try:
+            child = subprocess.Popen(
+                command.argv, env=command.environment(), process_group=group, **options
+            )
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise AeslabError(f"cannot start {command.argv[0]}: {cause}") from error
+        try:
+            check_not_stopping()
+            yield child
+        finally:
+            _end(child)
+            for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
+                with suppress(BrokenPipeError):
+                    pipe.close()
+
+
+def capture(
+    command: Command, *, timeout: float, stdin: bytes = b"", check: bool = True, **options: Any
+) -> subprocess.CompletedProcess[bytes]:
+    """Run to the end and return the output. With `check`, a non-zero status is an error."""
+    pipe = subprocess.PIPE
+    with spawn(command, stdin=pipe, stdout=pipe, stderr=pipe, **options) as child:
+        try:
+            stdout, stderr = child.communicate(stdin, timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise TimedOutError(f"{command.program} did not finish within {timeout:g} s") from None
+    check_not_stopping()
+    if check and child.returncode:
+        raise AeslabError(describe_exit(command, child.returncode, stderr))
+    return subprocess.CompletedProcess(command.argv, child.returncode, stdout, stderr)
+
+
+def describe_exit(command: Command, status: int, stderr: bytes = b"") -> str:
+    """One line on how a child ended, with the last line of its stderr."""
+    if status < 0:
+        ending = f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    else:
+        ending = f"exited with status {status}"
+    said = stderr.decode(errors="replace").strip().splitlines()
+    return f"{command.program} {ending}" + (f": {said[-1].strip()[:300]}" if said else "")
+
+
+def check_not_stopping() -> None:
+    """Call this now and then from a long loop in a worker thread."""
+    if _stopping.is_set():
+        raise Stopping
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[Executor]:
+    """An error or Ctrl-C drops the waiting work and ends every child process of the program.
+
+    Use it through `aeslab_runs.futures`.
+    """
+    executor = ThreadPoolExecutor(threads)
+    try:
+        yield executor
+    except BaseException:
+        with _stopping_all():
+            executor.shutdown(cancel_futures=True)
+        raise
+    executor.shutdown()
+
+
+@contextmanager
+def _stopping_all() -> Iterator[None]:
+    """Kill every child, and let none start while the caller waits for its threads."""
+    _stopping.set()
+    with _groups_lock:
+        for group in _groups:
+            _kill_group(group)
+    try:
+        yield
+    finally:
+        _stopping.clear()
+
+
+@contextmanager
+def _guarded_group() -> Iterator[int]:
+    check_not_stopping()
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(
+        _GUARD, stdin=subprocess.PIPE, stdout=silent, stderr=silent, process_group=0
+    ) as guard:
+        with _groups_lock:
+            _groups.add(guard.pid)
+        try:
+            yield guard.pid
+        finally:
+            with _groups_lock:
+                _groups.discard(guard.pid)
+            _kill_group(guard.pid)
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """Kill the child, and return once it is dead."""
+    child.kill()
+    # Not `wait`, which hangs if Ctrl-C has left the Popen's lock held.
+    if child.returncode is None:
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        child.poll()
+
+
+def _kill_group(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""A run from profile to folder: planning, the runner, resuming, progress and Dask."""

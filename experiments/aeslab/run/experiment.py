@@ -1,0 +1,105 @@
+"""A run from start to end on this machine, whether a user, a container or another host asks."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from aeslab.errors import UnavailableError
+from aeslab.lab import Lab
+from aeslab.run.planner import NOT_SELECTED, build_manifest, plan_run
+from aeslab.run.profile import profile_from_json
+from aeslab.run.progress import Display, expected_seconds, format_duration, format_warning
+from aeslab.run.resume import check_same_host_and_build
+from aeslab.run.runner import Pool, run_tasks
+from aeslab.suites import all_suites
+from aeslab_runs import Manifest, RunWriter, Task, read_manifest, read_run
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asked for, in a form that can travel to another host as JSON."""
+
+    profile: dict[str, Any]
+    seed: int
+    only: list[str] | None = None
+    label: str | None = None
+    command: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    lab: Lab
+    manifest: Manifest
+    writer: RunWriter
+
+    @classmethod
+    def begin(
+        cls,
+        writer: RunWriter,
+        request: Request,
+        required_subjects: Collection[str] = (),
+        required_suites: Collection[str] = (),
+    ) -> Self:
+        """A required subject or suite that cannot run here is an error; any other is skipped.
+
+        At least one subject is always required: a run of the controls alone answers nothing.
+        """
+        writer.check_unused()
+        lab = Lab(profile_from_json(request.profile), request.seed)
+        for name in required_subjects:
+            lab.subject(name)
+        for name in required_suites:
+            readiness = all_suites()[name].check(lab, lab.profile.suites[name])
+            if not readiness.ready and name in (request.only or [name]):
+                raise UnavailableError(readiness.detail, readiness.remedy)
+        manifest = build_manifest(lab, plan_run(lab, request.only), request.label, request.command)
+        # Asked after building the manifest, which would otherwise list subjects that no task uses.
+        available, lacking = lab.available_subjects("", lab.profile.subjects)
+        if lacking and not available:
+            raise UnavailableError(f"no subject can run: {lacking[0].reason}", lacking[0].remedy)
+        writer.create(manifest)
+        return cls(lab, manifest, writer)
+
+    @classmethod
+    def reopen(cls, writer: RunWriter) -> Self:
+        manifest = read_manifest(writer.path)
+        lab = Lab(profile_from_json(manifest.profile), manifest.seed)
+        check_same_host_and_build(manifest, lab)
+        return cls(lab, manifest, writer)
+
+    def announce_gaps(self, say: Callable[[str], None]) -> None:
+        for skip in self.manifest.skipped:
+            if skip.code != NOT_SELECTED:
+                what = " of ".join(filter(None, (skip.suite, skip.subject)))
+                say(f"skipped {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
+        for notice in self.manifest.warnings:
+            say(format_warning(notice))
+
+    def tasks_left(
+        self, suites: Collection[str] | None = None, retry_failed: bool = True
+    ) -> list[Task]:
+        """Claims the `suites`. Other processes may work on the folder's other suites meanwhile."""
+        planned = [task for task in self.manifest.plan if suites is None or task.suite in suites]
+        self.writer.claim(dict.fromkeys(task.suite for task in planned))
+        stored = read_run(self.writer.path)
+        if retry_failed:
+            return [task for task in planned if not stored.is_intact(task)]
+        return [task for task in planned if task.id not in stored.records]
+
+    def run_what_is_left(
+        self,
+        jobs: int,
+        suites: Collection[str] | None = None,
+        pool: Pool | None = None,
+        retry_failed: bool = True,
+    ) -> None:
+        tasks = self.tasks_left(suites, retry_failed)
+        planned = sum(suites is None or task.suite in suites for task in self.manifest.plan)
+        with Display(tasks, jobs) as display:
+            if tasks:
+                display.say(
+                    f"Profile {self.lab.profile.name}, seed {self.lab.seed}: {len(tasks)} of"
+                    f" {planned} tasks to run, expected to take about"
+                    f" {format_duration(expected_seconds(tasks, jobs))}."
+                )
+            run_tasks(self.lab, tasks, self.writer, display, jobs, pool)
