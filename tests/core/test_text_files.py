@@ -19,6 +19,12 @@ def test_every_character_of_a_short_file_survives(tmp_path, text, encoding):
     assert read_text(tmp_path / "file", 1000) == text
 
 
+def test_valid_utf8_wins_over_a_likelier_code_page(tmp_path):
+    text = "Δt [s],P [μW]\n0,5.0\n1,5.1\n"
+    (tmp_path / "file").write_bytes(text.encode())
+    assert read_text(tmp_path / "file", 1000) == text
+
+
 @pytest.mark.parametrize("encoding", ["shift_jis", "gbk", "cp1251"])
 def test_another_code_page_keeps_its_units_and_numbers(tmp_path, encoding):
     rows = "".join(f"{second},5.25\n" for second in range(100))
