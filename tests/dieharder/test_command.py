@@ -18,7 +18,8 @@ from aeslab.seeds import derive_bytes
 from aeslab.sources import good_control
 from aeslab_report import load
 from support import AESLAB
-from support.batteries import call, refused, toy_profile
+from support.in_process import call, refused
+from support.plugins import toy_profile
 
 SHARDS = all_shards()
 MONOBIT_BYTES = SHARDS["100"].shortened(0.1).budget_bytes

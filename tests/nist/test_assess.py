@@ -9,7 +9,7 @@ from aeslab.batteries.nist import Parameters
 from aeslab.batteries.nist.assess import AssessTester, dialogue
 from aeslab.errors import AeslabError, InputError
 from aeslab_runs.nist import columns_of
-from support.batteries import call, refused
+from support.in_process import call, refused
 from support.nist import golden_case, read_p_values
 
 STAND_IN = """#!/bin/sh

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from aeslab_report import load
-from support.batteries import call, refused
 from support.forked import forked
+from support.in_process import call, refused
 from support.nist import p_values_of, random_bytes, read_p_values
 from support.runs import observations, run_suites
 

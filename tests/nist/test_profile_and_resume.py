@@ -9,8 +9,9 @@ import pytest
 
 from aeslab_report import load
 from aeslab_runs import read_run
-from support.batteries import call, refused, toy_profile
+from support.in_process import call, refused
 from support.nist import random_bytes
+from support.plugins import toy_profile
 from support.runs import run_suites
 
 SMALL = "[nist]\nsequences = 3\nparameters.bits = 2000\n"

@@ -9,7 +9,7 @@ from aeslab.batteries.nist.battery import SAMPLES, TALLIES
 from aeslab_report import load
 from aeslab_report.content import Caution, Figure, Table
 from aeslab_report.sections.nist import SECTION
-from support.batteries import call
+from support.in_process import call
 from support.runs import make_run, run_suites
 
 GOOD, BAD = ("good", "good control", "first", 0), ("bad", "bad control", "first", 100)

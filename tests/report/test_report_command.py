@@ -9,7 +9,8 @@ import pytest
 
 from aeslab.cli.report import close_run
 from aeslab_report.folder import ReportFolderError, replace_report
-from support.reports import copy_run, refused
+from support.in_process import refused
+from support.reports import copy_run
 
 
 def contents(folder):

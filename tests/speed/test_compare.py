@@ -8,7 +8,8 @@ import pytest
 from aeslab_report import load
 from aeslab_report.compare import compare
 from aeslab_report.compare.changes import Key, find_changes, holm
-from support.reports import copy_run, in_process, refused
+from support.in_process import call, refused
+from support.reports import copy_run
 from support.timings import AESNI, TABLE, speed_run
 
 SLOW = np.array([100, 101, 99, 100.5, 99.5])
@@ -66,13 +67,11 @@ def earlier(before):
 
 def test_the_gate_and_both_formats(tmp_path, before):
     after = speed_run(tmp_path / "after", {TABLE: SLOW / 1.1, AESNI: 8 * SLOW})
-    done = in_process("compare", before, after, "--fail-over", "5", status=1)
+    done = call("compare", before, after, "--fail-over", "5", status=1)
     assert "slower" in next(line for line in done.stdout.splitlines() if TABLE in line)
     assert AESNI not in done.stdout
     assert "10.0%" in done.stderr
-    done = in_process(
-        "compare", before, after, "--fail-over", "15%", "--format", "markdown", "--all"
-    )
+    done = call("compare", before, after, "--fail-over", "15%", "--format", "markdown", "--all")
     rows = [line.split(" | ") for line in done.stdout.splitlines() if "@" in line]
     assert [(row[5][:3], row[6]) for row in rows] == [
         ("+10", "slower |"),
@@ -90,10 +89,10 @@ def test_a_gain_never_fails_the_gate(tmp_path, earlier):
 
 def test_a_lost_subject_fails_the_gate_only_if_after_is_not_whole(tmp_path, before):
     after = speed_run(tmp_path / "after", {TABLE: SLOW})
-    in_process("compare", before, after, "--fail-over", "10")
+    call("compare", before, after, "--fail-over", "10")
     plan = json.loads((after / "manifest.json").read_text())["plan"]
     cut = copy_run(after, tmp_path / "cut", plan=[*plan, plan[0] | {"name": "more"}])
-    done = in_process("compare", before, cut, "--fail-over", "10", status=1)
+    done = call("compare", before, cut, "--fail-over", "10", status=1)
     assert f"lacks results for {AESNI}" in done.stderr
 
 

@@ -1,5 +1,6 @@
 """Builds plug-ins for tests."""
 
+import json
 import subprocess
 
 from support import ROOT
@@ -18,3 +19,11 @@ def toy_cipher(folder, fault="NONE"):
     library = folder / f"{fault.lower()}.so"
     compile_plugin(ROOT / "tests/support/plugin.c", library, f"-DFAULT={fault}")
     return {"library": str(library), "mode": "stream", "key_bytes": 16, "iv_bytes": 8}
+
+
+def toy_profile(folder, tables):
+    """Its only subject is a plug-in named `mine`, and its seed is 7."""
+    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in toy_cipher(folder).items())
+    path = folder / "mine.toml"
+    path.write_text(f'subjects = ["mine"]\nseed = 7\n[ciphers.mine]\n{keys}{tables}')
+    return path

@@ -4,13 +4,10 @@ import functools
 import io
 import json
 import shutil
-from contextlib import redirect_stderr, redirect_stdout
-from subprocess import CompletedProcess
 
 import pandas as pd
 from pypdf import PdfReader
 
-from aeslab.cli import main
 from aeslab_report import load
 from support import STORED_RUN
 from support.runs import make_run
@@ -64,18 +61,3 @@ def pdf_pages(content):
 @functools.cache
 def pdf_page_one(content):
     return " ".join(PdfReader(io.BytesIO(content)).pages[0].extract_text().split())
-
-
-def in_process(*arguments, status=0):
-    """As `support.aeslab`, but without the cost of importing pandas again."""
-    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
-        assert main(list(map(str, arguments))) == status, stderr.getvalue()
-    return CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
-
-
-def refused(*arguments):
-    """As `support.refusal`, in this process."""
-    done = in_process(*arguments, status=2)
-    assert done.stdout == ""
-    assert len(done.stderr.splitlines()) == 1, done.stderr
-    return done.stderr

@@ -1,6 +1,5 @@
-"""Runs a battery's command in this process, and gives it a profile."""
+"""Runs the command in this process, where a test can patch it."""
 
-import json
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -8,7 +7,6 @@ from io import StringIO
 from unittest.mock import patch
 
 from aeslab.cli import main
-from support.plugins import toy_cipher
 
 
 def call(*arguments, status=0):
@@ -18,14 +16,6 @@ def call(*arguments, status=0):
         returned = main(words)
     assert status in (None, returned), stderr.getvalue()
     return subprocess.CompletedProcess(words, returned, stdout.getvalue(), stderr.getvalue())
-
-
-def toy_profile(folder, tables):
-    """Its only subject is a plug-in named `mine`, and its seed is 7."""
-    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in toy_cipher(folder).items())
-    path = folder / "mine.toml"
-    path.write_text(f'subjects = ["mine"]\nseed = 7\n[ciphers.mine]\n{keys}{tables}')
-    return path
 
 
 def refused(*arguments, status=2):
