@@ -36,5 +36,5 @@ def best_decoding(data: bytes) -> charset_normalizer.CharsetMatch | None:
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=_MESS_THRESHOLD
     )
-    # They come best first, but that can put "Âµ" before the µ of valid UTF-8.
+    # They come best first, but that can rank a code page above valid UTF-8 with Greek in it.
     return min(matches, key=lambda match: match.encoding != "utf_8", default=None)

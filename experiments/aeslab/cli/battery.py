@@ -24,6 +24,7 @@ from aeslab.sources import CommandSource, FileSource, Source, StdinSource, Subje
 from aeslab.sources.formats import Format
 from aeslab.subjects import Pattern, distinct_ciphers
 from aeslab.suites.battery import PLAINTEXT
+from aeslab_report.names import cipher_of
 from aeslab_runs import read_manifest
 from aeslab_runs.schema import MANIFEST_FILE
 
@@ -131,7 +132,7 @@ class BatteryCommand:
             raise UnavailableError(lacking[0].reason, lacking[0].remedy)
         choices = {each.cipher.name: each.name for each in distinct_ciphers(subjects)}
         for skip in lacking:
-            choices.setdefault(skip.subject.partition("@")[0], skip.subject)
+            choices.setdefault(cipher_of(skip.subject), skip.subject)
         if len(choices) != 1:
             offered = ", ".join([*choices.values(), *sorted(profile.ciphers.keys() - choices)])
             raise InputError(

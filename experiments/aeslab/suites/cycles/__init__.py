@@ -15,7 +15,6 @@ from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.cycles.cases import EXPERIMENTS, Case, Experiment, Scope
 from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, RepeatSeconds, time_loops
 from aeslab.timing.rounds import RoundSettings, TimeLimit
-from aeslab.timing.rounds import interleave as interleave
 from aeslab_runs import Notice, Skip, Table, Task
 from aeslab_runs.schema import CellType
 
