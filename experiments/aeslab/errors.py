@@ -10,12 +10,19 @@ class ExitStatus(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     INCONCLUSIVE = 3
+    CRASHED = 4
 
 
 class AeslabError(Exception):
     """A valid request failed. The message is one line naming the cause."""
 
     status = ExitStatus.FAILED
+
+
+class CrashError(AeslabError):
+    """A program that we depend on died, so there is no verdict."""
+
+    status = ExitStatus.CRASHED
 
 
 class InputError(AeslabError):
