@@ -21,20 +21,26 @@ def read_sensor(path: Path) -> str:
     """A fresh reading. Raises OSError, whose cause tells a missing sensor from a forbidden one."""
     if path in _held_open:
         return os.pread(_held_open[path], _PAGE_BYTES, 0).decode(errors="replace").strip()
-    with path.open("rb", buffering=0) as file:
-        return file.read(_PAGE_BYTES).decode(errors="replace").strip()
+    # Python's file objects return None for EAGAIN, which is how a powered-down sensor answers.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        content = b"".join(iter(lambda: os.read(descriptor, _PAGE_BYTES), b""))
+    finally:
+        os.close(descriptor)
+    return content.decode(errors="replace").strip("\0 \n")
 
 
 def read_value(path: Path) -> str | None:
+    """None if it cannot be read, for whatever reason."""
     try:
-        return path.read_text(errors="replace").strip("\0 \n")
+        return read_sensor(path)
     except OSError:
         return None
 
 
-def read_integer(path: Path) -> int | None:
+def read_integer(path: Path, base: int = 10) -> int | None:
     try:
-        return int(read_value(path) or "")
+        return int(read_value(path) or "", base)
     except ValueError:
         return None
 
