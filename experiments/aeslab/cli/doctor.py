@@ -7,6 +7,8 @@ from typing import Any
 from aeslab.cli.profile_options import add_profile_options, profile_from
 from aeslab.errors import AeslabError, ExitStatus
 from aeslab.lab import Lab
+from aeslab.machine import Machine
+from aeslab.machine.throttling import judge_throttling
 from aeslab.suites import all_suites
 
 EXAMPLE = "aeslab doctor\naeslab doctor --profile paper --json"
@@ -21,6 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     lab = Lab(profile_from(arguments), seed=0)
     findings = {
         "host": lab.machine.describe(),
+        "conditions": _examine_conditions(lab.machine),
         "backends": lab.machine.build_info["backends"],
         "subjects": _examine_subjects(lab),
         "suites": [
@@ -30,6 +33,21 @@ def run(arguments: argparse.Namespace) -> int:
     }
     print(json.dumps(findings, indent=2) if arguments.json else _as_text(findings))
     return ExitStatus.DONE
+
+
+def _examine_conditions(machine: Machine) -> list[dict[str, Any]]:
+    now = machine.conditions()
+    celsius, throttling = now.temperature_celsius, judge_throttling([now])
+    heat = "unknown" if celsius is None else f"{celsius:.0f} °C"
+    checks = "not checked: this host shows no sign that could be watched"
+    if throttling.checked_by:
+        checks = f"checked by {', '.join(throttling.checked_by)}"
+    if throttling.signs:
+        checks += f"; throttled now: {'; '.join(throttling.signs)}"
+    return [
+        {"name": "CPU temperature", "ready": celsius is not None, "detail": heat},
+        {"name": "throttling", "ready": bool(throttling.checked_by), "detail": checks},
+    ]
 
 
 def _examine_subjects(lab: Lab) -> list[dict[str, Any]]:
@@ -55,7 +73,12 @@ def _as_text(findings: dict[str, Any]) -> str:
         {"name": each["name"], "ready": each["available"], "detail": each.get("reason") or ""}
         for each in findings["backends"]
     ]
-    groups = {"Back ends": backends, "Subjects": findings["subjects"], "Suites": findings["suites"]}
+    groups = {
+        "Back ends": backends,
+        "Subjects": findings["subjects"],
+        "Suites": findings["suites"],
+        "Conditions that can be read": findings["conditions"],
+    }
     width = max(len(row["name"]) for rows in groups.values() for row in rows)
     lines = [
         f"{host['name']}: {host['cpu']}, {host['architecture']}, {host['cpus']} CPUs{emulated}"

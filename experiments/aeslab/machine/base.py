@@ -87,7 +87,9 @@ class Machine(ABC):
 
     def conditions(self, sys_root: Path | None = None) -> Conditions:
         sys_root = sys_root or self.path("/sys")
-        return read_conditions(sys_root, self.path("/proc"), min(self.allowed_cpus()))
+        program = self.which("vcgencmd")
+        vcgencmd = self.command(Command((program,))) if program else None
+        return read_conditions(sys_root, self.path("/proc"), min(self.allowed_cpus()), vcgencmd)
 
 
 def _ask(command: Command) -> Any:

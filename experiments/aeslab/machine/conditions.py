@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from aeslab.machine import thermal
+from aeslab.machine.processes import Command
 from aeslab.machine.sysfs import read_integer, read_value
 
 # The unit of /proc/stat, on every architecture that Linux still supports but Alpha.
@@ -12,7 +14,11 @@ _USER_HZ = 100
 
 @dataclass(frozen=True)
 class Conditions:
-    """A snapshot. The counters are cumulative. None means the host does not say."""
+    """A snapshot. The counters are cumulative. None means the host does not say.
+
+    The clock is that of the fastest CPU, since the others may be idle. `firmware_flags` is a
+    Raspberry Pi's get_throttled.
+    """
 
     monotonic_seconds: float
     busy_cpu_seconds: float | None
@@ -23,31 +29,35 @@ class Conditions:
     frequency_mhz: float | None
     governor: str | None
     turbo: bool | None
+    frequency_limit_mhz: float | None = None
+    cooling_state: int | None = None
+    firmware_flags: int | None = None
 
     def rise(self, counter: str, earlier: "Conditions") -> float | None:
         old, new = getattr(earlier, counter), getattr(self, counter)
         return None if old is None or new is None else new - old
 
 
-def read_conditions(sys_root: Path, proc_root: Path, cpu: int) -> Conditions:
-    """The frequency and the governor are those of `cpu`."""
+def read_conditions(
+    sys_root: Path, proc_root: Path, cpu: int, vcgencmd: Command | None = None
+) -> Conditions:
+    """The governor is that of `cpu`."""
     cpus = sys_root / "devices/system/cpu"
-    policy = cpus / f"cpu{cpu}/cpufreq"
     busy, steal = _cpu_seconds(proc_root)
-    throttles = _integers(cpus, "cpu[0-9]*/thermal_throttle/*_throttle_count")
-    millidegrees = _integers(sys_root, "class/thermal/thermal_zone*/temp")
-    kilohertz = read_integer(policy / "scaling_cur_freq")
     load = (read_value(proc_root / "loadavg") or "").split()
     return Conditions(
         monotonic_seconds=time.monotonic(),
         busy_cpu_seconds=busy,
         steal_cpu_seconds=steal,
-        throttle_events=sum(throttles) if throttles else None,
+        throttle_events=thermal.throttle_events(sys_root),
         load_average=float(load[0]) if load else None,
-        temperature_celsius=max(millidegrees) / 1000 if millidegrees else None,
-        frequency_mhz=kilohertz / 1000 if kilohertz else None,
-        governor=read_value(policy / "scaling_governor"),
+        temperature_celsius=thermal.cpu_celsius(sys_root),
+        frequency_mhz=_highest_mhz(cpus, "scaling_cur_freq"),
+        governor=read_value(cpus / f"cpu{cpu}/cpufreq/scaling_governor"),
         turbo=_turbo(cpus),
+        frequency_limit_mhz=_highest_mhz(cpus, "scaling_max_freq"),
+        cooling_state=thermal.cooling_state(sys_root),
+        firmware_flags=thermal.firmware_flags(sys_root, vcgencmd),
     )
 
 
@@ -67,5 +77,6 @@ def _turbo(cpus: Path) -> bool | None:
     return None if boost is None else bool(boost)
 
 
-def _integers(folder: Path, pattern: str) -> list[int]:
-    return [value for value in map(read_integer, folder.glob(pattern)) if value is not None]
+def _highest_mhz(cpus: Path, name: str) -> float | None:
+    kilohertz = filter(None, map(read_integer, cpus.glob(f"cpu[0-9]*/cpufreq/{name}")))
+    return max((each / 1000 for each in kilohertz), default=None)

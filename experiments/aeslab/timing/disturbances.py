@@ -6,6 +6,7 @@ from typing import Any
 
 from aeslab.lab.tasks import Running
 from aeslab.machine.conditions import Conditions
+from aeslab.machine.throttling import judge_throttling
 from aeslab_runs import Notice, Table
 
 NOISY_PERCENT = 5
@@ -14,9 +15,16 @@ MIN_CPU_SHARE = 0.9
 # /proc/stat counts in hundredths of a second, so a tick or two prove nothing.
 _MIN_STOLEN_SECONDS = 0.05
 
+THROTTLING_NOT_CHECKED = Notice(
+    "throttling-not-checked",
+    "Throttling was not checked: this host shows no throttle counter, cooling device, firmware"
+    " flag, or clock with a temperature.",
+    "Run natively on bare metal, or watch the CPU's clock from outside.",
+)
+
 
 def conditions_table(suite: str) -> Table:
-    """A snapshot before the first round, and one after each."""
+    """A snapshot before the first round, and one after each. `throttling` covers all so far."""
     return Table(
         f"{suite}_conditions",
         {
@@ -31,6 +39,10 @@ def conditions_table(suite: str) -> Table:
             "frequency_mhz": float,
             "governor": str,
             "turbo": int,
+            "frequency_limit_mhz": float,
+            "cooling_state": int,
+            "firmware_flags": int,
+            "throttling": str,
         },
     )
 
@@ -42,11 +54,13 @@ def record_conditions(running: Running[Any], snapshots: Sequence[Conditions]) ->
             name: round(value, 3) if isinstance(value, float) else value
             for name, value in asdict(snapshot).items()
         }
+        cells["throttling"] = judge_throttling(snapshots[: rounds_done + 1]).state
         running.output.add(table, task=running.task.name, rounds_done=rounds_done, **cells)
-    running.output.warnings += condition_warnings(running.task.id, snapshots[0], snapshots[-1])
+    running.output.warnings += condition_warnings(running.task.id, *snapshots)
 
 
-def condition_warnings(task: str, before: Conditions, after: Conditions) -> Iterator[Notice]:
+def condition_warnings(task: str, *snapshots: Conditions) -> Iterator[Notice]:
+    before, after = snapshots[0], snapshots[-1]
     stolen = after.rise("steal_cpu_seconds", before) or 0
     busy = after.rise("busy_cpu_seconds", before) or 0
     if stolen >= _MIN_STOLEN_SECONDS and stolen > STEAL_SHARE * (busy + stolen):
@@ -55,12 +69,15 @@ def condition_warnings(task: str, before: Conditions, after: Conditions) -> Iter
             f"During {task}, the hypervisor took {stolen / (busy + stolen):.0%} of the CPU time.",
             "Use a dedicated machine, or repeat the run when its neighbours are quiet.",
         )
-    if (events := after.rise("throttle_events", before) or 0) > 0:
+    throttling = judge_throttling(snapshots)
+    if throttling.signs:
         yield Notice(
             "timing-throttled",
-            f"During {task}, heat made the CPU slow down (throttle events: {events:,}).",
-            "Let the machine cool, or improve its cooling, and repeat the run.",
+            f"During {task}, the CPU was throttled: {'; '.join(throttling.signs)}.",
+            "Let the machine cool, check its cooling and power supply, and repeat the run.",
         )
+    elif not throttling.checked_by:
+        yield THROTTLING_NOT_CHECKED
 
 
 def noise_warnings(task: str, widths: Sequence[float], target_percent: float) -> Iterator[Notice]:

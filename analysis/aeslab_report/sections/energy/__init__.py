@@ -16,6 +16,7 @@ from aeslab_report.sections.energy.series import FLAG_NAMES, Series, all_series
 from aeslab_report.sections.energy.tables import tables
 from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
 from aeslab_runs import Notice
+from aeslab_runs.throttling import NOT_CHECKED
 
 
 def compose(study: Dataset) -> Iterator[Block]:
@@ -82,6 +83,12 @@ def _cautions(
             "These figures differ in what they cover. Compare subjects under one meter, and never"
             " one scope with another or an estimate with a measurement."
         )
+    if unchecked := [
+        series.host.name
+        for series in measured
+        if NOT_CHECKED in set(series.windows.loc[series.windows["subject"] != "", "throttling"])
+    ]:
+        yield Caution(f"Throttling was not checked on {listed(unchecked)}: no sign could be read.")
     for series in measured:
         spoiled = "".join(
             f" {count} of {counted(len(series.windows), 'window')} spoiled and left out, because"

@@ -8,8 +8,10 @@ import pandas as pd
 
 from aeslab_report.dataset import Dataset, Record, records, where
 from aeslab_report.dataset.hosts import Host
+from aeslab_report.dataset.throttling import throttling_states
 from aeslab_report.stats.energy import FOREIGN_CPUS_LIMIT, Trial
 from aeslab_runs.meter_log import Attachment, read_attachment
+from aeslab_runs.throttling import THROTTLED
 
 LOAD = ["subject", "direction", "size_bytes", "threads"]
 FLAG_NAMES = {
@@ -65,8 +67,9 @@ def _series_of(study: Dataset, host: Host) -> Iterator[Series]:
         yield Series(host, "none", "", first["description"], times, nothing)
     if windows.empty:
         return
-    texts = ("host", "subject", "direction", "fault", "power_source")
+    texts = ("host", "subject", "direction", "fault", "power_source", "throttling")
     windows = windows.astype({name: float for name in windows.columns if name not in texts})
+    windows["throttling"] = throttling_states(windows, windows["throttle_events"])
     attachment = read_attachment(host.run)
     if first["meter"] != "external":
         meter = first["meter"], first["scope"], first["description"]
@@ -143,7 +146,7 @@ def _flags(series: Series, window: Record, neighbours: list[Record]) -> list[str
             each["foreign_cpu_seconds"] > FOREIGN_CPUS_LIMIT * each["phase_seconds"]
             for each in windows
         ),
-        "throttling": any(each["throttle_events"] > 0 for each in windows),
+        "throttling": any(each["throttling"] == THROTTLED for each in windows),
         "power-source": len(sources) > 1 or "changed" in sources or left_battery,
         "never-moved": len(unchanged) == len(windows) or any(each["fault"] for each in unchanged),
         # A fast counter is seen to change only as often as it is polled.

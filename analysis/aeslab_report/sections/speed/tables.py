@@ -6,6 +6,7 @@ import pandas as pd
 
 from aeslab_report.content import Table
 from aeslab_report.dataset import Dataset, by_host, records, where
+from aeslab_report.dataset.throttling import throttling_states
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant
 from aeslab_report.sections.printing import cell, host_table, interval_text, ratio_range, value_text
 from aeslab_report.sections.speed.analysis import POINT, with_ratios
@@ -108,15 +109,20 @@ def conditions(study: Dataset) -> Iterator[Table]:
         turbo = listed("on" if on else "off" for on in own["turbo"].dropna()) or UNKNOWN
         peaks = [own[name].astype(float).max() for name in ("temperature_celsius", "load_average")]
         figures = [significant(each, 2) for each in (*peaks, stolen.max() - stolen.min())]
-        cells.append([host, governor, turbo, *figures, f"{100 * shares[-1]:.0f}"])
+        events = own["throttle_events"].astype(float)
+        throttled = throttling_states(own, events - events.iloc[0]).iloc[-1]
+        cells.append([host, governor, turbo, throttled, *figures, f"{100 * shares[-1]:.0f}"])
     if cells:
         or_more = " or more" if len(cells) > 1 else ""
         caption = (
             f"Conditions during the timed loops, which had their CPUs for {min(shares):.0%} of the"
             f" time{or_more}. A dash is something the host does not report."
         )
-        header = ["Governor", "Turbo", "Peak °C", "Peak load", "Steal, s", "CPU time, % of wall"]
-        yield host_table(study, "speed-conditions", caption, header, cells, "llrrrr", appendix=True)
+        header = ["Governor", "Turbo", "Throttling", "Peak °C", "Peak load", "Steal, s"]
+        header.append("CPU time, % of wall")
+        yield host_table(
+            study, "speed-conditions", caption, header, cells, "lllrrrr", appendix=True
+        )
 
 
 def every_size(study: Dataset) -> Iterator[Table]:
