@@ -6,14 +6,17 @@ from typing import Any
 
 from aeslab.errors import AeslabError, InputError, UnavailableError
 from aeslab.lab import Lab
+from aeslab.machine.throttling import judge_throttling
 from aeslab.meters import KINDS, Choice, choose_meter, sensor_root
 from aeslab.meters.base import Meter
 from aeslab.meters.external import LOGGED
 from aeslab.subjects import why_not
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.energy.estimate import measure_cpu_time
+from aeslab.suites.energy.phases import observe
 from aeslab.suites.energy.protocol import run_round
 from aeslab.suites.energy.settings import EnergySettings, Timing, timing_for, workloads
+from aeslab.timing.disturbances import THROTTLING_NOT_CHECKED
 from aeslab_runs import Notice, Skip, Task
 
 MAX_LOADS = 200
@@ -121,6 +124,8 @@ def run(running: Running[EnergySettings]) -> None:
         meter = KINDS[running.task.params["meter"]](root)
     except UnavailableError as error:
         raise AeslabError(f"the meter is gone: {error}") from error
+    if not judge_throttling([observe(running.lab.machine, root).conditions]).checked_by:
+        running.output.warnings.append(THROTTLING_NOT_CHECKED)
     run_round(running, meter, root)
 
 

@@ -11,6 +11,7 @@ from aeslab.errors import AeslabError
 from aeslab.machine import Machine
 from aeslab.machine.conditions import Conditions
 from aeslab.machine.processes import thread_pool
+from aeslab.machine.throttling import judge_throttling
 from aeslab.meters.battery import power_source
 from aeslab.meters.external import parse_watts
 from aeslab.suites.energy.loads import NO_WORK, Load
@@ -41,6 +42,8 @@ def disturbances(before: HostState, after: HostState, own_cpu: float) -> dict[st
     return {
         "foreign_cpu_seconds": None if busy is None else round(max(0.0, busy - own_cpu), 2),
         "throttle_events": new.rise("throttle_events", old),
+        "throttling": judge_throttling([old, new], loaded=own_cpu > 0).state,
+        "frequency_mhz": new.frequency_mhz,
         "temperature_celsius": new.temperature_celsius,
         "power_source": after.power_source if steady else "changed",
     }

@@ -50,6 +50,8 @@ WINDOWS = Table(
         "throttle_events": int,
         "temperature_celsius": float,
         "power_source": str,
+        "throttling": str,
+        "frequency_mhz": float,
     },
 )
 
