@@ -1,11 +1,13 @@
 """`make experiments` against stand-ins for docker and for the native run."""
 
+import os
 import shutil
 import subprocess
 
 import pytest
 
 from support import ROOT
+from support.sensors import write_files
 
 
 @pytest.fixture
@@ -64,3 +66,30 @@ def test_variables_arrive_as_text(experiments):
         "--host=ssh://pi",
         "--host=local",
     ]
+
+
+@pytest.mark.parametrize(
+    ("known_field", "answer", "as_root"),
+    [
+        ("SecurityOptions", "[name=seccomp,profile=builtin]", False),
+        ("SecurityOptions", "[name=seccomp,profile=builtin name=rootless]", True),
+        ("Host.Security.Rootless", "false", False),
+        ("Host.Security.Rootless", "true", True),
+    ],
+)
+def test_a_rootless_docker_or_podman_runs_as_its_root(tmp_path, known_field, answer, as_root):
+    docker = f"""#!/bin/sh
+        case "$*" in
+        info*{known_field}*) echo "{answer}" ;;
+        info*) echo "Error: cannot evaluate field" >&2; exit 125 ;;
+        *" run "*) echo "$AESLAB_USER" ;;
+        esac"""
+    for program in write_files(
+        tmp_path / "bin", docker=docker, id="#!/bin/sh\necho 1000"
+    ).iterdir():
+        program.chmod(0o755)
+    variables = {"PATH": f"{tmp_path}/bin:{os.defpath}", "RUN": str(tmp_path / "run")}
+    variables |= {"PROFILE": "smoke", "LABEL": "", "OPTIONS": ""}
+    script = ["sh", "scripts/run-in-containers"]
+    done = subprocess.run(script, cwd=ROOT, env=variables, capture_output=True, text=True)
+    assert (set(done.stdout.split()), done.stderr) == ({"0:0" if as_root else "1000:1000"}, "")
