@@ -78,6 +78,8 @@ int pmu_open(enum perf_hw_id event) {
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
+    /* On a hybrid CPU the counter belongs to one kind of core, and stops on any other. */
+    pin_to_current_cpu();
     int counter = (int)syscall(SYS_perf_event_open, &request, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (counter < 0) {
         return -1;

@@ -18,6 +18,10 @@ def native_file(name: str) -> Path:
     path = FOLDER / name
     if not path.is_file():
         raise AeslabError(f"{name} has not been built: run `make setup`")
+    if os.statvfs(path).f_flag & os.ST_NOEXEC:
+        raise AeslabError(
+            f"{name} cannot run: {FOLDER} is mounted noexec; install aeslab elsewhere"
+        )
     return path
 
 
