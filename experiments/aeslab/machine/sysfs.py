@@ -21,6 +21,11 @@ def read_sensor(path: Path) -> str:
     """A fresh reading. Raises OSError, whose cause tells a missing sensor from a forbidden one."""
     if path in _held_open:
         return os.pread(_held_open[path], _PAGE_BYTES, 0).decode(errors="replace").strip()
+    return read_text(path)
+
+
+def read_text(path: Path) -> str:
+    """Raises OSError."""
     # Python's file objects return None for EAGAIN, which is how a powered-down sensor answers.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
@@ -33,7 +38,7 @@ def read_sensor(path: Path) -> str:
 def read_value(path: Path) -> str | None:
     """None if it cannot be read, for whatever reason."""
     try:
-        return read_sensor(path)
+        return read_text(path)
     except OSError:
         return None
 

@@ -14,6 +14,7 @@ from aeslab.meters.base import Meter, NoSensorError, UnreadableSensorError
 KINDS: dict[str, Callable[[Path], Meter]] = {
     "rapl": rapl.find,
     "hwmon": hwmon.find,
+    "rail": hwmon.find_rail,
     "jetson": jetson.find,
     "pmic": pmic.find,
     "battery": battery.find,

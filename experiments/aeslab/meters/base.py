@@ -1,5 +1,6 @@
 """What a meter is, and how finding or reading one can go wrong."""
 
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from aeslab.errors import UnavailableError
-from aeslab.machine.sysfs import PROC, read_sensor, read_value
+from aeslab.machine.sysfs import PROC, read_sensor, read_text, read_value
 from aeslab.meters.recording import Recording, SensorError, polling
 
-Scope = Literal["cores", "package", "module", "system", "wall"]
+Scope = Literal[
+    "cores", "package", "package+dram", "rail", "pmic-rails", "module", "system", "wall"
+]
 
 # No single socket draws this much, so a counter that says so was reset or went backwards.
 _MAX_WATTS = 5000.0
@@ -166,21 +169,43 @@ def read_number(path: Path) -> int:
         raise SensorError("the sensor gave no number") from error
 
 
-def check_readable(kind: str, paths: Sequence[Path]) -> None:
-    """A sensor can be listed without being readable, so each file is read once."""
+def check_readable(kind: str, paths: Sequence[Path], related: Sequence[Path] = ()) -> None:
+    """A sensor can be listed without being readable, so each file is read once.
+
+    The fix also opens the `related` files, so that one fix is enough.
+    """
     for path in paths:
         try:
             read_number(path)
         except SensorError as error:
-            reason, remedy = f"at {path} {error}", "check its driver's messages in dmesg"
-            if isinstance(error.__cause__, PermissionError):
-                reason, files = f"permission to read {path} is denied", " ".join(map(str, paths))
-                remedy = (
-                    "let your own group read it until the next boot (never all users, since power"
-                    " readings can leak keys):"
-                    f" sudo chgrp $(id -gn) {files} && sudo chmod g+r {files}"
-                )
-            raise UnreadableSensorError(f"{kind} is present, but {reason}", remedy) from error
+            raise unreadable(kind, path, error.__cause__, [*paths, *related]) from error
+
+
+def read_label(kind: str, path: Path, related: Sequence[Path] = ()) -> str | None:
+    """None only if there is no such file: to skip an unreadable one would drop part of a sum."""
+    try:
+        return read_text(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise unreadable(kind, path, error, related) from error
+
+
+def unreadable(
+    kind: str, path: Path, cause: BaseException | None, related: Sequence[Path]
+) -> UnreadableSensorError:
+    if not isinstance(cause, PermissionError):
+        why = cause.strerror if isinstance(cause, OSError) else "it holds no number"
+        return UnreadableSensorError(
+            f"{kind} is present, but {path} could not be read ({why})",
+            "check its driver's messages in dmesg",
+        )
+    files = shlex.join(map(str, dict.fromkeys([path, *related])))
+    return UnreadableSensorError(
+        f"{kind} is present, but permission to read {path} is denied",
+        "let your own group read it until the next boot (never all users, since power readings"
+        f" can leak keys): sudo chgrp $(id -gn) {files} && sudo chmod g+r {files}",
+    )
 
 
 def is_simulated(path: Path) -> bool:

@@ -45,7 +45,7 @@ def find(root: Path) -> Meter:
         raise NoSensorError("vcgencmd has no PMIC readings, which only a Raspberry Pi 5 gives")
     return PmicMeter(
         name="pmic",
-        scope="module",
+        scope="pmic-rails",
         description="Raspberry Pi 5 PMIC rails, without USB, HATs and NVMe",
         update_seconds=0.25,
         window_seconds=30.0,

@@ -1,10 +1,12 @@
 """The powerstat program, on a battery as in the paper, or on RAPL by its per-package columns."""
 
+import math
 import os
 import re
 import shutil
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,15 +14,22 @@ from pathlib import Path
 
 from aeslab.errors import AeslabError
 from aeslab.machine.processes import Command, spawn
-from aeslab.machine.sysfs import SYS
+from aeslab.machine.sysfs import SYS, read_integer
 from aeslab.meters import battery, rapl
-from aeslab.meters.base import Meter, NoSensorError, UnreadableSensorError
+from aeslab.meters.base import (
+    GaugeMeter,
+    Meter,
+    NoSensorError,
+    UnreadableSensorError,
+    check_readable,
+)
 from aeslab.meters.recording import Recording, SensorError, Step
 
 # powerstat refuses a short run, so it is asked for a day and stopped when we are done.
 _RUN_SECONDS = 86_400
 _START_TIMEOUT_SECONDS = 20.0
 _MAX_WATTS = 100_000.0
+_MAX_ROWS_APART = 3
 _ROW = re.compile(r"\d\d:\d\d:\d\d\s")
 
 
@@ -51,10 +60,13 @@ class Columns:
 
 
 class PowerstatRecording(Recording):
-    """Each row is the power since the row before it."""
+    """Each row is the power since the row before it. `direct` reads the same battery."""
 
-    def __init__(self, by_package: bool) -> None:
+    def __init__(self, by_package: bool, direct: GaugeMeter | None = None) -> None:
         super().__init__()
+        self._direct = direct
+        self._direct_watts: deque[float] = deque(maxlen=2)
+        self._rows_apart = 0
         self.columns: Columns | None = None
         self._by_package = by_package
         self._last_time = 0.0
@@ -66,14 +78,34 @@ class PowerstatRecording(Recording):
         elif self.columns is not None and _ROW.match(line) and now > self._last_time:
             start, self._last_time = self._last_time, now
             try:
-                self.steps.append(Step(start, now, self.columns.watts(line) * (now - start)))
+                watts = self.columns.watts(line)
+                self._check(watts)
             except SensorError as error:
                 self.steps.append(Step(start, now, 0.0, False, str(error)))
+            else:
+                changed = self._direct is None or len(set(self._direct_watts)) > 1
+                self.steps.append(Step(start, now, watts * (now - start), changed))
+
+    def _check(self, watts: float) -> None:
+        """The battery may update between powerstat's reading and ours, but not row after row."""
+        if self._direct is None:
+            return
+        self._direct_watts.append(self._direct.watts())
+        agrees = any(_agree(watts, direct) for direct in self._direct_watts)
+        self._rows_apart = 0 if agrees else self._rows_apart + 1
+        if self._rows_apart >= _MAX_ROWS_APART:
+            raise SensorError("powerstat disagreed with the battery's own reading")
+
+
+def _agree(watts: float, direct: float) -> bool:
+    # It prints two decimals.
+    return math.isclose(watts, direct, rel_tol=0.02, abs_tol=0.01)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PowerstatMeter(Meter):
     program: str
+    direct: GaugeMeter | None = None
 
     @contextmanager
     def recording(self) -> Iterator[Recording]:
@@ -81,7 +113,7 @@ class PowerstatMeter(Meter):
         mode = ("-D",) if by_package else ("-d", "0")
         count = round(_RUN_SECONDS / self.poll_seconds)
         command = Command((self.program, "-n", *mode)).with_arguments(self.poll_seconds, count)
-        recording, started = PowerstatRecording(by_package), threading.Event()
+        recording, started = PowerstatRecording(by_package, self.direct), threading.Event()
         # It buffers its output to a pipe, but writes each row at once to a terminal.
         ours, theirs = os.openpty()
         reader = threading.Thread(target=_follow, args=(ours, recording, started), daemon=True)
@@ -133,6 +165,7 @@ def find(root: Path) -> Meter:
 
 def find_battery(root: Path) -> Meter:
     program, sensor = _program(root), battery.find(root)
+    _check_battery(sensor)
     return PowerstatMeter(
         name="powerstat-battery",
         scope="system",
@@ -143,11 +176,47 @@ def find_battery(root: Path) -> Meter:
         lag_seconds=sensor.lag_seconds / 2,
         simulated=sensor.simulated,
         program=program,
+        direct=sensor,
     )
+
+
+def _check_battery(sensor: battery.BatteryMeter) -> None:
+    """powerstat takes power_now plus current times voltage, with their signs.
+
+    If that is not above zero, it prints a two-minute average of the charge lost, with no mark.
+    """
+    theirs = direct = 0.0
+    for folder in sensor.batteries:
+        names = ("power_now", "current_now", "voltage_now")
+        watts, amps, volts = ((read_integer(folder / name) or 0) / 1e6 for name in names)
+        theirs += watts + amps * volts
+        direct += abs(watts or amps * volts)
+    if not _agree(theirs, direct):
+        misreading = f"add its power to its current, and print {theirs:.1f} W"
+        if theirs <= 0:
+            misreading = "print a two-minute average, since the discharge is negative"
+        raise UnreadableSensorError(
+            f"the battery reads {direct:.1f} W, but powerstat would {misreading}",
+            "use --meter battery",
+        )
+
+
+def _check_zones(root: Path) -> None:
+    """powerstat skips a zone with no reading but not its heading, which shifts the columns."""
+    zones = rapl.named_zones(root)
+    check_readable("RAPL", [zone / "energy_uj" for zone, _ in zones])
+    for zone, name in zones:
+        if "-die-" in name:
+            reason = "powerstat cuts its headings short, so this CPU's dies cannot be told apart"
+            raise UnreadableSensorError(reason, "use --meter rapl")
+        if read_integer(zone / "energy_uj") == 0:
+            reason = f"the RAPL zone {name} reads 0, which would shift powerstat's columns"
+            raise UnreadableSensorError(reason, "use --meter rapl")
 
 
 def find_rapl(root: Path) -> Meter:
     program, sensor = _program(root), rapl.find(root)
+    _check_zones(root)
     meter = PowerstatMeter(
         name="powerstat-rapl",
         scope="package",

@@ -1,10 +1,11 @@
 """RAPL through powercap, on Intel and AMD."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from aeslab.machine.sysfs import HOST_SYS, SYS, read_integer, read_value
+from aeslab.machine.sysfs import HOST_SYS, SYS, read_integer
 from aeslab.meters.base import (
     Counter,
     CounterMeter,
@@ -13,6 +14,7 @@ from aeslab.meters.base import (
     UnreadableSensorError,
     check_readable,
     is_simulated,
+    read_label,
     read_number,
 )
 
@@ -23,15 +25,14 @@ _FASTEST_WATTS = 200.0
 
 
 def find(root: Path) -> Meter:
-    zones = (_zones(HOST_SYS) if root == SYS else []) or _zones(root)
-    packages: dict[str, Path] = {}
-    for zone, name in zones:
-        # The MSR zones come first, so an mmio copy counts only where it is the only one.
-        if _PACKAGE.fullmatch(name):
-            packages.setdefault(name, zone)
+    zones = (named_zones(HOST_SYS) if root == SYS else []) or named_zones(root)
+    whole = [(name, zone) for zone, name in zones if _PACKAGE.fullmatch(name)]
+    # An mmio zone repeats a package, and not always under the same name.
+    packages = {name: zone for name, zone in whole if "mmio" not in zone.name} or dict(whole)
     if not packages:
         raise _why_none(root)
-    check_readable("RAPL", [zone / "energy_uj" for zone in packages.values()])
+    every_counter = [zone / "energy_uj" for zone, _ in zones]
+    check_readable("RAPL", [zone / "energy_uj" for zone in packages.values()], every_counter)
     packages = _without_mirrors(packages)
     counters = tuple(map(_counter, packages.values()))
     smallest_range = min(counter.range_joules or float("inf") for counter in counters)
@@ -50,7 +51,7 @@ def find(root: Path) -> Meter:
     return replace(meter, memory=replace(meter, counters=dram)) if dram else meter
 
 
-def _zones(root: Path) -> list[tuple[Path, str]]:
+def named_zones(root: Path) -> list[tuple[Path, str]]:
     """Each zone with its name. Levels are spelled out, since every zone links back up the tree."""
     devices = root / "devices/virtual/powercap"
     folders = [
@@ -58,7 +59,7 @@ def _zones(root: Path) -> list[tuple[Path, str]]:
         *devices.glob("intel-rapl*/intel-rapl*:*/intel-rapl*:*"),
     ] or list(root.glob("class/powercap/intel-rapl*:*"))
     folders.sort(key=lambda zone: ("mmio" in zone.name, zone.name))
-    return [(zone, name) for zone in folders if (name := read_value(zone / "name"))]
+    return [(zone, name) for zone in folders if (name := read_label("RAPL", zone / "name"))]
 
 
 def _counter(zone: Path) -> Counter:
@@ -83,9 +84,7 @@ def _same_counter(one: Path, other: Path) -> bool:
 
 
 def _why_none(root: Path) -> NoSensorError | UnreadableSensorError:
-    listed = root / "class/powercap"
-    links = list(listed.iterdir()) if listed.is_dir() else []
-    if any(link.name.startswith("intel-rapl:") and not link.exists() for link in links):
+    if not all(map(os.path.exists, root.glob("class/powercap/intel-rapl:*"))):
         return UnreadableSensorError(
             "RAPL is present, but this container hides it",
             "start the container with --mount type=bind,src=/sys/devices/virtual/powercap,"
