@@ -89,8 +89,18 @@ def windows(rounds=3, loads=PAPER_LOADS, disturb=lambda second: 0.0, pause=lambd
     return rows
 
 
-def energy_run(folder, rows, meter="rapl", scope="package", seen_update_seconds=0.1, **fields):
+def energy_run(
+    folder,
+    rows,
+    meter="rapl",
+    scope="package",
+    seen_update_seconds=0.1,
+    description=None,
+    more_tables=(),
+    **fields,
+):
     setup = dict.fromkeys(SETUP.columns) | {"round": 1, "meter": meter, "scope": scope}
-    setup |= {"description": meter, "simulated": 0, "seen_update_seconds": seen_update_seconds}
-    tables = [(SETUP, [setup]), (WINDOWS, rows)]
+    setup |= {"description": description or meter, "simulated": 0}
+    setup |= {"seen_update_seconds": seen_update_seconds}
+    tables = [(SETUP, [setup]), (WINDOWS, rows), *more_tables]
     return make_run(folder, "energy", tables, **{"subjects": SUBJECTS, **fields})

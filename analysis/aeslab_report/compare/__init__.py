@@ -79,6 +79,11 @@ def compare(
     new: dict[Key, list[float]] = {}
     for first, second in _host_pairs(before, after, notes):
         chosen = _choose_metric(first, second, metric, notes)
+        if first.scopes and second.scopes and first.scopes != second.scopes:
+            notes.append(
+                f"The energy meter of {second.host.name} covers {listed(first.scopes)} before and"
+                f" {listed(second.scopes)} after. Joules of different scopes are not compared."
+            )
         old.update(first.costs(second.host.name, chosen))
         new.update(second.costs(second.host.name, chosen))
     for side, own, other in (("BEFORE", old, new), ("AFTER", new, old)):

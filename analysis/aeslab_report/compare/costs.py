@@ -27,6 +27,7 @@ class HostCosts:
         # It holds an empty name if some repeat has no cycle count.
         self.cycle_sources = {s for rows in self._loops.values() for s in rows["cycle_source"]}
         self._energy = study.rows("energy_trials", host=name)
+        self.scopes = sorted(set(self._energy.get("scope", ())))
 
     def clock_hertz(self) -> float:
         rates = [rows["cycles"] / rows["seconds"] for rows in self._loops.values()]

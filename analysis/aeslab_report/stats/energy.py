@@ -45,8 +45,11 @@ class Trial:
     def idle_drifted(self) -> bool:
         """Whether idle power changed by a notable share of the power that the work adds."""
         drift = max(self.idle_neighbours_watts) - min(self.idle_neighbours_watts)
-        added_watts = abs(self.net_joules) / self.seconds
-        return drift > max(IDLE_DRIFT_LIMIT * added_watts, 0.01 * self.idle_watts)
+        return exceeds_drift(drift, self.net_joules / self.seconds, self.idle_watts)
+
+
+def exceeds_drift(watts: float, added_watts: float, idle_watts: float) -> bool:
+    return bool(watts > max(IDLE_DRIFT_LIMIT * abs(added_watts), 0.01 * idle_watts))
 
 
 def judge(net: Interval) -> str:

@@ -40,12 +40,14 @@ class Measured:
     # Or "estimated" from a measurement of another case, or NOT_MEASURABLE or NOT_RUN.
     status: str = "measured"
     missing_because: str = ""
+    scope: str = ""
 
     @classmethod
     def of(cls, row: Record, column: str, label: str = "") -> "Measured":
         ends = (row.get(f"{column}{end}", math.nan) for end in ("_low", "_high"))
         exact = f"{column}_low" not in row
-        return cls(row["subject"], label, Interval(row[column], *ends), exact, row.get("flags", ""))
+        marks = {name: row.get(name, "") for name in ("flags", "scope")}
+        return cls(row["subject"], label, Interval(row[column], *ends), exact, **marks)
 
     @classmethod
     def missing(cls, error: NoResultError) -> "Measured":

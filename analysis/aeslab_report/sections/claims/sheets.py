@@ -125,7 +125,8 @@ def as_table(sheet: Sheet, results: Results) -> Table:
             if (result := own[row]).missing_because:
                 reasons.append(result.missing_because)
             else:
-                place = (f"{host} ({result.status})", result.label)
+                basis = ", ".join(filter(None, (result.status, result.scope)))
+                place = (f"{host} ({basis})", result.label)
                 lines.setdefault(place, {})[sheet.column(row)] = _text(result)
     columns = list(dict.fromkeys(map(sheet.column, published)))
     labels = 2 if sheet.label else 1

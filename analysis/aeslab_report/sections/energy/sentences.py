@@ -96,6 +96,8 @@ def saving_sentence(saving: Row) -> str:
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
+    # Page one sets the hosts' figures in one column.
+    scopes_differ = len(set(study.rows("energy", source="measured").get("scope", ()))) > 1
     for host, rows in by_host(study["energy"]):
         row = headline_row(study, rows)
         trusted = row["verdict"] == ABOVE_IDLE and not (row["simulated"] or row["emulated"])
@@ -103,10 +105,15 @@ def findings(study: Dataset) -> Iterator[Finding]:
         mark = " (simulated)" if row["simulated"] else ""
         verdict = row["verdict"]
         if verdict in (ABOVE_IDLE, NO_INTERVAL):
-            verdict = f"{value_text(row, 'net_j_per_gb')} J/GB{mark}"
+            scope = f" ({row['scope']})" if scopes_differ else ""
+            verdict = f"{value_text(row, 'net_j_per_gb')} J/GB{scope}{mark}"
         sentence = _cost_sentence(row) + _flagged(row)
         costs = tuple(
-            EnergyCost(each["subject"], workload_name(each), interval_of(each, "net_j_per_gb"))
+            EnergyCost(
+                each["subject"],
+                f"{workload_name(each)} ({basis(each)})",
+                interval_of(each, "net_j_per_gb"),
+            )
             for each in records(where(rows, source="measured", simulated=False))
         )
         yield Finding(host, "energy", "Energy", status, verdict, sentence, energy_costs=costs)

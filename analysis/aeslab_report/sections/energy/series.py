@@ -1,15 +1,16 @@
 """Gathers what each meter of each host observed, and pairs its work with the idle around it."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, records, where
+from aeslab_report.dataset import Dataset, Record, Row, records, where
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.dataset.throttling import throttling_states
-from aeslab_report.stats.energy import FOREIGN_CPUS_LIMIT, Trial
+from aeslab_report.stats.energy import FOREIGN_CPUS_LIMIT, Trial, exceeds_drift
 from aeslab_runs.meter_log import Attachment, read_attachment
 from aeslab_runs.throttling import THROTTLED
 
@@ -21,6 +22,7 @@ FLAG_NAMES = {
     "power-source": "the power source changed",
     "never-moved": "the sensor's value never moved",
     "slow-sensor": "the sensor updated too seldom for the settling time",
+    "averaging": "the battery's reading was still catching up with the load",
     "spoiled": "a window was spoiled",
 }
 
@@ -42,6 +44,22 @@ class Series:
     @property
     def measured(self) -> bool:
         return self.meter != "none"
+
+    @functools.cached_property
+    def is_averaging(self) -> bool:
+        """Some batteries report a mean over minutes, which still moves late in a window."""
+        if self.scope != "system" or self.trace.empty:
+            return False
+        times, watts = (self.trace[name].astype(float) for name in ("unix_seconds", "watts"))
+        is_work = self.windows["subject"] != ""
+        climbs = []
+        for window in records(self.windows[is_work]):
+            share = (times - window["start_unix_seconds"]) / window["seconds"]
+            early, late = (watts[share.between(start, start + 0.5)].mean() for start in (0, 0.5))
+            climbs.append(late - early)
+        power = self.windows["joules"] / self.windows["seconds"]
+        idle = power[~is_work].mean()
+        return exceeds_drift(abs(pd.Series(climbs).median()), power[is_work].mean() - idle, idle)
 
     def labels(self) -> Record:
         return {
@@ -72,7 +90,7 @@ def _series_of(study: Dataset, host: Host) -> Iterator[Series]:
     windows["throttling"] = throttling_states(windows, windows["throttle_events"])
     attachment = read_attachment(host.run)
     if first["meter"] != "external":
-        meter = first["meter"], first["scope"], first["description"]
+        meter = first["meter"], _scope(first), first["description"]
         simulated = bool(setup["simulated"].any())
         update_seconds = setup["seen_update_seconds"].astype(float).max()
         yield Series(host, *meter, windows, trace, simulated, update_seconds)
@@ -81,6 +99,13 @@ def _series_of(study: Dataset, host: Host) -> Iterator[Series]:
         yield Series(host, "none", "", why, windows[windows["subject"] != ""], nothing)
     if attachment is not None:
         yield _logged_series(host, windows, attachment)
+
+
+def _scope(setup: Row) -> str:
+    """Early runs gave these two meters the scopes of others, which cover something else."""
+    if setup["meter"] == "pmic":
+        return "pmic-rails"
+    return "package+dram" if "hwmon power_meter" in setup["description"] else str(setup["scope"])
 
 
 def _logged_series(host: Host, windows: pd.DataFrame, log: Attachment) -> Series:
@@ -151,6 +176,7 @@ def _flags(series: Series, window: Record, neighbours: list[Record]) -> list[str
         "never-moved": len(unchanged) == len(windows) or any(each["fault"] for each in unchanged),
         # A fast counter is seen to change only as often as it is polled.
         "slow-sensor": series.seen_update_seconds > max(settling, 0.5),
+        "averaging": series.is_averaging,
         "spoiled": any(each["fault"] for each in windows),
     }
     return [flag for flag, is_raised in raised.items() if is_raised]
