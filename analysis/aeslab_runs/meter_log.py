@@ -1,12 +1,15 @@
 """An external meter's log, attached to a run after it has ended."""
 
+import codecs
 import dataclasses
 import gzip
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
-from aeslab_runs.files import write_atomically
+from aeslab_runs.files import atomic_file, write_atomically
 from aeslab_runs.reader import Run, read_typed
 from aeslab_runs.schema import DamagedFileError
 
@@ -49,11 +52,12 @@ def attachment_file(run_folder: Path) -> Path:
     return run_folder / FOLDER / ATTACHMENT_FILE
 
 
-def write_attachment(run_folder: Path, attachment: Attachment, log_text: str) -> None:
+def write_attachment(run_folder: Path, attachment: Attachment, log: TextIO) -> None:
     """The log itself is kept too, so that the run can be checked without it. Raises OSError."""
     file = attachment_file(run_folder)
     file.parent.mkdir(exist_ok=True)
-    write_atomically(file.with_name(LOG_FILE), gzip.compress(log_text.encode(), 1, mtime=0))
+    with atomic_file(file.with_name(LOG_FILE)) as raw, gzip.GzipFile("", "wb", 1, raw, 0) as packed:
+        shutil.copyfileobj(log, codecs.getwriter("utf-8")(packed))
     write_atomically(file, f"{json.dumps(dataclasses.asdict(attachment))}\n".encode())
 
 

@@ -1,7 +1,9 @@
 """Errors that reach the user as one line, and the exit statuses that go with them."""
 
 import difflib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 
@@ -20,7 +22,7 @@ class AeslabError(Exception):
 
 
 class CrashError(AeslabError):
-    """A program that we depend on died, so there is no verdict."""
+    """A program that we depend on died, or memory ran out, so there is no verdict."""
 
     status = ExitStatus.CRASHED
 
@@ -48,3 +50,14 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
         return InputError(f"{message}; did you mean {' or '.join(nearest)}?")
     more = ", ..." if len(names) > 16 else ""
     return InputError(f"{message}; choose from {', '.join(names[:16])}{more}")
+
+
+@contextmanager
+def naming_memory(name: object) -> Iterator[None]:
+    """Says which file was being read, if memory runs out."""
+    try:
+        yield
+    except MemoryError as error:
+        # The frames hold whatever filled the memory, and the message needs some.
+        traceback.clear_frames(error.__traceback__)
+        raise CrashError(f"out of memory while reading {name}") from None

@@ -13,6 +13,7 @@ from support.forked import run_forked
 ROOT = Path(__file__).parents[2]
 AESLAB = (sys.executable, "-m", "aeslab")
 STORED_RUN = ROOT / "tests/compatibility/run-v1"
+SAMPLES = ROOT / "tests/samples"
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "MPL", "MATPLOTLIB", "HOME")
 
 

@@ -2,28 +2,33 @@
 
 import argparse
 import json
+import re
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TextIO, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from aeslab.cli.options import number_between, say
-from aeslab.errors import ExitStatus, InputError
+from aeslab.errors import ExitStatus, InputError, naming_memory
 from aeslab.meters.base import Scope
 from aeslab.meters.logs import MAX_BYTES, LogOptions, MeterLog, parse_log
 from aeslab.meters.logs.attach import Schedule, line_up
 from aeslab.meters.logs.numbers import DECIMAL_MARKS
+from aeslab.meters.logs.series import MEANINGS
 from aeslab.meters.logs.times import as_text
 from aeslab.meters.logs.units import Quantity
-from aeslab.textfile import read_text
+from aeslab.textfile import open_text
 from aeslab_runs import read_run
 from aeslab_runs.meter_log import attachment_file, write_attachment
 
 EXAMPLE = (
     "aeslab meter-log usb-meter.csv\n"
     "aeslab meter-log readings.txt --time t:s --power p:mW\n"
+    "aeslab meter-log history.csv --power state:W --device sensor.plug_power\n"
+    "aeslab meter-log current-only.csv --voltage 5V\n"
     "aeslab meter-log usb-meter.csv --attach my-run"
 )
 _DOUBTFUL_CORRELATION = 0.5
+_MAX_VOLTS = 1000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +39,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
         reading.add_argument(
             f"--{quantity}",
             metavar="COLUMN[:UNIT]",
-            help=f"the {quantity} column, by its name or its number from 1",
+            help=f"the {quantity} column, by its name or its number from 1"
+            + ("; or a fixed supply, such as 5V" if quantity == "voltage" else ""),
         )
+    reading.add_argument(
+        "--readings",
+        choices=MEANINGS,
+        help="; ".join(f"{name}: {meaning}" for name, meaning in MEANINGS.items()),
+    )
+    reading.add_argument(
+        "--device", metavar="[COLUMN=]NAME", help="whose rows to read, in a log of several devices"
+    )
+    reading.add_argument(
+        "--interval",
+        type=number_between(1e-9, 1e6),
+        metavar="SECONDS",
+        help="the time from row to row, for a log with no times",
+    )
+    reading.add_argument(
+        "--missing",
+        action="append",
+        metavar="TEXT",
+        help="a cell that means no reading, such as -1; may be repeated",
+    )
     reading.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark")
     reading.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="for 01/02/26")
     reading.add_argument(
@@ -74,23 +100,43 @@ def run(arguments: argparse.Namespace) -> int:
     for_attaching = arguments.offset is not None or arguments.scope or arguments.replace
     if for_attaching and arguments.attach is None:
         raise InputError("--offset, --scope and --replace need --attach RUN")
+    name = "stdin" if arguments.file == "-" else arguments.file
+    with naming_memory(name), open_text(arguments.file, MAX_BYTES) as file:
+        log = parse_log(name, file, _options(arguments))
+        if arguments.attach is None:
+            log.check_whole()
+            result = _summary(log)
+        else:
+            result = _summary(log) | _attach(log, file, arguments)
+    for warning in log.warnings:
+        say(f"warning: {warning}")
+    print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
+    return ExitStatus.DONE
+
+
+def _options(arguments: argparse.Namespace) -> LogOptions:
     named = {quantity: getattr(arguments, quantity) for quantity in get_args(Quantity)}
-    options = LogOptions(
+    if arguments.interval and arguments.time:
+        raise InputError("give either --time or --interval")
+    volts = None
+    # A whole number alone is a column's.
+    if fixed := re.fullmatch(r"(?i)(\d*[.,]\d+|\d+(?= ?m?v)) ?(mv|v|)", arguments.voltage or ""):
+        volts = float(fixed[1].replace(",", ".")) / (1000 if fixed[2].lower() == "mv" else 1)
+        if not 0 < volts <= _MAX_VOLTS:
+            raise InputError(f"a fixed --voltage is above 0 and at most {_MAX_VOLTS:,} V")
+        del named["voltage"]
+    return LogOptions(
         {quantity: text for quantity, text in named.items() if text is not None},
         DECIMAL_MARKS.get(arguments.decimal),
         arguments.date_order,
         arguments.timezone,
         arguments.max_gap,
+        arguments.readings,
+        arguments.device,
+        arguments.interval,
+        volts,
+        arguments.missing or (),
     )
-    text = read_text(arguments.file, MAX_BYTES)
-    log = parse_log("stdin" if arguments.file == "-" else arguments.file, text, options)
-    if arguments.attach is None:
-        log.check_whole()
-        result = _summary(log)
-    else:
-        result = _summary(log) | _attach(log, text, arguments)
-    print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
-    return ExitStatus.DONE
 
 
 def _summary(log: MeterLog) -> dict[str, Any]:
@@ -106,17 +152,23 @@ def _summary(log: MeterLog) -> dict[str, Any]:
         "start": as_text(log.seconds[0], log.clock),
         "end": as_text(log.seconds[-1], log.clock),
         "columns": log.columns,
+        "readings": log.readings,
+        "checked_against": log.checks,
+        "rows_left_out": sum(log.left_out.values()),
+        "left_out": log.left_out,
+        "warnings": log.warnings,
     }
 
 
-def _attach(log: MeterLog, text: str, arguments: argparse.Namespace) -> dict[str, Any]:
+def _attach(log: MeterLog, file: TextIO, arguments: argparse.Namespace) -> dict[str, Any]:
     folder = arguments.attach
     schedule = Schedule.of(read_run(folder))
     if attachment_file(folder).exists() and not arguments.replace:
         raise InputError(f"{folder} already has a meter log: add --replace to use this one")
     scope = arguments.scope or "wall"
     attachment = line_up(log, schedule, arguments.offset, arguments.timezone, scope)
-    write_attachment(folder, attachment, text)
+    file.seek(0)
+    write_attachment(folder, attachment, file)
     if attachment.correlation < _DOUBTFUL_CORRELATION:
         say("warning: power hardly follows the load at this offset; check the clocks.")
     return {
@@ -132,6 +184,12 @@ def _attach(log: MeterLog, text: str, arguments: argparse.Namespace) -> dict[str
 def _as_text(result: dict[str, Any]) -> str:
     columns = ", ".join(f"{quantity} = {name!r}" for quantity, name in result["columns"].items())
     lines = [f"{result['rows']:,} readings from {result['start']} to {result['end']} ({columns})"]
+    checks = ", ".join(map(repr, result["checked_against"]))
+    lines.append(
+        f"Read as {MEANINGS[result['readings']]}" + (checks and f", in agreement with {checks}")
+    )
+    for reason, rows in result["left_out"].items():
+        lines.append(f"Left out {rows:,} {'row' if rows == 1 else 'rows'} {reason}")
     if result["joules"] is not None:
         lines.insert(
             0,

@@ -1,67 +1,37 @@
 """Reads an external meter's log, as people and their loggers save it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import tzinfo
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TextIO
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from aeslab.errors import InputError
-from aeslab.meters.logs import times
-from aeslab.meters.logs.columns import Layout, find_layout
-from aeslab.meters.logs.numbers import CellError, Floats, decimal_mark, to_numbers
-from aeslab.meters.logs.sheet import Sheet, find_sheet, is_value
-from aeslab.meters.logs.times import Clock, as_text
+from aeslab.meters.logs.columns import Layout, Way
+from aeslab.meters.logs.options import LogOptions as LogOptions
+from aeslab.meters.logs.readings import choose_readings
+from aeslab.meters.logs.series import Series, Span, integrate
+from aeslab.meters.logs.sheet import Column, find_sheet
+from aeslab.meters.logs.table import Table
+from aeslab.meters.logs.times import YEAR_2200, Clock, as_text
 from aeslab.meters.logs.units import Quantity
 
 MAX_BYTES = 250_000_000
-
-_GAP_STEPS = 3.5
-_MIN_GAP_SECONDS = 1.0
 _LARGEST_VALUE = 1e13
-_MAX_TRAILING_ROWS = 20
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class LogOptions:
-    """What settles an ambiguous log. `columns` has COLUMN[:UNIT] for any quantity."""
-
-    columns: Mapping[Quantity, str] = field(default_factory=dict)
-    decimal_mark: str | None = None
-    date_order: str | None = None
-    zone: tzinfo | None = None
-    max_gap_seconds: float | None = None
-
-
-@dataclass(frozen=True)
-class MeterLog:
-    """`seconds` rise strictly. `joules` are cumulative; `watts` is None for a log of energy.
-
-    `resets` are the steps over which a log of energy went backwards.
-    """
+class MeterLog(Series):
+    """`checks` are the other columns that agree with it. `left_out` counts rows by reason."""
 
     name: str
     clock: Clock
-    columns: dict[str, str]
+    columns: dict[Quantity, str]
     rows: int
-    seconds: Floats
-    joules: Floats
-    watts: Floats | None
-    step_seconds: float
-    gaps: list[Span]
-    resets: list[Span]
-
-    def joules_until(self, moments: ArrayLike) -> Floats:
-        """Exact for power that runs straight from one reading to the next."""
-        at = np.clip(np.asarray(moments, dtype=float), self.seconds[0], self.seconds[-1])
-        if self.watts is None:
-            return np.asarray(np.interp(at, self.seconds, self.joules))
-        before = np.searchsorted(self.seconds, at, side="right") - 1
-        mean_watts = (self.watts[before] + np.interp(at, self.seconds, self.watts)) / 2
-        return np.asarray(self.joules[before] + mean_watts * (at - self.seconds[before]))
+    left_out: dict[str, int]
+    checks: list[str]
+    warnings: list[str]
 
     def describe(self, spans: Sequence[Span]) -> str:
         texts = [f"{as_text(a, self.clock)} to {as_text(b, self.clock)}" for a, b in spans[:4]]
@@ -69,123 +39,94 @@ class MeterLog:
 
     def check_whole(self) -> None:
         if self.gaps:
+            hint = "; if rows are written only on a change, add --readings held"
             raise InputError(
                 f"{self.name} has a gap: no readings from {self.describe(self.gaps)};"
-                " to bridge it, raise --max-gap"
+                f" to bridge it, raise --max-gap{hint if self.readings == 'sampled' else ''}"
             )
         if self.resets:
             raise InputError(
-                f"{self.name}: energy goes backwards from {self.describe(self.resets)}"
+                f"{self.name}: energy goes backwards from {self.describe(self.resets)};"
+                " if each row has its own energy, add --readings interval-end or interval-start"
             )
 
 
-def parse_log(name: str, text: str, options: LogOptions) -> MeterLog:
-    sheet = find_sheet(name, text)
-    layout = find_layout(sheet, options.columns)
-    lines, cells = _data_cells(sheet, layout)
-    try:
-        seconds, clock, values = _convert(sheet, layout, cells, options)
-    except CellError as error:
-        raise InputError(f"{name}, line {lines[error.row]}: {error}") from error
-    known = ~np.isnan(seconds + values)
-    line_of, seconds, values = np.array(lines)[known], seconds[known], values[known]
-    moments, where, counts = np.unique(seconds, return_inverse=True, return_counts=True)
-    if moments.size < 2:
+def parse_log(name: str, text: str | TextIO, options: LogOptions) -> MeterLog:
+    by_position = any(each.partition(":")[0].isdigit() for each in options.columns.values())
+    sheet = find_sheet(name, io.StringIO(text) if isinstance(text, str) else text, by_position)
+    options = options.for_log(sheet.head)
+    layout = Layout(sheet, options)
+    with np.errstate(all="ignore"):
+        table = Table(sheet, layout, options)
+        _check_values(table, layout.ways)
+        if (table.seconds[1:] < table.seconds[:-1]).any():
+            _sort(table, options.max_gap_seconds)
+        readings, checks, warnings = choose_readings(name, table, layout.ways, options)
+        values, is_energy = table.values[0], "energy" in layout.ways[0]
+        series = integrate(table.seconds, values, is_energy, readings, options.max_gap_seconds)
+    if series is None:
         raise InputError(f"{name} needs readings at two different times or more")
-    if (huge := np.maximum(abs(seconds), abs(values)) > _LARGEST_VALUE).any():
-        raise InputError(f"{name}, line {line_of[huge][0]}: the number is impossibly large")
-    steps = np.diff(moments)
-    # The lower median, so that of two steps a long one is still seen as a gap.
-    step = float(np.quantile(steps, 0.5, method="lower"))
-    gap = options.max_gap_seconds or max(_GAP_STEPS * step, _MIN_GAP_SECONDS)
-    _check_no_restart(name, line_of, seconds, gap, clock)
-    is_energy = "energy" in layout.readings
-    if not is_energy:
-        values = _as_drawn(name, line_of, values)
-    means = np.bincount(where, values) / counts
-    gained = np.diff(means) if is_energy else (means[:-1] + means[1:]) / 2 * steps
-    if not (gained > 0).any():
+    if series.joules[-1] <= 0:
         raise InputError(f"{name} shows no energy being used: its readings never moved from rest")
+    if layout.time and "time" not in options.columns:
+        warnings += _doubts_about(layout.time, series)
+    unread = int(np.isnan(values).sum())
+    table.left_out["with no reading"] += unread
+    table.left_out["whose interval has no start"] = int(readings == "interval-end")
+    named = {"time": layout.time, **layout.ways[0]}
+    columns = {quantity: column.name for quantity, column in named.items() if column}
     return MeterLog(
+        **vars(series),
         name=name,
-        clock=clock,
-        columns={"time": layout.time.name} | {k: c.name for k, c in layout.readings.items()},
-        rows=seconds.size,
-        seconds=moments,
-        joules=np.concatenate([[0.0], np.cumsum(np.maximum(gained, 0) if is_energy else gained)]),
-        watts=None if is_energy else means,
-        step_seconds=step,
-        gaps=_spans(moments, np.flatnonzero(steps > gap)),
-        resets=_spans(moments, np.flatnonzero(gained < 0)) if is_energy else [],
+        clock=table.clock,
+        columns=columns,
+        rows=values.size - unread,
+        left_out=+table.left_out,
+        checks=checks,
+        warnings=warnings,
     )
 
 
-def _spans(moments: Floats, steps: Sequence[int] | np.ndarray) -> list[Span]:
-    return [(float(moments[step]), float(moments[step + 1])) for step in steps]
+def _doubts_about(time: Column, series: Series) -> Iterator[str]:
+    """Monsoon's library, for one, writes seconds under Time(ms)."""
+    is_brief = np.ptp(series.seconds) < 1 or series.step_seconds < 5e-6
+    if (is_brief and 0 < time.unit.scale < 1) or series.seconds[0] > YEAR_2200:
+        option = f"--time {time.place + 1}:{'s' if is_brief else 'ms'}"
+        yield f"{time.name!r} gives unlikely times; if its unit is wrong, add {option}"
 
 
-def _data_cells(sheet: Sheet, layout: Layout) -> tuple[list[int], list[list[str]]]:
-    """The time first. Empty rows, repeated headers and totals at the foot are left out."""
-    wanted = [layout.time, *layout.readings.values(), *filter(None, [layout.date])]
-    lines, cells = sheet.columns([column.index for column in wanted])
-    unwanted = ("", layout.time.name)
-    rows = [row for row, cell in enumerate(cells[0]) if cell.strip() not in unwanted]
-    for _ in range(_MAX_TRAILING_ROWS):
-        if rows and not is_value(cells[0][rows[-1]].strip()):
-            rows.pop()
-    if len(rows) < 2:
-        raise InputError(f"{sheet.name} needs readings at two different times or more")
-    if len(rows) < len(lines):
-        lines, cells = [lines[row] for row in rows], [[c[row] for row in rows] for c in cells]
-    if layout.date:
-        cells[0] = [f"{day} {time}" for day, time in zip(cells.pop(), cells[0], strict=True)]
-    return lines, cells
+def _check_values(table: Table, ways: list[Way]) -> None:
+    for own in (table.seconds, table.values[0]):
+        if (huge := (own > _LARGEST_VALUE) | (own < -_LARGEST_VALUE)).any():
+            where, _ = table.locate(int(huge.argmax()))
+            raise InputError(f"{where}: the number is impossibly large")
+    for watts in (own for own, way in zip(table.values, ways, strict=True) if "energy" not in way):
+        # A meter plugged in backwards counts down.
+        if np.nansum(watts) < 0 and (watts < 0).sum() >= (watts > 0).sum():
+            watts *= -1
+    values = table.values[0]
+    # Noise around zero is not a change of direction, but a lone -1 is no noise.
+    noise = 0.01 * np.nanmax(values, initial=0)
+    backwards = values < (-noise if ((values >= 0) & (values < noise)).any() else 0)
+    if "energy" not in ways[0] and backwards.any():
+        where, _ = table.locate(int(backwards.argmax()))
+        raise InputError(f"{where}: the power changes sign; to skip that reading, use --missing")
 
 
-def _convert(
-    sheet: Sheet, layout: Layout, cells: list[list[str]], options: LogOptions
-) -> tuple[Floats, Clock, Floats]:
-    """Seconds, what they count from, and the watts or joules."""
-    time = layout.time
-    readings = [
-        (quantity, column.scale or 1.0, own)
-        for (quantity, column), own in zip(layout.readings.items(), cells[1:], strict=True)
-    ]
-    time_scale = None if ":" in cells[0][0] else time.scale
-    numeric = [*readings, ("time", time_scale, cells[0])] if time_scale else readings
-    mark = options.decimal_mark or decimal_mark(sheet.name, sheet.separator, numeric)
-    values = np.ones(len(cells[0]))
-    with np.errstate(over="ignore"):
-        for quantity, scale, own in readings:
-            values *= to_numbers(own, mark, quantity, scale)
-    if time_scale:
-        counted = to_numbers(cells[0], mark, "time", time_scale)
-        return *times.from_numbers(counted, time_scale, options.zone), values
-    last_unit = time.scale or (1.0 if "mm:ss" in time.name.lower() else None)
-    return *times.from_clock_times(cells[0], options.zone, options.date_order, last_unit), values
-
-
-def _check_no_restart(
-    name: str, lines: np.ndarray, seconds: Floats, gap: float, clock: Clock
-) -> None:
+def _sort(table: Table, max_gap: float | None) -> None:
     """Rows out of order are sorted, but two stretches of the same times cannot both be right."""
+    seconds = table.seconds
+    gap = max_gap or max(3.5 * float(np.median(np.diff(np.unique(seconds)))), 1)
     jumps = np.flatnonzero(np.diff(seconds) < -gap) + 1
-    if jumps.size > 0.1 * seconds.size:
-        return
-    stretches = np.split(seconds, jumps)
+    stretches = np.split(seconds, jumps if jumps.size <= 0.1 * seconds.size else [])
     for jump, before, after in zip(jumps, stretches, stretches[1:], strict=False):
         if min(before.max(), after.max()) - max(before.min(), after.min()) > gap:
+            where, _ = table.locate(int(jump))
             raise InputError(
-                f"{name}, line {lines[jump]}: time goes back from"
-                f" {as_text(seconds[jump - 1], clock)} to {as_text(seconds[jump], clock)}, as when"
-                " a logger restarts or a clock is set; split the log there"
+                f"{where}: time goes back from {as_text(before[-1], table.clock)} to"
+                f" {as_text(after[0], table.clock)}, as when a logger restarts or a clock is set;"
+                " split the log there or, if it has several devices, add --device COLUMN=NAME"
             )
-
-
-def _as_drawn(name: str, lines: np.ndarray, watts: Floats) -> Floats:
-    """A meter plugged in backwards counts down. Noise around zero is not a change of direction."""
-    if watts.sum() < 0:
-        watts = -watts
-    if (backwards := watts < -0.01 * watts.max()).any():
-        raise InputError(f"{name}, line {lines[backwards][0]}: the power changes sign")
-    return watts
+    order = np.argsort(seconds, kind="stable")
+    for own in (seconds, *table.values):
+        own[:] = own[order]

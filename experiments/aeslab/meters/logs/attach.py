@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from aeslab.errors import InputError
-from aeslab.meters.logs import MeterLog, Span
+from aeslab.meters.logs import MeterLog
 from aeslab.meters.logs.numbers import Floats
+from aeslab.meters.logs.series import Span
 from aeslab.meters.logs.times import DAY_SECONDS
 from aeslab_runs import Run
 from aeslab_runs.meter_log import Attachment, LoggedWindow
@@ -55,9 +56,11 @@ def line_up(
 ) -> Attachment:
     """`offset` is how far the log's clock is ahead of the host's; None means find it."""
     shortest = float(np.diff(schedule.windows).min())
-    if log.step_seconds > shortest:
+    # A log that is written on each change shows its meter's pace only where changes come fast.
+    step = float(np.diff(log.seconds).min()) if log.readings == "held" else log.step_seconds
+    if step > shortest:
         raise InputError(
-            f"{log.name} has a reading every {log.step_seconds:g} s, and the run has windows of"
+            f"{log.name} has a reading every {step:g} s, and the run has windows of"
             f" {shortest:.2g} s: run again with a longer energy.window_seconds"
         )
     _check_resolution(log, shortest)
@@ -71,12 +74,12 @@ def line_up(
         usable &= (windows[:, 1] <= start) | (windows[:, 0] >= end)
     first = max(schedule.phases.min() + shift, log.seconds[0])
     last = min(schedule.phases.max() + shift, log.seconds[-1])
-    count = min(_MAX_TRACE_POINTS, math.ceil((last - first) / max(0.1, log.step_seconds / 2)))
+    count = min(_MAX_TRACE_POINTS, math.ceil((last - first) / max(0.1, step / 2)))
     edges = np.linspace(first, last, count + 1)
     return Attachment(
         file_name=Path(log.name).name,
         scope=scope,
-        step_seconds=log.step_seconds,
+        step_seconds=step,
         offset_seconds=round(shift - nominal, 3),
         offset_found=offset is None,
         correlation=_correlation(joules / np.diff(windows).ravel(), schedule.threads > 0),
@@ -92,7 +95,7 @@ def line_up(
 def _check_resolution(log: MeterLog, window_seconds: float) -> None:
     """An energy counter that often stands still between readings shows the size of its tick."""
     gained = np.diff(log.joules)
-    if log.watts is not None or np.mean(gained == 0) < 0.1:
+    if "energy" not in log.columns or np.mean(gained == 0) < 0.1:
         return
     tick = float(gained[gained > 0].min())
     needed = _MIN_TICKS_IN_A_WINDOW * tick * float(np.ptp(log.seconds)) / log.joules[-1]

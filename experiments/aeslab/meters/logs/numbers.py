@@ -2,40 +2,32 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aeslab.errors import InputError
-from aeslab.meters.logs.units import Quantity, unit_named
+from aeslab.meters.logs.sheet import NO_READING, Column, Row, Sheet
+from aeslab.meters.logs.units import Unit, unit_named
 
 Floats = NDArray[np.float64]
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
-_NO_READING = re.compile(r"|-+|–|nan|n/?a|#n/a|null|none|unavailable|unknown", re.I)
+UNREADABLE = math.inf
+# What instruments send for no reading: SCPI's over range and NaN, and a register of all ones.
+_SENTINELS = (9.9e37, -9.9e37, 9.91e37, -9999, 2**32 - 1)
 _WITH_UNIT = re.compile(r"(.*?)\s?([^\W\d]+)")
 _SPACING = str.maketrans("−", "-", " \u00a0\u202f\u2009'’")
 
 
-class CellError(ValueError):
-    """`row` is the cell's place in its column."""
-
-    def __init__(self, row: int, problem: str) -> None:
-        super().__init__(problem)
-        self.row = row
-
-
-def decimal_mark(
-    name: str, separator: str, columns: Sequence[tuple[Quantity, float, Sequence[str]]]
-) -> str:
-    """One mark holds for the whole file. Each column comes with its quantity and unit's scale."""
+def decimal_mark(sheet: Sheet, rows: Sequence[Row], columns: Sequence[Column]) -> str:
+    """One mark holds for the whole file. Empty if these cells do not show it."""
     doubtful = ""
-    for quantity, scale, cells in columns:
-        text = "\n".join(cells)
-        for mark, other in (",.", ".,"):
-            if mark not in text:
-                continue
+    for place, _, _, (quantity, scale) in columns:
+        text = "\n".join(cells := [row[place] for row in rows])
+        for mark, other in (pair for pair in (",.", ".,") if pair[0] in text):
             if re.search(rf"\d[{mark}]\d{{3}}[{mark}]\d{{3}}", text):
                 return other
             not_thousands = rf"[{mark}](?!\d{{3}}(?!\d))\d|(?<![\d.,])0[{mark}]|\d{{4}}[{mark}]"
@@ -44,51 +36,38 @@ def decimal_mark(
             is_small = scale >= 1 and (quantity in ("voltage", "current") or mark == ".")
             if re.search(not_thousands, text) or (is_small and other not in text):
                 return mark
-            if mark == "," or separator != ",":
+            if mark == "," or sheet.separator != ",":
                 doubtful = next(cell for cell in cells if mark in cell)
     if doubtful:
         raise InputError(
-            f"{name}: {doubtful.strip()[:20]!r} could have thousands or decimals:"
+            f"{sheet.name}: {doubtful.strip()[:20]!r} could have thousands or decimals:"
             " say which mark is the decimal one with --decimal point or --decimal comma"
         )
-    return "."
+    return ""
 
 
-def to_numbers(cells: Sequence[str], mark: str, quantity: Quantity, scale: float) -> Floats:
-    """In the quantity's base unit, with NaN where a reading is missing. Raises CellError."""
-    text = "\n".join(cells)
-    grouping = "," if mark == "." else "."
-    if grouping not in text and "_" not in text:
-        try:
-            values = np.array(text.replace(mark, ".").split("\n"), dtype=float)
-            if not np.isinf(values).any():
-                return np.asarray(values * scale)
-        except ValueError:
-            pass
-    known: dict[str, float] = {}
-    for row, cell in enumerate(cells):
-        if cell not in known:
-            try:
-                known[cell] = _number(cell.strip(), mark, grouping, quantity, scale)
-            except ValueError:
-                raise CellError(row, f"{cell.strip()[:40]!r} is not a {quantity} reading") from None
-    return np.array([known[cell] for cell in cells])
+def to_numbers(rows: Sequence[Row], column: Column, mark: str, missing: Collection[str]) -> Floats:
+    """In the quantity's base unit, with NaN for no reading and UNREADABLE for other text."""
+    cells = [row[column.place] for row in rows]
+    try:
+        if mark == "," or missing or "_" in "".join(cells):
+            raise ValueError("these cells need more than float()")
+        values = np.array(cells, dtype=float)
+    except ValueError:
+        known = {c: _number(c.strip(), mark or ".", column.unit, missing) for c in set(cells)}
+        values = np.array([known[cell] for cell in cells])
+    is_sentinel = np.isin(values, _SENTINELS) & (column.unit.quantity != "time")
+    return np.where(is_sentinel, math.nan, values * column.unit.scale)
 
 
-def _number(cell: str, mark: str, grouping: str, quantity: Quantity, scale: float) -> float:
-    if _NO_READING.fullmatch(cell):
+def _number(cell: str, mark: str, unit: Unit, missing: Collection[str]) -> float:
+    if cell.lower() in NO_READING or cell in missing:
         return math.nan
-    if match := _WITH_UNIT.fullmatch(cell):
-        unit = unit_named(match[2])
-        if unit is None or unit.quantity != quantity:
-            raise ValueError(cell)
-        cell, scale = match[1], unit.scale
-    cell = cell.translate(_SPACING)
-    if grouping in cell and not re.fullmatch(
-        rf"[-+]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d*)?", cell
-    ):
-        raise ValueError(cell)
-    value = float(cell.replace(grouping, "").replace(mark, "."))
-    if not math.isfinite(value) or "_" in cell:
-        raise ValueError(cell)
-    return value * scale
+    cell, own = (m[1], unit_named(m[2])) if (m := _WITH_UNIT.fullmatch(cell)) else (cell, unit)
+    cell, grouping = cell.translate(_SPACING), "," if mark == "." else "."
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d*)?", cell):
+        cell = cell.replace(grouping, "")
+    with suppress(ValueError):
+        if own and own.quantity == unit.quantity and grouping not in cell and "_" not in cell:
+            return float(cell.replace(mark, ".")) * own.scale / unit.scale
+    return UNREADABLE

@@ -1,141 +1,154 @@
 """Turns a log's times into seconds."""
 
-import functools
 import math
 import re
+import time
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import partial
 from typing import Literal
 
 import numpy as np
+from dateutil import parser
 
 from aeslab.errors import InputError
-from aeslab.meters.logs.numbers import CellError, Floats
+from aeslab.meters.logs.numbers import UNREADABLE, Floats, to_numbers
+from aeslab.meters.logs.options import LogOptions
+from aeslab.meters.logs.sheet import Column, Row
 
 # What zero means: the Unix epoch, some midnight, or whenever the logger started.
 Clock = Literal["absolute", "time-of-day", "elapsed"]
 
 DAY_SECONDS = 86_400
-_EPOCH = date(1970, 1, 1)
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
-_YEAR_2001, _YEAR_2200 = 978_307_200, 7_258_118_400
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+YEAR_2001, YEAR_2200 = 978_307_200, 7_258_118_400
+_HOUR_SPAN = 4096
 _MOMENT = re.compile(
-    r"\s*'?(?:(.*?),?[\sT_]+)??(\d{1,5}):([0-5]\d)(?::([0-5]\d|60))?(?:[.,:](\d+))?"
-    r"\s*([ap]\.?m\.?)?\s*(z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)?\s*",
-    re.I,
+    r"\s*'?(.*?[\sT_])??(\d{1,5}):([0-5]?\d)(?::([0-5]?\d|60))?(?:[.,:](\d+))?(?!\d)(.*)"
 )
 
 
-def from_numbers(seconds: Floats, scale: float, zone: tzinfo | None) -> tuple[Floats, Clock]:
-    if np.nanmin(seconds) > _YEAR_2001 and np.nanmax(seconds) < _YEAR_2200:
-        if scale != DAY_SECONDS:
-            return seconds, "absolute"
-        shift = (_EPOCH - _SPREADSHEET_EPOCH).days * DAY_SECONDS
-        return _from_local(seconds - shift, zone), "absolute"
-    return seconds, "elapsed"
+class Times:
+    """dateutil is slow, so it reads each hour of a clock once; dates are settled at the end."""
 
-
-def from_clock_times(
-    cells: Sequence[str], zone: tzinfo | None, date_order: str | None, last_unit: float | None
-) -> tuple[Floats, Clock]:
-    """`last_unit` is what the 30 in a bare 12:30 counts, in seconds. Raises CellError."""
-    seconds, offsets, dates = [], [], []
-    for row, cell in enumerate(cells):
-        if (match := _MOMENT.fullmatch(cell[:80])) is None:
-            raise CellError(row, f"{cell.strip()[:40]!r} is not a time")
-        day, hours, minutes, whole, fraction, half, offset = match.groups()
-        value = _hours(int(hours), half) * 3600 + int(minutes) * 60 + int(whole or 0)
-        if whole is None and not (day or half):
-            if not (fraction or last_unit):
-                raise CellError(
-                    row,
-                    f"{cell.strip()!r} could end in minutes or in seconds:"
-                    " add --time COLUMN:min or --time COLUMN:s",
-                )
-            value //= 1 if last_unit == 60 else 60
-        seconds.append(value + float(f"0.{fraction}") if fraction else value)
-        offsets.append(_offset_seconds(offset) if offset else math.nan)
-        dates.append(day or "")
-    of_day, offset_of = np.array(seconds, dtype=float), np.array(offsets)
-    days = _days(dates, date_order) if any(dates) else None
-    if days is None:
-        return np.unwrap(of_day, period=DAY_SECONDS), "time-of-day"
-    shown = of_day + DAY_SECONDS * np.array([days[text] for text in dates], dtype=float)
-    return np.where(np.isnan(offset_of), _from_local(shown, zone), shown - offset_of), "absolute"
-
-
-def _hours(hours: int, half: str | None) -> int:
-    return hours if half is None else hours % 12 + 12 * (half[0] in "pP")
-
-
-@functools.lru_cache(maxsize=64)
-def _offset_seconds(text: str) -> float:
-    match = re.search(r"([-+])(\d\d?):?(\d\d)?$", text)
-    if match is None:
-        return 0.0
-    return (int(match[2]) * 3600 + int(match[3] or 0) * 60) * (-1 if match[1] == "-" else 1)
-
-
-def _from_local(shown: Floats, zone: tzinfo | None) -> Floats:
-    """From what a wall clock showed. No zone means this machine's."""
-    hours, where = np.unique(np.nan_to_num(shown) // 3600, return_inverse=True)
-    start = datetime(1970, 1, 1)
-    true = [(start + timedelta(hours=hour)).replace(tzinfo=zone).timestamp() for hour in hours]
-    shifted: Floats = shown + (np.array(true) - hours * 3600)[where]
-    return shifted
-
-
-def _days(texts: Sequence[str], order: str | None) -> dict[str, int] | None:
-    """Days since the epoch. None for one date that reads both ways: it changes no duration."""
-    distinct = list(dict.fromkeys(texts))
-    readings, unreadable = [], distinct[0]
-    for each in [order] if order else ["dmy", "mdy"]:
-        try:
-            days = {}
-            for unreadable in distinct:
-                days[unreadable] = (_date(unreadable, each, order is None) - _EPOCH).days
-            readings.append(days)
-        except (ValueError, OverflowError):
-            continue
-    if not readings:
-        raise CellError(texts.index(unreadable), f"{unreadable[:40]!r} is not a date")
-    if readings[0] == readings[-1]:
-        return readings[0]
-    if len(distinct) == 1:
-        return None
-    unbroken = [days for days in readings if np.ptp(list(days.values())) < len(days)]
-    if len(unbroken) != 1:
-        raise InputError(
-            f"{distinct[0]!r} could have the day or the month first:"
-            " add --date-order dmy or --date-order mdy"
+    def __init__(self, column: Column | None, date: Column | None, options: LogOptions) -> None:
+        self._columns, self._options = [each for each in (date, column) if each], options
+        self._is_clock = column is not None and any(":" in cell for cell in column.cells[:3])
+        self.numeric = [] if self._is_clock else self._columns
+        heading = " ".join(each.name for each in self._columns)
+        self._scale = 1 if "mm:ss" in heading.lower() else column.unit.scale if column else 0
+        self._stated_zone = "".join(
+            re.findall(r"(?i)(?<![a-z])(?:utc|gmt)(?:[-+][\d:]+)?", heading)[:1]
         )
-    return unbroken[0]
+        self._hours: dict[tuple[str, str, str], float] = {}
+        self._starts: list[list[float]] = []
 
+    def parse(self, rows: Sequence[Row], mark: str) -> Floats:
+        if not self._is_clock:
+            return (
+                to_numbers(rows, self.numeric[0], mark, ()) if self.numeric else np.zeros(len(rows))
+            )
+        cells = zip(*([row[column.place] for row in rows] for column in self._columns), strict=True)
+        return np.array([self._code(" ".join(each)) for each in cells])
 
-def _date(text: str, order: str, is_guess: bool) -> date:
-    numbers = re.findall(r"\d+", text)
-    words = [word[:3] for word in re.findall(r"[a-z]{3,}", text.lower())]
-    if months := [_MONTHS.index(word) + 1 for word in words if word in _MONTHS]:
-        day, year = numbers[::-1] if numbers and len(numbers[0]) == 4 else numbers
-        month = str(months[0])
-    elif (numbers and len(numbers[0]) == 4) or order == "ymd":
-        year, month, day = numbers
-    elif order == "dmy" or (is_guess and "." in text):
-        day, month, year = numbers
-    else:
-        month, day, year = numbers
-    whole_year = int(year) + 2000 * (len(year) <= 2)
-    if not 1970 <= whole_year < 2200:
-        raise ValueError(text)
-    return date(whole_year, int(month), int(day))
+    def settle(self, parsed: Floats) -> tuple[Floats, Clock]:
+        if self._options.interval_seconds or not parsed.size:
+            return np.arange(parsed.size, dtype=float) * (
+                self._options.interval_seconds or 1.0
+            ), "elapsed"
+        if self._is_clock:
+            return self._settle_dates(parsed)
+        if not YEAR_2001 < parsed.min() <= parsed.max() < YEAR_2200:
+            return parsed, "elapsed"
+        if self._scale == DAY_SECONDS:
+            hours, where = np.unique(parsed // 3600, return_inverse=True)
+            start = datetime(1899, 12, 30, tzinfo=self._options.zone)  # A spreadsheet's day 0.
+            starts = [(start + timedelta(hours=hour)).timestamp() for hour in hours]
+            parsed = parsed % 3600 + np.array(starts)[where]
+        return parsed, "absolute"
+
+    def why_unreadable(self, row: Row) -> str:
+        text = " ".join(row[column.place].strip() for column in self._columns)[:80]
+        day = (match[1] or "").strip() if (match := _MOMENT.fullmatch(text)) else ""
+        return f"{day!r} is not a date" if day else f"{text[:40]!r} is not a time"
+
+    def _code(self, cell: str) -> float:
+        """The number of the hour, and the seconds within it."""
+        if not (match := _MOMENT.fullmatch(cell[:80])):
+            return UNREADABLE
+        day, hour, minute, second, fraction, rest = match.groups("")
+        if not (second or day or rest.strip() or self._scale == 60):
+            if not (fraction or self._scale):
+                raise InputError(
+                    f"{cell.strip()!r} could end in minutes or in seconds:"
+                    " add --time COLUMN:min or --time COLUMN:s"
+                )
+            hour, minute, second = str(int(hour) // 60), str(int(hour) % 60), minute
+        if (key := (day, hour, rest)) not in self._hours:
+            self._hours[key] = UNREADABLE
+            with suppress(ValueError, OverflowError):
+                self._starts.append(self._start_of(day.strip(" T_,\t"), int(hour), rest.strip()))
+                self._hours[key] = (len(self._starts) - 1) * _HOUR_SPAN
+        return self._hours[key] + int(minute) * 60 + float(f"0{second}.{fraction}")
+
+    def _start_of(self, day: str, hour: int, rest: str) -> list[float]:
+        """Unix seconds with the day first and with the month first, and seconds since midnight."""
+        if not (day or rest):
+            return [math.nan, math.nan, 3600 * hour]
+        if not (self._options.zone or re.search(r"(?i)[-+z]", rest)):
+            rest += f" {self._stated_zone.upper()}"
+        # dateutil knows English names only, and takes GMT+2 for two hours behind.
+        text = re.sub(r"([A-Za-z]{3})[^\W\d]+|[^ -~]", r"\1 ", day)
+        text += f" {hour}:00 " + re.sub(r"(?i)(utc|gmt)(?=[-+])|\.", "", rest)
+        order = (
+            "ymd"
+            if re.match(r"\D*\d{4}", day)
+            else self._options.date_order or "dmy" * ("." in day)
+        )
+        parse = partial(
+            parser.parse, text, tzinfos=self._zone, fuzzy=True, yearfirst=order == "ymd"
+        )
+        moments = [parse(dayfirst=(order or each) == "dmy") for each in ("dmy", "mdy")]
+        if not 1970 <= moments[0].year < 2200:
+            raise ValueError(text)
+        is_dated = parse(default=datetime(2000, 1, 1)) == parse(default=datetime(2004, 3, 3))
+        return [*(m.timestamp() if is_dated else math.nan for m in moments), 3600 * moments[0].hour]
+
+    def _zone(self, name: str | None, offset: int | None) -> tzinfo | None:
+        if name and offset is None and not self._options.zone and name not in time.tzname:
+            raise InputError(f"{name!r} could be one of several time zones: add --timezone ZONE")
+        return self._options.zone if offset is None else timezone(timedelta(seconds=offset))
+
+    def _settle_dates(self, codes: Floats) -> tuple[Floats, Clock]:
+        hours = (codes // _HOUR_SPAN).astype(np.int32)
+        *orders, of_day = np.array(self._starts[: hours.max() + 1]).T
+        days = sorted(
+            {
+                day.strip()
+                for (day, _, _), code in self._hours.items()
+                if code <= hours.max() * _HOUR_SPAN
+            }
+        )
+        differ = not np.array_equal(orders[0], orders[1], equal_nan=True)
+        # One date that reads both ways changes no duration.
+        is_dated = not (np.isnan(orders).any() or (differ and len(days) == 1))
+        if differ and is_dated:
+            orders = [each for each in orders if np.ptp(each) < DAY_SECONDS * len(days)]
+            if len(orders) != 1:
+                raise InputError(
+                    f"{days[0]!r} could have the day or the month first:"
+                    " add --date-order dmy or --date-order mdy"
+                )
+        codes %= _HOUR_SPAN
+        codes += (orders[0] if is_dated else of_day)[hours]
+        if not is_dated:
+            codes[1:] -= np.cumsum(np.round(np.diff(codes) / DAY_SECONDS)) * DAY_SECONDS
+        return codes, "absolute" if is_dated else "time-of-day"
 
 
 def as_text(seconds: float, clock: Clock) -> str:
     if clock == "elapsed":
         return f"{round(seconds, 3):.12g} s"
     moment = datetime.fromtimestamp(round(seconds, 3), UTC)
-    precision = "milliseconds" if moment.microsecond else "seconds"
-    if clock == "time-of-day":
-        return moment.time().isoformat(precision)
-    return moment.isoformat("T", precision).replace("+00:00", "Z")
+    text = moment.isoformat("T", "milliseconds" if moment.microsecond else "seconds")[:-6]
+    return f"{text}Z" if clock == "absolute" else text.partition("T")[2]

@@ -9,9 +9,11 @@ Quantity = Literal["time", "power", "voltage", "current", "energy"]
 class Unit(NamedTuple):
     """`scale` turns a number into seconds, watts, volts, amps or joules."""
 
-    quantity: Quantity
+    quantity: Quantity | None
     scale: float
 
+
+NO_UNIT, CLOCK = Unit(None, 0), Unit("time", 0)  # A clock's times are such as 09:00:00.
 
 _SPELLINGS: dict[Quantity, dict[str, float]] = {
     "power": {"w watt watts вт": 1},
@@ -34,7 +36,7 @@ _UNITS = {
 } | {name: Unit("time", scale) for names, scale in _LONG_TIMES.items() for name in names.split()}
 
 _BRACKETED = re.compile(r"[(\[{<]([^)\]}>]*)[)\]}>]")
-_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})([mk]?(?:Wh|[WVA])|Ms|Watts|Volts|Amps|Seconds)$")
+_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})([mk]?(?:Wh|[WVA])|Ms|Volts|Amps|Seconds)$|Watts?$")
 
 
 def unit_named(text: str) -> Unit | None:
@@ -55,7 +57,9 @@ def unit_in_heading(heading: str) -> Unit | None:
         joined = unit_named(words[-2] + words[-1])
         if last.quantity == "time" and (joined or len(words[-2]) > 2):
             return joined
+    if len(words) > 2 and (prefixed := unit_named(words[-2] + words[-1])):
+        return prefixed
     camel = _CAMEL_CASE.search(bare)
     spelled_out = [word for word in words if len(word) > 3]
-    candidates = [words[-1], *(camel.groups() if camel else ()), *spelled_out]
+    candidates = [words[-1], camel[0] if camel else "", *spelled_out]
     return next(filter(None, map(unit_named, candidates)), None)

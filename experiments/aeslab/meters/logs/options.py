@@ -1,0 +1,48 @@
+"""What settles an ambiguous log: the user's options, and what is known of its logger."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from typing import Any
+
+from aeslab.meters.logs.series import Readings
+from aeslab.meters.logs.units import Quantity
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    """`columns` has COLUMN[:UNIT] for any quantity, and `device` is [COLUMN=]VALUE."""
+
+    columns: Mapping[Quantity, str] = field(default_factory=dict)
+    decimal_mark: str | None = None
+    date_order: str | None = None
+    zone: tzinfo | None = None
+    max_gap_seconds: float | None = None
+    readings: Readings | None = None
+    device: str | None = None
+    interval_seconds: float | None = None
+    supply_volts: float | None = None
+    missing: Collection[str] = ()
+    preferred: str | None = None
+    """A pattern for the column to take, of several."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By the end of a column's name, in lower case."""
+
+    def for_log(self, head: str) -> "LogOptions":
+        known = next((own for text, own in _LOGGERS.items() if re.search(text, head, re.I)), {})
+        return replace(self, **{k: v for k, v in known.items() if not getattr(self, k)})
+
+
+_LOGGERS: dict[str, dict[str, Any]] = {
+    r"\bPkg(Watt|.J)\b": {
+        "readings": "interval-end",
+        "preferred": "^Pkg",
+        "device": "-",
+    },  # turbostat
+    r"RAM \d+/\d+MB": {"preferred": "^(VDD_|POM_5V_|V)IN$", "date_order": "mdy"},  # tegrastats
+    r"\blast.?changed\b": {"readings": "held"},  # Home Assistant
+    r"Active.energy.Wh|total.act.energy": {"readings": "interval-start"},  # Shelly EM
+    r'"apower"': {"units": {"apower": "W", "aenergy.total": "Wh"}},  # Shelly plugs
+    r'"ENERGY": ?{': {"units": {"energy.power": "W", "energy.total": "kWh"}},  # Tasmota
+}
