@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_LINKS = 40 };
+
 static bool is_standard(const char *path) {
     return path == NULL || strcmp(path, "-") == 0;
 }
@@ -92,16 +94,54 @@ input input_copy(const input *in, bool in_memory, uint64_t limit) {
     return copy;
 }
 
-static bool is_output(const char *output_path, const struct stat *file) {
-    struct stat out;
-    int status = is_standard(output_path) ? fstat(STDOUT_FILENO, &out) : stat(output_path, &out);
-    return status == 0 && S_ISREG(out.st_mode) && out.st_dev == file->st_dev &&
-           out.st_ino == file->st_ino;
+static bool is_same_file(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-bool would_overwrite(const char *output_path, const char *path) {
-    struct stat file;
-    return stat(path, &file) == 0 && is_output(output_path, &file);
+static bool find_file(const char *path, int standard, struct stat *file) {
+    return (is_standard(path) ? fstat(standard, file) : stat(path, file)) == 0;
+}
+
+/* The open descriptor that a path such as /dev/fd/1 or /dev/stdout leads to, or else -1. */
+static int descriptor_behind(const char *path) {
+    char link[PATH_MAX], target[PATH_MAX];
+    struct stat file, held;
+    snprintf(link, sizeof link, "%s", path);
+    for (int depth = 0; depth < MAX_LINKS; depth++) {
+        ssize_t len = readlink(link, target, sizeof target - 1);
+        if (len < 0) {
+            break;
+        }
+        target[len] = '\0';
+        char *slash = strrchr(link, '/'), *name = slash == NULL ? link : slash + 1, *end;
+        int number = (int)strtol(name, &end, 10);
+        if (end != name && *end == '\0' && stat(link, &file) == 0 && fstat(number, &held) == 0 &&
+            is_same_file(&file, &held)) {
+            return number;
+        }
+        char *start = target[0] == '/' ? link : name;
+        snprintf(start, sizeof link - (size_t)(start - link), "%s", target);
+    }
+    return -1;
+}
+
+bool would_overwrite(const char *output_path, const char *input_path) {
+    struct stat out, in;
+    return find_file(output_path, STDOUT_FILENO, &out) && S_ISREG(out.st_mode) &&
+           find_file(input_path, STDIN_FILENO, &in) && is_same_file(&out, &in);
+}
+
+static bool is_held_open(const char *path) {
+    return is_standard(path) || descriptor_behind(path) >= 0;
+}
+
+bool share_one_stream(const char *input_path, const char *other_path) {
+    struct stat one, other;
+    if (!find_file(input_path, STDIN_FILENO, &one) ||
+        !find_file(other_path, STDIN_FILENO, &other) || !is_same_file(&one, &other)) {
+        return false;
+    }
+    return !S_ISREG(one.st_mode) || (is_held_open(input_path) && is_held_open(other_path));
 }
 
 /* Global, so that an exit or a signal can remove it. */
@@ -152,13 +192,13 @@ static mode_t new_file_permissions(void) {
     return 0666 & ~mask;
 }
 
-output output_open(const char *path, const input *in) {
+output output_open(const char *path) {
     struct stat info;
-    if (fstat(in->descriptor, &info) == 0 && is_output(path, &info)) {
-        refuse("the input and the output are the same file: %s", in->name);
-    }
-    if (is_standard(path) || strcmp(path, "/dev/stdout") == 0) {
-        return (output){STDOUT_FILENO, "standard output", NULL};
+    /* Opening it anew would lose its offset, and replacing it whatever it holds already. */
+    bool is_stdout = is_standard(path) || strcmp(path, "/dev/stdout") == 0; /* even with no /proc */
+    int descriptor = is_stdout ? STDOUT_FILENO : descriptor_behind(path);
+    if (descriptor >= 0) {
+        return (output){descriptor, descriptor == STDOUT_FILENO ? "standard output" : path, NULL};
     }
     output out = {-1, path, NULL};
     bool exists = stat(path, &info) == 0;

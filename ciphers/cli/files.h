@@ -32,13 +32,16 @@ typedef struct {
     char *final_path; /* if not null, the data goes to a temporary file until output_commit() */
 } output;
 
-/* Null and "-" are standard output. Refuses the file that `in` reads. One at a time. */
-output output_open(const char *path, const input *in);
+/* Null and "-" are standard output. One at a time. */
+output output_open(const char *path);
 void output_write(const output *out, const uint8_t *data, size_t len);
 void output_commit(output *out);
 
-/* Whether the two paths, the first as output_open() reads it, lead to one regular file. */
-bool would_overwrite(const char *output_path, const char *path);
+/* Whether the two lead to one regular file, however they are spelled. */
+bool would_overwrite(const char *output_path, const char *input_path);
+
+/* Whether reading one input would use up the other, as with "-" and /dev/stdin. */
+bool share_one_stream(const char *input_path, const char *other_path);
 
 /* False on failure, with the cause in errno. */
 bool write_all(int descriptor, const uint8_t *data, size_t len);

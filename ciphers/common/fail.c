@@ -9,12 +9,10 @@
 
 const char *program_name = "aestool";
 
-void fail(int exit_status, const char *format, ...) {
+__attribute__((format(printf, 1, 0))) static void print_line(const char *format,
+                                                             va_list arguments) {
     char line[8192];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
     /* A file name may hold a line break or an escape sequence. */
     for (char *c = line; *c != '\0'; c++) {
         if (iscntrl((unsigned char)*c)) {
@@ -22,12 +20,25 @@ void fail(int exit_status, const char *format, ...) {
         }
     }
     fprintf(stderr, "%s: %s\n", program_name, line);
+}
+
+void say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}
+
+void fail(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
     exit(exit_status);
 }
 
 void fail_with_status(int status) {
-    fail(status == AESLAB_BAD_TAG ? EXIT_CHECK_FAILED : EXIT_BAD_INPUT, "%s",
-         aeslab_strerror(status));
+    fail(exit_status_for(status), "%s", aeslab_strerror(status));
 }
 
 static void ignore(int number) {

@@ -9,10 +9,17 @@ extern const char *program_name;
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INCONCLUSIVE = 3 };
 
-/* Prints one line to stderr and exits. */
+/* Prints one line to stderr. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, and exits. */
 _Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #define refuse(...) fail(EXIT_BAD_INPUT, __VA_ARGS__)
+
+static inline int exit_status_for(int status) {
+    return status == AESLAB_BAD_TAG ? EXIT_CHECK_FAILED : EXIT_BAD_INPUT;
+}
 
 _Noreturn void fail_with_status(int status);
 

@@ -3,6 +3,7 @@
 #include "cipher_options.h"
 #include "fail.h"
 #include "files.h"
+#include "wrapping.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ typedef struct {
     message header; /* points to those three */
     uint8_t computed_tag[AESLAB_TAG];
     bool padded;
+    const char *wrapping; /* what the input seems to be, if not bare ciphertext */
     input in;
     output out;
 } crypt_job;
@@ -50,33 +52,40 @@ static void check_block_length(const crypt_job *job, uint64_t len) {
     if (len % AESLAB_BLOCK != 0 && encrypts(job)) {
         refuse("--no-pad needs a multiple of 16 bytes, but the input has %" PRIu64, len);
     }
+    if (len % AESLAB_BLOCK != 0 && job->wrapping != NULL) {
+        refuse("%s is not whole blocks, and %s", job->in.name, job->wrapping);
+    }
     if (len % AESLAB_BLOCK != 0 || (len == 0 && job->padded)) {
         refuse("the ciphertext is truncated: %" PRIu64 " bytes are not one or more 16-byte blocks",
                len);
     }
 }
 
+static void check_plaintext(const crypt_job *job, int status) {
+    if (status != AESLAB_OK && job->wrapping != NULL) {
+        fail(exit_status_for(status), "%s: %s %s", aeslab_strerror(status), job->in.name,
+             job->wrapping);
+    }
+    check(status);
+}
+
 /* The last block of a full chunk is held back, as it may be the padding. */
 static void crypt_in_one_pass(crypt_job *job) {
     size_t held = job->padded && !encrypts(job) ? AESLAB_BLOCK : 0;
-    size_t len = 0;
-    uint64_t total = 0;
+    size_t len = input_read(&job->in, job->buffer, CHUNK);
+    uint64_t total = len;
+    job->wrapping = encrypts(job) ? NULL : wrapping_of(job->buffer, len);
     if (job->in.regular) {
         check_block_length(job, job->in.len);
     }
     start_message(job);
-    for (;;) {
-        size_t count = input_read(&job->in, job->buffer + len, CHUNK);
-        total += count;
-        len += count;
-        if (count < CHUNK) {
-            break;
-        }
+    for (size_t count = len; count == CHUNK; total += count) {
         len -= held;
         crypt_buffer(job, len);
         output_write(&job->out, job->buffer, len);
         memcpy(job->buffer, job->buffer + len, held);
-        len = held;
+        count = input_read(&job->in, job->buffer + held, CHUNK);
+        len = held + count;
     }
     check_block_length(job, total);
     if (job->padded && encrypts(job)) {
@@ -84,7 +93,7 @@ static void crypt_in_one_pass(crypt_job *job) {
     }
     crypt_buffer(job, len);
     if (held > 0) {
-        check(aeslab_unpad(job->buffer, &len));
+        check_plaintext(job, aeslab_unpad(job->buffer, &len));
     }
     output_write(&job->out, job->buffer, len);
     if (job->mode->tag_len > 0) {
@@ -165,10 +174,13 @@ static void crypt_in_two_passes(crypt_job *job) {
         refuse("the ciphertext is truncated: it is shorter than its %zu-byte tag", tag_len);
     }
     if (!encrypts(job)) {
+        input_seek(&job->in, 0);
+        job->wrapping = wrapping_of(job->buffer, input_read(&job->in, job->buffer, CHUNK));
         input_seek(&job->in, job->in.len - tag_len);
         read_exactly(job, job->tag, tag_len);
     }
-    check(run_pass(job, encrypts(job) ? ABSORB : VERIFY) ? AESLAB_OK : AESLAB_BAD_TAG);
+    check_plaintext(job,
+                    run_pass(job, encrypts(job) ? ABSORB : VERIFY) ? AESLAB_OK : AESLAB_BAD_TAG);
     if (!run_pass(job, WRITE)) {
         input_changed(job);
     }
@@ -202,17 +214,17 @@ static void read_iv_and_aad(crypt_job *job, const options *given) {
 }
 
 /* Losing the key would lose everything that was encrypted with it. */
-static void protect_key_file(const options *given, const input *in) {
-    const char *path = option_text(given, "--key-file");
-    if (path == NULL) {
-        return;
+static void protect_inputs(const options *given, const input *in) {
+    const char *key = option_text(given, "--key-file");
+    const char *data = option_text(given, "-i"), *out = option_text(given, "-o");
+    if (key != NULL && share_one_stream(key, data)) {
+        refuse("the key and the data cannot both come from %s", in->name);
     }
-    bool is_standard_input = strcmp(path, "-") == 0;
-    if (is_standard_input && in->descriptor == STDIN_FILENO) {
-        refuse("the key and the data cannot both come from standard input");
+    if (key != NULL && would_overwrite(out, key)) {
+        refuse("the key file and the output are the same file: %s", out == NULL ? key : out);
     }
-    if (!is_standard_input && would_overwrite(option_text(given, "-o"), path)) {
-        refuse("the key file and the output are the same file: %s", path);
+    if (would_overwrite(out, data)) {
+        refuse("the input and the output are the same file: %s", in->name);
     }
 }
 
@@ -225,12 +237,12 @@ static int run(const options *given, aeslab_direction direction) {
     job->direction = direction;
     job->padded = !option_given(given, "--no-pad") && mode->block_len > 1;
     job->in = input_open(option_text(given, "-i"));
-    protect_key_file(given, &job->in);
+    protect_inputs(given, &job->in);
     size_t key_len = option_key(given, mode, job->buffer);
     check(mode->set_key(&job->state, &(key_spec){backend, direction, key_len, 0}, job->buffer));
     aeslab_wipe(job->buffer, AESLAB_MAX_KEY);
     read_iv_and_aad(job, given);
-    job->out = output_open(option_text(given, "-o"), &job->in);
+    job->out = output_open(option_text(given, "-o"));
     check_tagged_length(job);
     if (mode->tag_len == 0 || (mode->absorb == NULL && encrypts(job))) {
         crypt_in_one_pass(job);
@@ -239,6 +251,10 @@ static int run(const options *given, aeslab_direction direction) {
     }
     output_write(&job->out, job->tag, encrypts(job) ? mode->tag_len : 0);
     output_commit(&job->out);
+    /* Only a tag can show that it was ciphertext after all. */
+    if (job->wrapping != NULL && mode->tag_len == 0) {
+        say("warning: the result may be garbage, since %s %s", job->in.name, job->wrapping);
+    }
     return 0;
 }
 

@@ -22,6 +22,7 @@
 /* Not function-like, since a cipher has a member of this name too. */
 #define open sandbox_open
 #define stat(path, info) sandbox_stat(path, info)
+#define readlink(path, target, len) ((ssize_t)-1)
 #define access(path, mode) 0
 #define mkstemp(path) sandbox_scratch_file()
 #define memfd_create(name, flags) sandbox_scratch_file()
