@@ -148,7 +148,7 @@ def test_a_source_that_stops_is_an_error(run, random_file):
     message = run("--command", shlex.join(head), "--tests", 100, status=2)
     assert f"ended after 1,000,000 bytes, and these tests need {MONOBIT_BYTES:,}" in message
     dying = shlex.join(["sh", "-c", '"$@"; kill -9 $$', "sh", *head])
-    assert "killed by signal 9" in run("--command", dying, "--tests", 100, status=1)
+    assert "killed by signal 9" in run("--command", dying, "--tests", 100, status=4)
 
 
 def test_bad_input(run, tmp_path):

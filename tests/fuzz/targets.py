@@ -1,9 +1,12 @@
 """Each target gives any bytes to one reader, which must refuse them or return something sound."""
 
-import io
+import bz2
+import gzip
 import json
+import lzma
 import math
 import tempfile
+import zipfile
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -24,12 +27,12 @@ from aeslab.run.profile import (
     profile_from_json,
     profile_to_json,
 )
-from aeslab.sources.formats import Reader
 from aeslab.suites.speed.program import parse_rate
 from aeslab.textfile import read_text
 from aeslab_runs import RunFolderError, read_run
 from aeslab_runs.nist import TESTS
 from support import ROOT, STORED_RUN
+from support.bits import npy, reader_of, zipped
 
 
 @dataclass(frozen=True)
@@ -138,11 +141,19 @@ def check_survives_storing(loaded):
     assert profile_from_json(stored) == loaded
 
 
-@target("0110 1001\r\n" * 4, "00ff10a7\n" * 4, "0110".encode("utf-16"), bytes(range(128, 256)))
+@target(
+    *("0110 1001\r\n" * 4, "00ff10a7\n" * 4, "0110".encode("utf-16"), bytes(range(128, 256))),
+    *(",x\n0,255\n1,7 # note\n2,0\n3,90\n", "x = [0x1f, 0xa0]", "1.0e+00\n0.0e+00\n" * 8),
+    "type: d\ncount: 2\nnumbit: 32\n" + "4000000000\n7\n" * 4,
+    *(gzip.compress(b"0110" * 9, mtime=0), lzma.compress(b"0f" * 9), bz2.compress(bytes(99))),
+    zipped({zipfile.ZipInfo("a"): npy(np.eye(4, dtype=">i2"))}),
+    npy(np.eye(4, order="F")),
+)
 def bit_file(data):
-    whole = Reader("bits", io.BytesIO(data).read, "auto").read(len(data))
-    reader = Reader("bits", io.BytesIO(data).read, "auto")
-    assert b"".join(iter(lambda: reader.read(3), b"")) == whole
+    whole = reader_of(data).read(1 << 12)
+    reader = reader_of(data, most=7)
+    assert b"".join(reader.read(4) for _ in range(1 << 10)) == whole
+    assert reader_of(data, format="binary").read(len(data)) == data
 
 
 def _one_task():

@@ -161,7 +161,7 @@ def test_bad_usage_gets_one_line(data, arguments, message, monkeypatch):
 
 
 def test_a_producer_that_dies_is_an_error():
-    assert "exited with status 1" in refused("nist", "--command=false", status=1)
+    assert "exited with status 1" in refused("nist", "--command=false", status=4)
 
 
 def test_ctrl_c_leaves_no_child_and_no_file(tmp_path):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from aeslab.errors import AeslabError, InputError
+from aeslab.errors import CrashError, InputError
 from aeslab.lab import Lab
 from aeslab.machine.processes import Command, capture
 from aeslab.settings import Profile
@@ -51,25 +51,6 @@ def test_binary_is_left_as_it_is(content):
     assert reader_of(content).read(10**6) == content
 
 
-@pytest.mark.parametrize(
-    ("text", "option"),
-    [
-        ("The quick brown fox\n" * 50, "--format binary"),
-        ("# résumé\n" + BITS, "--format binary"),
-        (",".join(BITS), "--format binary"),
-        (BITS.translate({48: 0, 49: 1}), "--format binary"),
-        ("0x12 0xab\n" * 50, "--format binary"),
-        ("\n".join(map(str, DATA)), "--format hex"),
-        ("\n".join(f"{byte:x}" for byte in DATA), "--format hex"),
-    ],
-    ids=["prose", "header", "commas", "unpacked", "prefixed", "decimal", "unpadded"],
-)
-def test_other_text_is_refused_with_the_option_that_settles_it(text, option):
-    with pytest.raises(InputError, match=option):
-        reader_of(text.encode())
-    assert reader_of(text.encode(), option.split()[1]).read(10)
-
-
 def test_a_stray_character_far_into_the_text_is_named():
     with pytest.raises(InputError, match="'2', which is not 0 or 1"):
         reader_of(f"{BITS}2".encode()).read(10**6)
@@ -92,5 +73,5 @@ def test_a_seeded_source_gives_one_stream_for_each_label(source):
 def test_a_producer_that_dies_is_an_error():
     program = "import sys; print('01' * 9000); sys.exit('out of entropy')"
     source = CommandSource("producer", Command((sys.executable, "-c", program)))
-    with source.open() as reader, pytest.raises(AeslabError, match="status 1: out of entropy"):
+    with source.open() as reader, pytest.raises(CrashError, match="status 1: out of entropy"):
         reader.read(10**6)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 from aeslab.lab.tasks import PlanItem, Readiness, Running, S
 from aeslab.sources import Reader, Source
@@ -64,6 +64,8 @@ class Battery(ABC, Generic[S]):
     control_roles = ("good-control", "bad-control")
     control_seed: int | None = None
     """Replaces the run's seed for the controls."""
+    byte_order: Literal["big", "little"] = "big"
+    """In which it reads a word, so that numbers reach it as the numbers they are."""
 
     def check(self, settings: S) -> Readiness:
         return Readiness(True, "needs nothing beyond aeslab")

@@ -5,14 +5,18 @@ import re
 import shlex
 import shutil
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+import numpy as np
 
 from aeslab.batteries.base import Battery, Observed
-from aeslab.cli.options import add_jobs, add_seed
-from aeslab.errors import ExitStatus, InputError, UnavailableError
+from aeslab.cli.options import add_jobs, add_seed, integer_between
+from aeslab.errors import AeslabError, CrashError, ExitStatus, InputError, UnavailableError
 from aeslab.lab import Lab
 from aeslab.lab.tasks import S
 from aeslab.machine.processes import Command
@@ -21,7 +25,9 @@ from aeslab.run.profile import load_profile
 from aeslab.seeds import fresh_seed
 from aeslab.settings import Profile
 from aeslab.sources import CommandSource, FileSource, Source, StdinSource, SubjectSource
-from aeslab.sources.formats import Format
+from aeslab.sources.arrays import NUMERIC_KINDS
+from aeslab.sources.reading import Format, ReadOptions
+from aeslab.sources.words import MAX_WORD_BITS
 from aeslab.subjects import Pattern, distinct_ciphers
 from aeslab.suites.battery import PLAINTEXT
 from aeslab_report.names import cipher_of
@@ -48,7 +54,20 @@ def add_battery_options(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=get_args(Format),
         default="auto",
-        help="what a file or command holds: bytes, 0s and 1s, or hex (default: recognise it)",
+        help="what a file or command holds: raw bytes, or text of 0s and 1s, hex or decimal"
+        " numbers (default: recognise it)",
+    )
+    group.add_argument(
+        "--word-bits",
+        type=integer_between(1, MAX_WORD_BITS),
+        metavar="N",
+        help="how many bits each number holds (default: infer it, where that is certain)",
+    )
+    group.add_argument(
+        "--dtype",
+        type=_numeric_dtype,
+        metavar="TYPE",
+        help="the data is an array of this NumPy type with no header, such as int64 from tofile",
     )
     parser.add_argument(
         "--profile", metavar="NAME|FILE", help="take ciphers, settings and a seed from this profile"
@@ -62,8 +81,31 @@ def add_battery_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
+def _numeric_dtype(text: str) -> str:
+    with suppress(TypeError, ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        if np.dtype(text).kind in NUMERIC_KINDS:
+            return text
+    raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a NumPy type such as uint8 or '>i4'")
+
+
 def exit_status(verdict: str) -> int:
     return _STATUSES.get(verdict, ExitStatus.DONE)
+
+
+@contextmanager
+def before_verdict(arguments: argparse.Namespace) -> Iterator[None]:
+    """Status 1 means that the source failed, so nothing that goes wrong on the way may have it."""
+    try:
+        yield
+    except MemoryError:
+        name = arguments.file or arguments.command or arguments.subject or arguments.profile
+        raise CrashError(
+            f"out of memory while testing {'stdin' if name == '-' else name}"
+        ) from None
+    except AeslabError as error:
+        if error.status == ExitStatus.FAILED:
+            raise CrashError(str(error)) from error
+        raise
 
 
 class BatteryCommand:
@@ -86,7 +128,7 @@ class BatteryCommand:
         stored_seed = read_manifest(arguments.out).seed if self._resume else None
         seeds = (arguments.seed, stored_seed, profile.seed, fresh_seed())
         self.lab = Lab(profile, next(seed for seed in seeds if seed is not None))
-        self.source = self._choose_source()
+        self.source = self._choose_source(battery)
 
     def settings(self, **flags: Any) -> Any:
         """The profile's settings, with each flag that was given in place of its key."""
@@ -105,21 +147,28 @@ class BatteryCommand:
                 interrupt.add_note(f"finished {units} are kept; repeat the command with --resume")
             raise
 
-    def _choose_source(self) -> Source:
+    def _choose_source(self, battery: type[Battery[Any]]) -> Source:
         arguments = self._arguments
+        wanted = ReadOptions(
+            arguments.format, arguments.word_bits, arguments.dtype, battery.byte_order
+        )
+        for_numbers = "--word-bits" if wanted.word_bits else "--dtype" if wanted.dtype else None
         if arguments.file is None and arguments.command is None:
-            if arguments.format not in ("auto", "binary"):
-                raise InputError("--format is for a file or command; a subject's output is binary")
+            if for_numbers or wanted.format not in ("auto", "binary"):
+                option = for_numbers or "--format"
+                raise InputError(f"{option} is for a file or command; a subject's output is binary")
             name = self._only_subject() if arguments.subject is None else arguments.subject
             subject = self.lab.verified_subject(name)
             return SubjectSource(subject, arguments.input or PLAINTEXT, self.lab.seed)
         if arguments.input:
             raise InputError("--input says what a subject encrypts, so it needs --subject")
+        if for_numbers and wanted.format == "binary":
+            raise InputError(f"--format binary means the raw bytes, so it takes no {for_numbers}")
         if arguments.command is not None:
-            return CommandSource(arguments.command, _split(arguments.command), arguments.format)
+            return CommandSource(arguments.command, _split(arguments.command), wanted)
         if arguments.file == "-":
-            return StdinSource(arguments.format)
-        return FileSource(Path(arguments.file), arguments.format)
+            return StdinSource(wanted)
+        return FileSource(Path(arguments.file), wanted)
 
     def _only_subject(self) -> str:
         profile = self.lab.profile

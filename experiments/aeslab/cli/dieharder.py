@@ -12,7 +12,7 @@ from aeslab.batteries.dieharder.observations import ROWS
 from aeslab.batteries.dieharder.program import find_dieharder
 from aeslab.batteries.dieharder.shards import select_shards
 from aeslab.batteries.dieharder.slices import allot
-from aeslab.cli.battery import BatteryCommand, add_battery_options, exit_status
+from aeslab.cli.battery import BatteryCommand, add_battery_options, before_verdict, exit_status
 from aeslab_report import phrasing
 from aeslab_report.stats.dieharder import controls_fault, judge_by_role
 
@@ -40,13 +40,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    command = BatteryCommand(Dieharder, arguments)
-    settings = command.settings(
-        tests=arguments.tests, buffer=False if arguments.no_buffer else None
-    )
-    select_shards(settings.tests)  # A mistyped test is named even where dieharder is missing.
-    rows = command.run(Dieharder(), settings, arguments.jobs, "shards")(ROWS)
-    result = _describe(command, settings, rows)
+    with before_verdict(arguments):
+        command = BatteryCommand(Dieharder, arguments)
+        settings = command.settings(
+            tests=arguments.tests, buffer=False if arguments.no_buffer else None
+        )
+        select_shards(settings.tests)  # A mistyped test is named even where dieharder is missing.
+        rows = command.run(Dieharder(), settings, arguments.jobs, "shards")(ROWS)
+        result = _describe(command, settings, rows)
     print(json.dumps(result, indent=2) if arguments.json else "\n".join(_as_lines(result)))
     return exit_status(result["verdict"])
 
@@ -62,6 +63,9 @@ def _describe(
     ran, too_long = {row.shard for row in own.rows}, allot(shards, command.source.size_bytes)[1]
     return {
         "source": command.source.name,
+        "format": command.source.reading.format,
+        "read_as": command.source.reading.description,
+        "input_doubt": command.source.reading.doubt or None,
         "seed": command.lab.seed,
         "dieharder": program.version,
         "buffered": program.buffered,
@@ -85,7 +89,8 @@ def _describe(
 
 
 def _as_lines(result: dict[str, Any]) -> Iterator[str]:
-    yield f"Dieharder {result['dieharder']} on {result['source']}, seed {result['seed']}\n"
+    yield f"Dieharder {result['dieharder']} on {result['source']}, seed {result['seed']}"
+    yield f"The input was read as {result['read_as']}.\n"
     layout = "{:<7}{:<21}{:>5}{:>13}  {:<7}{:>13}{:>10}  {}"
     yield layout.format(
         "test", "name", "ntup", "dieharder p", "label", "calibrated p", "retest", "status"

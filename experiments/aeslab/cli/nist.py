@@ -20,12 +20,13 @@ from aeslab.batteries.nist.parameters import MAX_SEQUENCES
 from aeslab.batteries.nist.sequences import shortage
 from aeslab.batteries.nist.tester import PValues
 from aeslab.cli import nist_output as output
-from aeslab.cli.battery import BatteryCommand, add_battery_options, exit_status
+from aeslab.cli.battery import BatteryCommand, add_battery_options, before_verdict, exit_status
 from aeslab.cli.options import integer_between, say
 from aeslab.errors import AeslabError, InputError
 from aeslab.lab.tasks import PlanItem
 from aeslab.sources import Source
 from aeslab_report.stats.nist import judge
+from aeslab_report.stats.nist_stars import printable
 
 EXAMPLE = """aeslab nist random.bin --report finalAnalysisReport.txt
 aeslab nist --subject aes-256-cbc --sequences 800
@@ -109,9 +110,9 @@ class _CommandBattery(Nist):
 
 
 def run(arguments: argparse.Namespace) -> int:
-    command = BatteryCommand(Nist, arguments)
-    settings = _settings(command, arguments)
-    with ExitStack() as stack:
+    with before_verdict(arguments), ExitStack() as stack:
+        command = BatteryCommand(Nist, arguments)
+        settings = _settings(command, arguments)
         p_values, report = (
             stack.enter_context(output.output_file(path)) if path else None
             for path in (arguments.pvalues, arguments.report)
@@ -121,9 +122,9 @@ def run(arguments: argparse.Namespace) -> int:
         # A folder keeps no p-values, so they come only from testing the sample again.
         observed = command.run(battery, settings, 1, "samples", redo=bool(keep), quiet=True)
         seed = command.lab.seed if command.source.is_seeded else None
-        result = output.Result(command.source.name, seed, settings, observed)
+        result = output.Result(command.source, seed, settings, observed)
         if report:
-            report.write(result.final_report())
+            report(result.final_report())
     return _conclude(result, arguments)
 
 
@@ -144,6 +145,8 @@ def _conclude(result: output.Result, arguments: argparse.Namespace) -> int:
     lines = [json.dumps(result.as_json(), indent=2)] if arguments.json else result.as_lines()
     stdout_taken = output.STDOUT_NAMES & {arguments.pvalues, arguments.report}
     print(*lines, sep="\n", file=sys.stderr if stdout_taken else sys.stdout)
+    if doubt := result.reading.doubt:
+        say(f"warning: {printable(result.source)} {doubt}")
     if result.agreement and result.agreement.differing:
         message = f"assess and aeslab disagree, most of all on {result.agreement.worst_row}"
         if arguments.cross_check:

@@ -3,11 +3,11 @@
 import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -15,6 +15,8 @@ from aeslab.batteries.base import SUBJECT, Observed
 from aeslab.batteries.nist.battery import FIRST, RETEST, SAMPLES, TALLIES, Nist, NistSettings
 from aeslab.batteries.nist.tester import Agreement, PValues
 from aeslab.errors import InputError
+from aeslab.sources import Source
+from aeslab.sources.scratch import naming
 from aeslab_report.phrasing import counted, p_value
 from aeslab_report.stats import nist_stars as stars
 from aeslab_report.stats.nist import JudgedRow, Judgement, controls_hold, judge, overall
@@ -28,45 +30,54 @@ DETAILS = Table(
 )
 UNJUDGED = Table("nist_unjudged_tallies", TALLIES.columns)
 
+Write = Callable[[str], object]
+
 STDOUT_NAMES = {Path("-"), Path("/dev/stdout")}
 _MAX_ROWS_LISTED = 10
 _TABLE_LINE = "{:<24} {:>4}  {:>15}  {:>16}  {:>7}  {}"
 
 
 @contextmanager
-def output_file(path: Path) -> Iterator[IO[str]]:
+def output_file(path: Path) -> Iterator[Write]:
     """Appears whole or not at all. A pipe or device is written directly."""
     if path in STDOUT_NAMES:
-        yield sys.stdout
+        yield sys.stdout.write
         return
     direct = path.exists() and not path.is_file()
     target = path if direct else Path(os.path.realpath(path))
     opener: Any = open if direct else atomic_file
-    with ExitStack() as stack:
+    with naming(path), ExitStack() as stack:
         try:
             file = stack.enter_context(
                 opener(target, "w", encoding="utf-8", errors="backslashreplace")
             )
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
-        yield file
+
+        def write(text: str) -> None:
+            # Named at once, or the error would take the name of another file that is open.
+            with naming(path):
+                file.write(text)
+
+        yield write
 
 
 class PValueWriter:
     """As in sts-2.1.2, an excursion test with too few cycles is 0.000000. No true p-value is."""
 
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
+    def __init__(self, write: Write) -> None:
+        self._write = write
         self._sequence = 0
-        file.write("sequence,test,subtest,p_value\n")
+        write("sequence,test,subtest,p_value\n")
 
     def add(self, values: PValues) -> None:
         for line in values.tolist():
-            self._file.writelines(
+            rows = (
                 f"{self._sequence},{row.test},{row.subtest},{_printed(value)}\n"
                 for row, value in zip(ROWS, line, strict=True)
                 if not math.isnan(value) or row.test in EXCURSION_TESTS
             )
+            self._write("".join(rows))
             self._sequence += 1
 
 
@@ -85,8 +96,11 @@ def tallies_in(
 
 
 class Result:
-    def __init__(self, source: str, seed: int | None, settings: NistSettings, observed: Observed):
-        self.source, self.seed, self.settings, self._observed = source, seed, settings, observed
+    def __init__(
+        self, source: Source, seed: int | None, settings: NistSettings, observed: Observed
+    ):
+        self.source, self.reading = source.name, source.reading
+        self.seed, self.settings, self._observed = seed, settings, observed
         self.judgement = self._judge(SUBJECT)
         self._tallies = [row.tally for row in self.judgement.rows]
         self.controls = {role: self._judge(role).verdict for role in Nist.control_roles}
@@ -107,7 +121,10 @@ class Result:
 
     def final_report(self) -> str:
         rows = self._observed(TALLIES) + self._observed(UNJUDGED)
-        return stars.final_analysis_report(self.source, tallies_in(rows))
+        # For raw bytes and plain digits it stays, to the letter, what sts-2.1.2 writes.
+        description = self.reading.description
+        note = "" if description == self.reading.format else f" (read as {description})"
+        return stars.final_analysis_report(self.source + note, tallies_in(rows))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -115,6 +132,8 @@ class Result:
             "source": self.source,
             "seed": self.seed,
             "format": self.data_format,
+            "read_as": self.reading.description,
+            "input_doubt": self.reading.doubt or None,
             "engine": self.engine,
             "parameters": msgspec.to_builtins(self.settings.parameters),
             "sequences": self.settings.sequences,
@@ -127,7 +146,7 @@ class Result:
         }
 
     def as_lines(self) -> Iterator[str]:
-        origin = f"read as {self.data_format}" if self.seed is None else f"seed {self.seed}"
+        origin = f"read as {self.reading.description}" if self.seed is None else f"seed {self.seed}"
         yield f"NIST SP 800-22 on {stars.printable(self.source)} ({origin})"
         sequences = counted(self.settings.sequences, "sequence")
         yield f"{sequences} of {self.settings.parameters.bits:,} bits, engine: {self.engine}"

@@ -1,7 +1,7 @@
 """A run of one battery on one source, as `aeslab nist` and `aeslab dieharder` make it."""
 
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from aeslab.run.runner import Outcome, run_on_threads, run_tasks
 from aeslab.sources import Source
 from aeslab.sources.shared import SharedStream
 from aeslab.suites.battery import RETESTS, BatterySuite
-from aeslab_runs import RunWriter, Table, Task, read_run
+from aeslab_runs import Notice, RunWriter, Table, Task, read_run
 
 
 def run_battery(
@@ -42,8 +42,19 @@ def run_battery(
     plan_suite(adapter.suite, lab, plan)
     if not plan.tasks:
         raise UnavailableError(plan.skipped[0].reason, plan.skipped[0].remedy)
-    plan.tasks[0].params[FINGERPRINT] = source.fingerprint()
     with ExitStack() as stack:
+        # Opened first, since a pipe's format is part of what a resumed run must share.
+        reader = None if source.is_seeded else stack.enter_context(source.open())
+        fingerprint = plan.tasks[0].params[FINGERPRINT] = source.fingerprint()
+        if reader:
+            source.reading = reader.reading
+            plan.tasks[0].params[FINGERPRINT] = {
+                "read_as": reader.reading.description
+            } | fingerprint
+        if doubt := source.reading.doubt:
+            name = plan.tasks[0].params["subject"]
+            message = f"{name} was read as {source.reading.description}, but {doubt}."
+            plan.warnings.append(Notice("input-in-doubt", message, "Check how it was saved."))
         folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="aeslab-")))
         writer = stack.enter_context(RunWriter(folder))
         if resume:
@@ -62,13 +73,12 @@ def run_battery(
         if source.is_seeded:
             units.sort(key=lambda task: -task.expected_seconds if task in own else 0)
         adapter.stored = lambda table: _read_back(folder)(table)
+        if reader:
+            adapter.stream = SharedStream(reader, (task.id for task in units if task in own))
 
         def outcomes(_: Sequence[Task]) -> Generator[Outcome]:
-            with source.open() if retests else nullcontext() as reader:
-                if reader:
-                    adapter.stream = SharedStream(reader, (t.id for t in units if t in own))
-                for stage in (units, retests):
-                    yield from run_on_threads(lab, stage, display, jobs, adapter.suite)
+            for stage in (units, retests):
+                yield from run_on_threads(lab, stage, display, jobs, adapter.suite)
 
         with Display(units + retests, jobs, quiet) as display:
             display.warn(plan.warnings)

@@ -10,14 +10,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from aeslab.errors import AeslabError, InputError
+from aeslab.errors import CrashError, InputError
 from aeslab.lab import Lab
 from aeslab.machine.pipes import PIPE_BYTES, SILENCE_LIMIT_SECONDS, PipeReader, enlarge, started
 from aeslab.machine.processes import Command
 from aeslab.seeds import derive_bytes
 from aeslab.sources import control_stream
-from aeslab.sources.formats import Format
 from aeslab.sources.formats import Reader as Reader
+from aeslab.sources.formats import Wanted
+from aeslab.sources.reading import Reading
+from aeslab.sources.scratch import naming
 from aeslab.subjects import Pattern, Subject
 
 _FINGERPRINT_BYTES = 1 << 18
@@ -38,6 +40,8 @@ class Source(ABC):
     is_seeded = False
     binary_file: Path | None = None
     """A file that holds the data byte for byte, so that any part can be read directly."""
+    reading = Reading()
+    """How it is read. A pipe's is known only once it has been opened."""
 
     @property
     def size_bits(self) -> int | None:
@@ -62,7 +66,7 @@ class Source(ABC):
 
     @abstractmethod
     def open(self, *labels: str | int) -> AbstractContextManager[Reader]:
-        """A producer that dies is an AeslabError from `read`; one that just ends reads short."""
+        """A producer that dies is a CrashError; one that just ends reads short."""
 
 
 class SubjectSource(Source):
@@ -85,7 +89,7 @@ class SubjectSource(Source):
 
 
 class CommandSource(Source):
-    def __init__(self, name: str, command: Command, data_format: Format = "auto") -> None:
+    def __init__(self, name: str, command: Command, data_format: Wanted = "auto") -> None:
         self.name, self._command, self._format = name, command, data_format
 
     def open(self, *labels: str | int) -> AbstractContextManager[Reader]:
@@ -95,20 +99,20 @@ class CommandSource(Source):
 class StdinSource(Source):
     name = "stdin"
 
-    def __init__(self, data_format: Format = "auto") -> None:
+    def __init__(self, data_format: Wanted = "auto") -> None:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("nothing is piped to stdin")
         self._format = data_format
 
     def open(self, *labels: str | int) -> AbstractContextManager[Reader]:
-        pull = PipeReader(self.name, sys.stdin.fileno()).read
+        pull = PipeReader(self.name, sys.stdin.fileno()).read_some
         return nullcontext(Reader(self.name, pull, self._format))
 
 
 class FileSource(Source):
     """A file, or a device or named pipe, which has no size."""
 
-    def __init__(self, path: Path, data_format: Format = "auto") -> None:
+    def __init__(self, path: Path, data_format: Wanted = "auto") -> None:
         self.name, self._path, self._format = str(path), path, data_format
         try:
             self._status = path.stat()
@@ -116,16 +120,17 @@ class FileSource(Source):
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         if stat.S_ISDIR(self._status.st_mode):
             raise InputError(f"cannot read {path}: it is a folder")
-        if stat.S_ISREG(self._status.st_mode):
+        self._regular = path if stat.S_ISREG(self._status.st_mode) else None
+        if self._regular:
             with self.open() as reader:
-                self._format = reader.format
-            self.binary_file = path if self._format == "binary" else None
+                self.reading = reader.reading
+            self.binary_file = path if reader.is_verbatim else None
 
     @functools.cached_property
     def size_bits(self) -> int | None:
         if self.binary_file:
             return 8 * self._status.st_size
-        if not stat.S_ISREG(self._status.st_mode):
+        if not self._regular:
             return None
         with self.open() as reader:
             while reader.read(PIPE_BYTES):
@@ -139,7 +144,13 @@ class FileSource(Source):
         except OSError as error:
             raise InputError(f"cannot read {self._path}: {error.strerror}") from error
         with file:
-            yield Reader(self.name, PipeReader(self.name, file.fileno()).read, self._format)
+            pipe = PipeReader(self.name, file.fileno())
+
+            def pull(count: int) -> bytes:
+                with naming(self.name):
+                    return pipe.read_some(count)
+
+            yield Reader(self.name, pull, self._format, self._regular)
 
 
 class _GoodControl(Source):
@@ -173,15 +184,15 @@ def bad_control(lab: Lab, seed: int) -> Source:
 
 
 @contextmanager
-def _read_command(name: str, command: Command, data_format: Format) -> Iterator[Reader]:
+def _read_command(name: str, command: Command, data_format: Wanted) -> Iterator[Reader]:
     with started(command) as child:
         output = child.output(name)
         enlarge(output.descriptor)
 
         def pull(count: int) -> bytes:
-            data = output.read(count, SILENCE_LIMIT_SECONDS)
-            if len(data) < count and child.exit_status():
-                raise AeslabError(f"the source died: {child.ending()}")
+            data = output.read_some(count, SILENCE_LIMIT_SECONDS)
+            if not data and child.exit_status():
+                raise CrashError(f"the source died: {child.ending()}")
             return data
 
         yield Reader(name, pull, data_format)

@@ -12,6 +12,7 @@ from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
 from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
 from aeslab_report.sections.dieharder import figures
 from aeslab_report.sections.dieharder.analysis import analyse
+from aeslab_report.sections.inputs import how_read
 from aeslab_report.sections.printing import host_table, on_host
 from aeslab_report.stats import dieharder as verdicts
 from aeslab_report.style import look_of
@@ -49,9 +50,11 @@ def compose(study: Dataset) -> Iterator[Block]:
 
 def _method(study: Dataset) -> Method:
     versions = (host.run.manifest.tools.get("dieharder", "") for host in study.hosts.values())
+    reading = how_read(study, "dieharder")
+    fresh = "a cipher encrypts a repeated message, under a new key for each test"
     return Method(
-        f"The stock Dieharder {listed(filter(None, versions))} reads each source, and no byte is"
-        " tested twice: a cipher encrypts a repeated message, under a new key for each test."
+        f"{reading}The stock Dieharder {listed(filter(None, versions))} reads each source, and no"
+        f" byte is tested twice: {'each test has its own part of the input' if reading else fresh}."
         " Dieharder's final p-values lean towards 1, so its labels are shown but do not decide."
         " Instead, each row's first-level p-values get a Kolmogorov-Smirnov test that allows for"
         f" the test's own approximations. A row below {verdicts.SUSPECT_BELOW} is run again on"

@@ -11,6 +11,7 @@ from aeslab_report.dataset import Dataset, Record, by_host, records, where
 from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
 from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
+from aeslab_report.sections.inputs import how_read
 from aeslab_report.sections.nist.analysis import analyse
 from aeslab_report.sections.nist.figures import draw_p_values, draw_proportions
 from aeslab_report.sections.printing import host_table, on_host
@@ -28,7 +29,7 @@ _CONTROL_NOTES = {"good control": " (must pass)", "bad control": " (must fail)"}
 def compose(study: Dataset) -> Iterator[Block]:
     table = study["nist"]
     subjects = table[table["role"] == "subject"]
-    yield _method(table if subjects.empty else subjects)
+    yield _method(table if subjects.empty else subjects, how_read(study, "nist"))
     yield from _cautions(study, subjects)
     yield _verdict_table(study, table)
     yield from _retest_table(study)
@@ -41,7 +42,7 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield _table_by_test(study, host, drawn)
 
 
-def _method(rows: pd.DataFrame) -> Method:
+def _method(rows: pd.DataFrame, reading: str) -> Method:
     engines = {"aeslab": "aeslab’s own engine, which follows NIST’s sts-2.1.2"}
     checked = ""
     if compared := int(rows["cross_checked"].sum()):
@@ -49,14 +50,16 @@ def _method(rows: pd.DataFrame) -> Method:
             f" Its {compared:,} p-values were compared with those of aeslab’s own engine, and"
             f" {int(rows['cross_check_differing'].sum()):,} differed by more than 10⁻⁶."
         )
+    fresh = "on the data that follows" if reading else "under a fresh key"
+    data = f"{reading}It" if reading else "A repeated sentence is encrypted, and the ciphertext"
     return Method(
-        "A repeated sentence is encrypted, and the ciphertext is cut into sequences of"
+        f"{data} is cut into sequences of"
         f" {listed(f'{bits:,}' for bits in rows['bits'])} bits. The 15 tests give up to 188"
         " p-values for a sequence, one for each row of NIST’s report; they were computed by"
         f" {listed(engines.get(name, name) for name in rows['engine'])}.{checked} NIST stars a row"
         " if the share of p-values under 0.01 is out of bounds or they are uneven. With so many"
         " rows a perfect source often earns a star, so stars do not decide. The verdict weighs all"
-        " rows together, retests a suspect row under a fresh key, and fails a perfect source in at"
+        f" rows together, retests a suspect row {fresh}, and fails a perfect source in at"
         " most 0.2% of runs. It counts only if the generator PCG64-DXSM passes and ECB fails."
         " Passing shows no flaw of these kinds; it does not prove security."
     )

@@ -1,5 +1,6 @@
 """Dieharder as a battery: one unit for each shard."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -28,6 +29,7 @@ class DieharderSettings(SuiteSettings, frozen=True, kw_only=True):
 class Dieharder(Battery[DieharderSettings]):
     name = "dieharder"
     settings = DieharderSettings
+    byte_order = sys.byteorder
 
     def check(self, settings: DieharderSettings) -> Readiness:
         try:

@@ -1,7 +1,6 @@
 """Runs one shard on at most its budget of bytes, and says why if it stops early."""
 
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from aeslab.errors import AeslabError
 from aeslab.machine.pipes import bulk_pipe, bytes_read_by, started, use_batch_scheduling
 from aeslab.machine.processes import Command, check_not_stopping, describe_exit, spawn
 from aeslab.sources import Source
+from aeslab.sources.scratch import check_room, scratch_file
 
 Progress = Callable[[float], None]
 
@@ -115,7 +115,7 @@ def _started(
     """Starts dieharder on the pipe's read end, and yields a function that waits for it."""
     command = program.command(shard)
     with (
-        tempfile.TemporaryFile() as stdout,
+        scratch_file() as stdout,
         spawn(command, stdin=outlet, stdout=stdout, stderr=subprocess.PIPE) as child,
     ):
         outlet.close()
@@ -124,6 +124,7 @@ def _started(
         def finish(progress: Progress) -> Result:
             stderr = _wait(child, shard, progress)
             check_not_stopping()
+            check_room(stdout)
             if child.returncode:
                 raise AeslabError(describe_exit(command, child.returncode, stderr))
             stdout.seek(0)

@@ -14,6 +14,7 @@ from aeslab.batteries.dieharder.running import PIECE_BYTES, Result, is_constant,
 from aeslab.batteries.dieharder.shards import Shard
 from aeslab.errors import InputError
 from aeslab.sources import OutOfDataError, Source
+from aeslab.sources.scratch import scratch_file
 
 # A slice up to this size waits in a temporary file, so that the next shard can start beside it.
 # Longer ones belong to tests that read as fast as a pipe delivers.
@@ -65,7 +66,7 @@ def run_on_slice(
     """None once the stream has been seen stuck: reading on to the slice could take minutes."""
     assert trial.stream
     budget = wanted.shard.budget_bytes
-    with ExitStack() as turn, tempfile.TemporaryFile() as spool:
+    with ExitStack() as turn:
         if path := trial.source.binary_file:
             file = turn.enter_context(path.open("rb"))
             file.seek(wanted.start)
@@ -87,10 +88,11 @@ def run_on_slice(
         trial.stream.is_stuck = is_constant(first := next(rest))
         if trial.stream.is_stuck or not _can_spool(budget):
             return run(chain([first], rest))
-        spool.writelines(chain([first], rest))
-        turn.close()
-        spool.seek(0)
-        return run(iter(partial(spool.read, PIECE_BYTES), b""))
+        with scratch_file() as spool:
+            spool.writelines(chain([first], rest))
+            turn.close()
+            spool.seek(0)
+            return run(iter(partial(spool.read, PIECE_BYTES), b""))
 
 
 def _can_spool(size_bytes: int) -> bool:

@@ -17,6 +17,7 @@ from aeslab.batteries.nist.parameters import Parameters, largest_prime_factor, t
 from aeslab.batteries.nist.tester import PValues, Tester
 from aeslab.errors import AeslabError, InputError
 from aeslab.machine.processes import Command, capture, describe_exit
+from aeslab.sources.scratch import check_room, naming
 from aeslab_runs.nist import ROWS, TESTS, columns_of
 
 _RESULTS = Path("experiments/AlgorithmTesting")
@@ -78,10 +79,14 @@ class AssessTester(Tester):
             for test in TESTS:
                 (folder / _RESULTS / test).mkdir(parents=True)
             whole_words = (each.ljust(4 * math.ceil(bits / 32), b"\0") for each in sequences)
-            (folder / "input.bin").write_bytes(b"".join(whole_words))
+            with naming(folder / "input.bin"):
+                (folder / "input.bin").write_bytes(b"".join(whole_words))
             command = Command((str(self._build / "assess"), str(bits)))
             answers = dialogue(self.parameters, len(sequences)).encode()
             done = capture(command, timeout=_TIMEOUT_SECONDS, stdin=answers, check=False, cwd=name)
+            for path in folder.glob(f"{_RESULTS}/**/*.txt"):
+                with naming(path), path.open("r+b") as file:
+                    check_room(file)
             if done.returncode not in (0, 1):
                 said = done.stdout + done.stderr
                 raise AeslabError(describe_exit(command, done.returncode, said))

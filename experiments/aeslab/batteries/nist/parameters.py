@@ -9,7 +9,7 @@ from msgspec import Meta
 from aeslab.settings import Settings
 from aeslab_runs.nist import TESTS
 
-MAX_BITS = 1 << 24
+MIN_BITS, MAX_BITS = 100, 1 << 24
 MAX_SEQUENCES = 10**7
 _BITS_FOR_500_CYCLES = 1000
 
@@ -17,7 +17,7 @@ _BITS_FOR_500_CYCLES = 1000
 class Parameters(Settings, frozen=True, kw_only=True):
     """Lengths in bits, with the defaults of sts-2.1.2. The C code is safe only in these limits."""
 
-    bits: Annotated[int, Meta(ge=100, le=MAX_BITS)] = 1_000_000
+    bits: Annotated[int, Meta(ge=MIN_BITS, le=MAX_BITS)] = 1_000_000
     block_frequency: Annotated[int, Meta(ge=2, le=MAX_BITS)] = 128
     non_overlapping: Annotated[int, Meta(ge=2, le=16)] = 9
     overlapping: Annotated[int, Meta(ge=2, le=16)] = 9

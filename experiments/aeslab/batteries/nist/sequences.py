@@ -4,7 +4,7 @@ from collections.abc import Container, Generator, Iterator
 
 import numpy as np
 
-from aeslab.batteries.nist.parameters import Parameters
+from aeslab.batteries.nist.parameters import MIN_BITS, Parameters
 from aeslab.batteries.nist.tester import PValues, Tester
 from aeslab.machine.processes import thread_pool
 from aeslab.sources import OutOfDataError, Reader
@@ -43,9 +43,17 @@ def shortage(reader: Reader, held_bits: int, sequences: int, bits: int) -> OutOf
     as_text = {"bits": f" ({needed_bits:,} digits)", "hex": f" ({needed_bits // 4:,} digits)"}
     holding = f"ends after {held_bits // 8:,} bytes of data" if held_bits else "is empty"
     need = "1 sequence" if sequences == 1 else f"{sequences:,} sequences"
+    read_as = "" if reader.is_verbatim else f"; it was read as {reader.reading.description}"
+    usable_bits = held_bits - held_bits % reader.bits_taken_by(1)
+    remedy = ""
+    if held := held_bits // reader.bits_taken_by(bits):
+        remedy = f"; --sequences {held} tests what there is"
+    elif usable_bits >= MIN_BITS:
+        options = f"--bits {usable_bits}" + (" --sequences 1" if sequences > 1 else "")
+        remedy = f"; {options} tests what there is, with the tests that apply to so few bits"
     return OutOfDataError(
-        f"{reader.name} {holding}, but {needed_bytes:,} bytes{as_text.get(reader.format, '')}"
-        f" are needed for {need} of {bits:,} bits"
+        f"{reader.name} {holding}, but {needed_bytes:,} bytes"
+        f"{as_text.get(reader.format, '')} are needed for {need} of {bits:,} bits{read_as}{remedy}"
     )
 
 

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from aeslab.batteries.nist.library import library
 from aeslab.batteries.nist.parameters import Parameters, templates
 from aeslab.batteries.nist.spectral import SpectralTest, plan_for
-from aeslab.errors import AeslabError
 from aeslab.machine.processes import check_not_stopping
 from aeslab_runs.nist import ROWS, columns_of
 
@@ -83,4 +82,4 @@ class Tester:
             results.ctypes.data,
         )
         if status:
-            raise AeslabError("the NIST tests ran out of memory")
+            raise MemoryError("the NIST tests ran out of memory")
