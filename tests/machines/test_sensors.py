@@ -71,6 +71,7 @@ def test_each_machine_has_its_meter_and_scope(recorded, name, changes, asked, sc
         ("laptop", f"{RAPL}/intel-rapl:0/name = !EAGAIN", "rapl"),
         ("laptop", f"{RAPL}/intel-rapl:0/energy_uj = !EAGAIN", "rapl"),
         ("laptop", f"{BATTERY}/status = !EAGAIN", "battery"),
+        ("laptop", f"{BATTERY}/type = !EAGAIN", "battery"),
         (None, f"{GRACE}!EAGAIN", "auto"),
     ],
 )
@@ -216,6 +217,7 @@ def test_powerstat_is_refused_while_only_the_packages_are_open(laptop_with_power
         # The battery updates just after powerstat has read it.
         ([6] * 6 + [12] * 5 + [6] * 4, [30, 54, 36]),
         ([9.4] * 5 + [8.6] * 5 + [9.4] * 5, [None] * 3),
+        ([6] * 5 + [12] * 3 + [24] * 2 + [24] + [6] * 4, [30, None, None]),
     ],
 )
 def test_powerstats_rows_are_checked_against_the_battery(laptop_with_powerstat, printed, joules):

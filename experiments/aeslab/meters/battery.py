@@ -38,6 +38,8 @@ class BatteryMeter(RailMeter):
 def find(root: Path) -> BatteryMeter:
     batteries, chargers = _supplies(root)
     if not batteries:
+        for file in root.glob("class/power_supply/*/type"):
+            read_label("a power supply", file)
         raise NoSensorError("no battery")
     for battery in batteries:
         read_label("the battery", battery / "status")

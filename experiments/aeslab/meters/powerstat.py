@@ -30,6 +30,7 @@ _RUN_SECONDS = 86_400
 _START_TIMEOUT_SECONDS = 20.0
 _MAX_WATTS = 100_000.0
 _MAX_ROWS_APART = 3
+_DISAGREED = "powerstat disagreed with the battery's own reading"
 _ROW = re.compile(r"\d\d:\d\d:\d\d\s")
 
 
@@ -94,7 +95,9 @@ class PowerstatRecording(Recording):
         agrees = any(_agree(watts, direct) for direct in self._direct_watts)
         self._rows_apart = 0 if agrees else self._rows_apart + 1
         if self._rows_apart >= _MAX_ROWS_APART:
-            raise SensorError("powerstat disagreed with the battery's own reading")
+            for index in range(1 - _MAX_ROWS_APART, 0):
+                self.steps[index] = self.steps[index]._replace(fault=_DISAGREED)
+            raise SensorError(_DISAGREED)
 
 
 def _agree(watts: float, direct: float) -> bool:
