@@ -7,19 +7,18 @@ import os
 import select
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 from aeslab.errors import AeslabError
+from aeslab.machine.pauses import waits
 from aeslab.machine.processes import Command, check_not_stopping, describe_exit, spawn
 from aeslab.machine.sysfs import PROC, read_fields
 
 SILENCE_LIMIT_SECONDS = 60.0
 PIPE_BYTES = 1 << 20
-_POLL_MILLISECONDS = 200
 _EXIT_SECONDS = 5
 
 
@@ -30,15 +29,17 @@ class PipeReader:
     name: str
     descriptor: int
 
-    def read_some(self, most: int, timeout: float = math.inf) -> bytes:
-        """Whatever comes next; nothing only at the end."""
-        deadline = time.monotonic() + timeout
+    def is_ready(self, wait_seconds: float) -> bool:
+        """Whether a read would return at once."""
+        check_not_stopping()
         readable = select.poll()
         readable.register(self.descriptor, select.POLLIN)
-        while not readable.poll(_POLL_MILLISECONDS):
-            check_not_stopping()
-            if time.monotonic() > deadline:
-                raise AeslabError(f"{self.name} hung: it wrote nothing for {timeout:g} s")
+        return bool(readable.poll(1000 * wait_seconds))
+
+    def read_some(self, most: int, timeout: float = math.inf) -> bytes:
+        """Whatever comes next; nothing only at the end."""
+        if not any(map(self.is_ready, waits(timeout))):
+            raise AeslabError(f"{self.name} hung: it wrote nothing for {timeout:g} s")
         part = os.read(self.descriptor, min(most, PIPE_BYTES))
         check_not_stopping()
         return part
@@ -66,8 +67,9 @@ class Child:
 
     def exit_status(self) -> int | None:
         """For a child that has closed its output. None if it still runs a few seconds later."""
-        with suppress(subprocess.TimeoutExpired):
-            return self.process.wait(_EXIT_SECONDS)
+        for seconds in waits(_EXIT_SECONDS):
+            with suppress(subprocess.TimeoutExpired):
+                return self.process.wait(seconds)
         return None
 
     def ending(self) -> str:

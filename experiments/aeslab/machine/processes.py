@@ -9,9 +9,10 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from aeslab.errors import AeslabError
+from aeslab.machine.pauses import waits
 
 # Leads the child's process group and holds a pipe from us. When the pipe closes, for whatever
 # reason, it kills the group: the child and everything that the child started.
@@ -83,15 +84,34 @@ def capture(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run to the end and return the output. With `check`, a non-zero status is an error."""
     pipe = subprocess.PIPE
-    with spawn(command, stdin=pipe, stdout=pipe, stderr=pipe, **options) as child:
-        try:
-            stdout, stderr = child.communicate(stdin, timeout=timeout)
-        except subprocess.TimeoutExpired:
-            raise TimedOutError(f"{command.program} did not finish within {timeout:g} s") from None
+    with (
+        _pipe_of(stdin) as source,
+        spawn(command, stdin=source, stdout=pipe, stderr=pipe, **options) as child,
+    ):
+        for seconds in waits(timeout):
+            with suppress(subprocess.TimeoutExpired):
+                stdout, stderr = child.communicate(timeout=seconds)
+                break
+        else:
+            raise TimedOutError(f"{command.program} did not finish within {timeout:g} s")
     check_not_stopping()
     if check and child.returncode:
         raise AeslabError(describe_exit(command, child.returncode, stderr))
     return subprocess.CompletedProcess(command.argv, child.returncode, stdout, stderr)
+
+
+@contextmanager
+def _pipe_of(data: bytes) -> Iterator[IO[bytes]]:
+    """`communicate` cannot do the writing: after its first timeout it sends no more."""
+    reading, writing = os.pipe()
+
+    def write() -> None:
+        with suppress(BrokenPipeError), os.fdopen(writing, "wb") as inlet:
+            inlet.write(data)
+
+    with os.fdopen(reading, "rb") as outlet:
+        threading.Thread(target=write, name="input", daemon=True).start()
+        yield outlet
 
 
 def describe_exit(command: Command, status: int, stderr: bytes = b"") -> str:

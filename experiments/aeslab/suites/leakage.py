@@ -1,6 +1,7 @@
 """Times single encryptions of a fixed input against random ones, with a warm and a cold cache."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
+from aeslab.machine.pauses import watching
 from aeslab.machine.processes import Command
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import Subject, why_not
@@ -94,13 +96,17 @@ def run(running: Running[LeakageSettings]) -> None:
     params, settings = running.task.params, running.settings
     subject = running.subject(params["subject"])
     command = trial_command(subject, settings, params["cache"], params["control"])
-    for trial in range(settings.trials):
-        seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
-        if trial == 0 and subject.cipher.name.startswith("aes-"):
-            seeded = seeded.with_arguments("--uniform")
-        timings = parse_timings(output_of(seeded, settings.seconds + subject.timeout_seconds))
-        record_trial(running.output, params | {"trial": trial}, *timings)
-        running.progress((trial + 1) / settings.trials)
+    timeout = settings.seconds + subject.timeout_seconds
+    # A pause would use up a trial's time, and a suspend can reset the timer.
+    with watching() as watch:
+        for trial in range(settings.trials):
+            seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
+            if trial == 0 and subject.cipher.name.startswith("aes-"):
+                seeded = seeded.with_arguments("--uniform")
+            output, _ = watch.take(partial(output_of, seeded, timeout))
+            record_trial(running.output, params | {"trial": trial}, *parse_timings(output))
+            running.progress((trial + 1) / settings.trials)
+    running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
 
 
 def trial_command(subject: Subject, settings: LeakageSettings, cache: str, control: str) -> Command:

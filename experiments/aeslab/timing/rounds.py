@@ -2,7 +2,6 @@
 
 import math
 import statistics
-import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypeVar
@@ -11,6 +10,7 @@ import msgspec
 
 from aeslab.errors import InputError
 from aeslab.lab.tasks import Running
+from aeslab.machine.pauses import watching
 from aeslab.settings import SuiteSettings
 from aeslab.timing.disturbances import noise_warnings, record_conditions
 
@@ -86,12 +86,33 @@ def interleave(
     points: Sequence[P],
     measure: Callable[[P], T],
     rule: StoppingRule,
-    clock: Callable[[], float] = time.monotonic,
+    clock: Callable[[], float] | None = None,
 ) -> dict[P, list[T]]:
     """Each point's observations, where the index is the round.
 
     A group stops as a whole, which keeps its points paired. A subject that fails is left out.
+    An observation that a pause fell in is taken again, and its time is not charged to the limit.
     """
+    with watching() as watch:
+
+        def unpaused(point: P) -> T:
+            return watch.take(lambda: measure(point))[0]
+
+        results = _rounds(running, points, unpaused, rule, clock or watch.clock)
+    # Rounds are paired, so none can be left out.
+    running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
+    widths = [half_width_percent([each.rate for each in seen]) for seen in results.values()]
+    running.output.warnings += noise_warnings(running.task.id, widths, rule.width_percent)
+    return results
+
+
+def _rounds(
+    running: Running[Any],
+    points: Sequence[P],
+    measure: Callable[[P], T],
+    rule: StoppingRule,
+    clock: Callable[[], float],
+) -> dict[P, list[T]]:
     results: dict[P, list[T]] = {point: [] for point in points}
     snapshots = [running.lab.machine.conditions()]
     start, seconds_per_point = clock(), 0.0
@@ -109,8 +130,6 @@ def interleave(
         seconds_per_point = (clock() - round_start) / len(due)
         snapshots.append(running.lab.machine.conditions())
     record_conditions(running, snapshots)
-    widths = [half_width_percent([each.rate for each in seen]) for seen in results.values()]
-    running.output.warnings += noise_warnings(running.task.id, widths, rule.width_percent)
     return results
 
 

@@ -3,7 +3,6 @@
 import csv
 import os
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from aeslab.errors import AeslabError
+from aeslab.machine.pauses import waits
 from aeslab.machine.pipes import Child, started
 from aeslab.machine.processes import Command
 
@@ -55,14 +55,14 @@ class TimedLoop:
         return samples
 
     def _read_until(self, last_line: str, timeout: float) -> list[str]:
-        deadline, text = time.monotonic() + timeout, bytearray()
-        while not text.endswith(f"{last_line}\n".encode()):
-            if time.monotonic() > deadline:
-                raise AeslabError(f"{self._program} hung: no answer in {timeout:g} s")
-            if not (part := self._output.read_some(1 << 16, timeout)):
+        text = bytearray()
+        for _ in filter(self._output.is_ready, waits(timeout)):
+            if not (part := self._output.read_some(1 << 16)):
                 raise AeslabError(self._child.ending())
             text += part
-        return text.decode(errors="replace").splitlines()[:-1]
+            if text.endswith(f"{last_line}\n".encode()):
+                return text.decode(errors="replace").splitlines()[:-1]
+        raise AeslabError(f"{self._program} hung: no answer in {timeout:g} s")
 
 
 @contextmanager

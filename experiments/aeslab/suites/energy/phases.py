@@ -59,31 +59,41 @@ class Phase:
     end: float = 0.0
     window: tuple[float, float] = (0.0, 0.0)
     work: dict[str, Any] = field(default_factory=lambda: NO_WORK)
-    cpu_seconds: float = 0.0
+    samples: Sequence[Sample] = ()
+    paused: bool = False
     typed_watts: float | None = None
     disturbances: dict[str, Any] = field(default_factory=dict)
 
-    def close(self, samples: Sequence[Sample], timing: Timing) -> None:
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(sample.cpu_seconds for sample in self.samples)
+
+    def close(self, samples: Sequence[Sample]) -> None:
+        self.end, self.samples = time.monotonic(), samples
+
+    def place_window(self, timing: Timing) -> None:
         """A work window is a run of whole samples, so its bytes are counted, not interpolated."""
-        self.end = time.monotonic()
+        # There are 200 for each second, which is too many to keep for a whole round.
+        samples, self.samples = self.samples, ()
         opens = self.start + timing.settle_seconds
         if self.load is None:
             self.window = (opens, self.end - timing.tail_seconds)
             return
         closes = samples[-1].start_seconds + samples[-1].seconds - timing.tail_seconds
         inside = [sample for sample in samples if opens <= sample.start_seconds < closes]
+        if self.paused:
+            inside = list(samples)
         if not inside:
             raise AeslabError("one call takes longer than a window: raise energy.window_seconds")
         self.window = (inside[0].start_seconds, inside[-1].start_seconds + inside[-1].seconds)
         self.work = self.load.cells(inside)
-        self.cpu_seconds = sum(sample.cpu_seconds for sample in samples)
 
 
 def hold(load: Load | None, timing: Timing) -> Phase:
     phase = Phase(load)
     if load is None:
         time.sleep(timing.phase_seconds)
-    phase.close(load.loop.run(timing.phase_seconds) if load else [], timing)
+    phase.close(load.loop.run(timing.phase_seconds) if load else [])
     return phase
 
 
@@ -108,7 +118,7 @@ def hold_and_ask(load: Load | None, timing: Timing, ask: Callable[[str], str]) -
                 phase.typed_watts = _ask_for_watts(load, ask)
         finally:
             answered.set()
-    phase.close(working.result(), timing)
+    phase.close(working.result())
     return phase
 
 

@@ -4,10 +4,12 @@ import itertools
 import statistics
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from aeslab.machine.pauses import PAUSED, PauseWatch, watching
 from aeslab.machine.sysfs import read_integer
 from aeslab.meters.base import Meter
 from aeslab.meters.external import GUIDED, LOGGED
@@ -23,7 +25,7 @@ _TRACE_POINTS = 400
 
 def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> None:
     number = running.task.params["round"]
-    with ExitStack() as stack:
+    with watching() as watch, ExitStack() as stack:
         loads = shuffled(running, start_loads(running, stack), number)
         if number == 1:
             loads = _warmed_up(running, loads)
@@ -31,7 +33,8 @@ def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> Non
             return
         recording = stack.enter_context(meter.recording())
         memory = stack.enter_context(meter.memory.recording()) if meter.memory else Recording()
-        phases = _hold_each(running, loads, meter, recording, root)
+        phases = _hold_each(running, loads, meter, recording, root, watch)
+    running.output.warnings += watch.notices(running.task.id)
     for position, phase in phases.items():
         start, end = phase.window
         reading = _reading(meter, recording, phase)
@@ -43,7 +46,7 @@ def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> Non
             start_unix_seconds=round(start + phase.unix_offset, 4),
             seconds=round(end - start, 6),
             joules=_rounded(reading.joules),
-            dram_joules=_rounded(memory.between(start, end).joules),
+            dram_joules=None if phase.paused else _rounded(memory.between(start, end).joules),
             fault=reading.fault,
             updates=reading.updates,
             phase_start_unix_seconds=round(phase.start + phase.unix_offset, 4),
@@ -51,7 +54,7 @@ def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> Non
             **phase.disturbances,
         )
     _add_setup(running, meter, recording, root)
-    _add_trace(running, meter, recording, phases[0].unix_offset)
+    _add_trace(running, meter, recording, list(phases.values()))
     if recording.raw:
         running.output.raw[f"{meter.name}.txt"] = bytes(recording.raw)
 
@@ -71,11 +74,21 @@ def _hold_each(
     meter: Meter,
     recording: Recording,
     root: Path,
+    watch: PauseWatch,
 ) -> dict[int, Phase]:
     """By position. A load that fails leaves its position empty."""
     timing = Timing(**running.task.params["timing"])
     order = [None, *(step for load in loads for step in (load, None))]
     machine, jitter = running.lab.machine, running.generator("jitter")
+
+    def attempt(load: Load | None, timing: Timing) -> Phase:
+        before = observe(machine, root)
+        recording.mark()
+        phase = hold_and_ask(load, timing, running.ask) if meter is GUIDED else hold(load, timing)
+        recording.mark()
+        phase.disturbances = disturbances(before, observe(machine, root), phase.cpu_seconds)
+        return phase
+
     phases = {}
     for position, load in enumerate(order):
         own = timing
@@ -84,18 +97,20 @@ def _hold_each(
             pause = jitter.uniform(0, timing.window_seconds / 2)
             own = replace(timing, settle_seconds=timing.settle_seconds + pause)
         with running.isolating(load.subject) if load else nullcontext():
-            before = observe(machine, root)
-            recording.mark()
-            phase = hold_and_ask(load, own, running.ask) if meter is GUIDED else hold(load, own)
-            recording.mark()
-            phase.disturbances = disturbances(before, observe(machine, root), phase.cpu_seconds)
-            phases[position] = phase
+            phase, paused = watch.take(partial(attempt, load, own))
+            phase.paused = paused
+            phase.place_window(own)
+            # A log that is attached later would fill a spoiled window in.
+            if not (paused and meter is LOGGED):
+                phases[position] = phase
         running.progress((position + 1) / len(order))
     return phases
 
 
 def _reading(meter: Meter, recording: Recording, phase: Phase) -> Reading:
     start, end = phase.window
+    if phase.paused:
+        return Reading(None, PAUSED)
     if meter is LOGGED:
         return Reading(None)
     if meter is not GUIDED:
@@ -133,17 +148,21 @@ def _add_setup(
 
 
 def _add_trace(
-    running: Running[EnergySettings], meter: Meter, recording: Recording, unix_offset: float
+    running: Running[EnergySettings], meter: Meter, recording: Recording, phases: list[Phase]
 ) -> None:
-    if not recording.steps:
+    """The wall clock gains on ours in a suspend, so each point goes by its own phase's offset."""
+    if not (recording.steps and phases):
         return
     first, last = recording.steps[0].start, recording.steps[-1].end
     count = max(1, min(_TRACE_POINTS, int((last - first) / meter.poll_seconds)))
     for start, end in itertools.pairwise(np.linspace(first, last, count + 1)):
-        joules = recording.between(start, end).joules
+        phase = next((each for each in phases if start < each.end), phases[-1])
+        # Between two phases lie the attempts that were paused.
+        is_held = end > phase.start and not phase.paused
+        joules = recording.between(start, end).joules if is_held else None
         running.output.add(
             TRACE,
             round=running.task.params["round"],
-            unix_seconds=round((start + end) / 2 - meter.lag_seconds + unix_offset, 2),
+            unix_seconds=round((start + end) / 2 - meter.lag_seconds + phase.unix_offset, 2),
             watts=None if joules is None else round(joules / (end - start), 3),
         )
