@@ -1,14 +1,18 @@
 """A command metered by a fuel gauge, on a made-up clock, so that the true energy is exact."""
 
+import itertools
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
+from aeslab.machine.pauses import watching
 from aeslab.meters import command
 from aeslab.meters.base import Meter
 from aeslab.meters.recording import Recording, Step
 from aeslab.suites.energy.settings import settling_seconds
+from support.pauses import made_up_clock  # noqa: F401
 
 IDLE_WATTS, BUSY_WATTS = 5.0, 10.0
 
@@ -50,28 +54,51 @@ class FuelGauge(Meter):
             recording.steps.append(Step(start, start + period, shown))
 
 
+def net_joules(monkeypatch, machine, period, command_seconds):
+    """Of the idle, work and idle windows."""
+    monkeypatch.setattr(command, "time", machine)
+    gauge = FuelGauge(
+        name="gauge",
+        scope="system",
+        description="a fuel gauge",
+        update_seconds=period,
+        window_seconds=60,
+        lag_seconds=period,
+        machine=machine,
+    )
+    users = SimpleNamespace(run=lambda: machine.work(command_seconds), piped=None)
+    with watching() as watch:
+        idle, settle = 2 * period, settling_seconds(gauge, 2 * period)
+        metered = command.execute_metered(users, gauge, watch, idle, settle)
+    return [reading.joules - IDLE_WATTS * seconds for reading, seconds in metered.windows]
+
+
 @pytest.mark.parametrize("period", [1.0, 5.0])
 @pytest.mark.parametrize("command_seconds", [0.5, 12.0])
 def test_neither_start_up_nor_the_command_reaches_an_idle_window(
-    monkeypatch, period, command_seconds
+    monkeypatch, clock, period, command_seconds
 ):
     for tenths in range(10, 20):
         machine = Machine()
-        monkeypatch.setattr(command, "time", machine)
-        monkeypatch.setattr(command, "execute", lambda _, on=machine: on.work(command_seconds))
-        gauge = FuelGauge(
-            name="gauge",
-            scope="system",
-            description="a fuel gauge",
-            update_seconds=period,
-            window_seconds=60,
-            lag_seconds=period,
-            machine=machine,
-        )
         # Start-up or a warm-up run, which ends at each point of the gauge's period in turn.
         machine.work(period * tenths / 10)
-        metered = command.execute_metered(
-            [], gauge, 2 * period, settling_seconds(gauge, 2 * period)
-        )
-        net = [reading.joules - IDLE_WATTS * seconds for reading, seconds in metered.windows]
+        net = net_joules(monkeypatch, machine, period, command_seconds)
         assert net == pytest.approx([0, BUSY_WATTS * command_seconds, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize(("sleeps_before", "runs"), [(1, 1), (2, 2), (3, 2), (4, 2), (6, 1)])
+def test_a_pause_costs_one_window_and_leaves_no_trace_in_any(
+    monkeypatch, clock, sleeps_before, runs
+):
+    """Each idle window sleeps twice, and the work three times."""
+    machine, sleeps = Machine(), itertools.count()
+
+    def sleep(seconds):
+        if next(sleeps) == sleeps_before:
+            clock.suspend()
+            machine.busy.append((machine.now, machine.now + 0.01))  # the work of waking up
+        machine.now += seconds
+
+    machine.sleep = sleep
+    assert net_joules(monkeypatch, machine, 1.0, 12.0) == pytest.approx([0, 120, 0], abs=1e-9)
+    assert len(machine.busy) == runs + 1

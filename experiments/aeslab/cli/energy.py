@@ -3,9 +3,7 @@
 import argparse
 import json
 import math
-import shutil
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,8 @@ from aeslab.cli.options import integer_between, number_between, say
 from aeslab.errors import ExitStatus, InputError
 from aeslab.machine import local_machine
 from aeslab.machine.locks import machine_lock
+from aeslab.machine.pauses import PauseWatch, watching
+from aeslab.machine.user_command import UserCommand, prepared
 from aeslab.meters import choose_meter, sensor_root
 from aeslab.meters.base import Meter
 from aeslab.meters.command import MeteredExecution, execute, execute_metered
@@ -63,18 +63,20 @@ def run(arguments: argparse.Namespace) -> int:
     words = arguments.command[arguments.command[:1] == ["--"] :]
     if not words:
         raise InputError("no command to measure: aeslab energy -- COMMAND...")
-    if shutil.which(words[0]) is None:
-        raise InputError(f"cannot start {words[0][:200]!r}: there is no such program")
     choice = choose_meter(arguments.meter, sensor_root(arguments.sysfs_root, local_machine()))
     if choice.meter and not choice.meter.is_readable:
         raise InputError(f"--meter {arguments.meter} works with `aeslab run` only")
-    with machine_lock(exclusive=True, say=say):
+    # The input comes first, since its writer may be an aeslab that needs the lock.
+    with prepared(words) as command, machine_lock(exclusive=True, say=say), watching() as watch:
         for _ in range(arguments.warm_up):
-            execute(words)
+            command.run()
         if choice.meter is None:
-            result = _estimate(words, arguments.runs, choice.why_none)
+            result = _estimate(command, watch, arguments.runs, choice.why_none)
         else:
-            result = _measure(words, arguments.runs, choice.meter, arguments.idle_seconds)
+            result = _measure(command, watch, arguments.runs, choice.meter, arguments.idle_seconds)
+        result["warnings"] += _command_warnings(command)
+    result["ended_processes"] = sorted(command.ended)
+    result["warnings"] += [f"{each.message} {each.remedy}" for each in watch.notices("the runs")]
     result["warnings"] += map(str, choice.unreadable)
     for kind in ("net", "gross"):
         per_gb = 1e9 / arguments.bytes if arguments.bytes else math.nan
@@ -86,17 +88,17 @@ def run(arguments: argparse.Namespace) -> int:
     return ExitStatus.DONE if result["verdict"] in conclusive else ExitStatus.INCONCLUSIVE
 
 
-def _estimate(words: list[str], runs: int, why: str) -> dict[str, Any]:
-    executions = [execute(words) for _ in range(runs)]
-    cpu_seconds = statistics.fmean(each.cpu_seconds for each in executions)
+def _estimate(command: UserCommand, watch: PauseWatch, runs: int, why: str) -> dict[str, Any]:
+    executions = [execution for _ in range(runs) if (execution := execute(command, watch))]
+    cpu_seconds = mean_interval([each.cpu_seconds for each in executions]).value
     return {
         "source": "estimate",
         "meter": "none",
         "scope": None,
         "simulated": False,
-        "verdict": verdicts.ESTIMATE,
-        "runs": runs,
-        "seconds": statistics.fmean(each.seconds for each in executions),
+        "verdict": verdicts.ESTIMATE if executions else verdicts.NOT_MEASURED,
+        "runs": len(executions),
+        "seconds": mean_interval([each.seconds for each in executions]).value,
         "cpu_seconds": cpu_seconds,
         "net_joules": verdicts.estimated_joules(cpu_seconds or math.nan),
         **dict.fromkeys(_MEASURED_ONLY, verdicts.UNKNOWN),
@@ -104,12 +106,14 @@ def _estimate(words: list[str], runs: int, why: str) -> dict[str, Any]:
     }
 
 
-def _measure(words: list[str], runs: int, meter: Meter, idle: float | None) -> dict[str, Any]:
+def _measure(
+    command: UserCommand, watch: PauseWatch, runs: int, meter: Meter, idle: float | None
+) -> dict[str, Any]:
     idle = max(idle or SHORTEST_SHARE * meter.window_seconds, 2 * meter.update_seconds)
     metered = []
     for number in range(1, runs + 1):
         say(f"Run {number} of {runs}, between idle windows of {idle:g} s")
-        metered.append(execute_metered(words, meter, idle, settling_seconds(meter, idle)))
+        metered.append(execute_metered(command, meter, watch, idle, settling_seconds(meter, idle)))
     usable = [(each.execution, trial) for each in metered if (trial := _trial(each))]
     net = mean_interval([trial.net_joules for _, trial in usable])
     # The work window may outlast the command, and that much idle is not the command's.
@@ -156,6 +160,25 @@ def _warnings(
     }
     faults = [f"a window was spoiled because {each.fault}" for each in readings if each.fault]
     return [text for text, is_raised in raised.items() if is_raised] + list(dict.fromkeys(faults))
+
+
+def _command_warnings(command: UserCommand) -> Iterator[str]:
+    if command.ended:
+        yield (
+            f"ended what outlived the command: {_listed(command.ended)}; to measure its work to"
+            " the end, have the command wait for it"
+        )
+    if command.left_running:
+        yield f"not counted, and not ours to end: {_listed(command.left_running)}"
+    if command.runs_that_waited:
+        waited = counted(command.runs_that_waited, "run")
+        yield f"{waited} had to wait for piped input, and so had to be taken again"
+    if command.piped and (unread := command.piped.give_back()):
+        yield f"the command left {unread:,} bytes of its piped input unread"
+
+
+def _listed(names: set[str]) -> str:
+    return ", ".join(map(repr, sorted(names)))
 
 
 def _flat(result: dict[str, Any]) -> dict[str, Any]:

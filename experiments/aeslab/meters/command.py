@@ -1,24 +1,19 @@
 """Meters any command: each run lies between two idle windows of its own."""
 
-import os
-import resource
-import sys
-import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
-from aeslab.errors import AeslabError
 from aeslab.machine import local_machine
-from aeslab.machine.locks import LOCK_FOLDER_VARIABLE
-from aeslab.machine.processes import Command, describe_exit, spawn
+from aeslab.machine.conditions import Conditions
+from aeslab.machine.pauses import PAUSED, PauseWatch
+from aeslab.machine.throttling import judge_throttling
+from aeslab.machine.user_command import Execution, UserCommand
 from aeslab.meters.base import Meter
 from aeslab.meters.recording import Reading, Recording
 
-
-@dataclass(frozen=True)
-class Execution:
-    seconds: float
-    cpu_seconds: float
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,55 +29,79 @@ class MeteredExecution:
     throttled: bool
 
 
-def execute(words: list[str]) -> Execution:
-    """The command's output goes to stderr, since stdout is for our result."""
-    # A measured aeslab would wait forever for the lock that we hold.
-    with tempfile.TemporaryDirectory() as own_lock:
-        env = {"LC_ALL": os.environ.get("LC_ALL"), LOCK_FOLDER_VARIABLE: own_lock}
-        command = Command(tuple(words), env)
-        start, cpu_before = time.monotonic(), _children_cpu_seconds()
-        with spawn(command, stdout=sys.stderr) as child:
-            status = child.wait()
-            execution = Execution(time.monotonic() - start, _children_cpu_seconds() - cpu_before)
-    if status:
-        raise AeslabError(f"{describe_exit(command, status)}, so its energy is not reported")
-    return execution
+@dataclass(frozen=True)
+class _Window:
+    """The conditions are from before its settling time, and from after its end."""
+
+    start: float
+    end: float
+    before: Conditions
+    after: Conditions
+
+
+def execute(command: UserCommand, watch: PauseWatch) -> Execution | None:
+    """None if every attempt was paused."""
+    execution, paused = _take_run(command, watch, command.run)
+    return None if paused else execution
 
 
 def execute_metered(
-    words: list[str], meter: Meter, idle_seconds: float, settle_seconds: float
+    command: UserCommand,
+    meter: Meter,
+    watch: PauseWatch,
+    idle_seconds: float,
+    settle_seconds: float,
 ) -> MeteredExecution:
     with meter.recording() as recording:
-        before = local_machine().conditions()
         # A sensor that lags still shows our own start-up, or a warm-up run.
-        first_idle = _idle(recording, settle_seconds + meter.tail_seconds, idle_seconds)
-        start = time.monotonic()
-        # A reading that spans the end of the idle window must not include the command.
-        time.sleep(meter.tail_seconds)
-        execution = execute(words)
-        if meter.tail_seconds:
-            time.sleep(settle_seconds + meter.tail_seconds)
-        work = (start, time.monotonic())
-        recording.mark()
-        last_idle = _idle(recording, settle_seconds, idle_seconds)
-        after = local_machine().conditions()
-    others = (after.rise("busy_cpu_seconds", before) or 0) - execution.cpu_seconds
-    foreign = others / (after.monotonic_seconds - before.monotonic_seconds)
-    spans = (first_idle, work, last_idle)
-    windows = [(recording.between(start, end), end - start) for start, end in spans]
-    throttled = after.throttle_events != before.throttle_events
-    return MeteredExecution(execution, windows, foreign, throttled)
+        first_settle = settle_seconds + meter.tail_seconds
+        first_idle = watch.take(lambda: _idle(recording, first_settle, idle_seconds))
+        (execution, work), work_paused = _take_run(
+            command, watch, lambda: _work(command, recording, meter.tail_seconds, settle_seconds)
+        )
+        last_idle = watch.take(lambda: _idle(recording, settle_seconds, idle_seconds))
+    windows, busy, seconds, throttled = [], 0.0, 0.0, False
+    for window, paused in (first_idle, (work, work_paused), last_idle):
+        reading = Reading(None, PAUSED) if paused else recording.between(window.start, window.end)
+        windows.append((reading, window.end - window.start))
+        busy += window.after.rise("busy_cpu_seconds", window.before) or 0
+        seconds += window.after.monotonic_seconds - window.before.monotonic_seconds
+        throttled |= bool(judge_throttling([window.before, window.after], loaded=False).signs)
+    return MeteredExecution(execution, windows, (busy - execution.cpu_seconds) / seconds, throttled)
 
 
-def _idle(recording: Recording, settle_seconds: float, seconds: float) -> tuple[float, float]:
+def _take_run(command: UserCommand, watch: PauseWatch, measure: Callable[[], T]) -> tuple[T, bool]:
+    """A run that waited for its input measured the writer too. The next finds the input kept."""
+    taken = watch.take(measure)
+    if command.piped and command.piped.waited:
+        command.runs_that_waited += 1
+        return watch.take(measure)
+    return taken
+
+
+def _work(
+    command: UserCommand, recording: Recording, tail_seconds: float, settle_seconds: float
+) -> tuple[Execution, _Window]:
+    before = local_machine().conditions()
+    recording.mark()
+    start = time.monotonic()
+    # A reading that spans the end of the idle window must not include the command.
+    time.sleep(tail_seconds)
+    execution = command.run()
+    if tail_seconds:
+        time.sleep(settle_seconds + tail_seconds)
+    return execution, _close(recording, start, before)
+
+
+def _idle(recording: Recording, settle_seconds: float, seconds: float) -> _Window:
+    before = local_machine().conditions()
     time.sleep(settle_seconds)
     start = time.monotonic()
     time.sleep(seconds)
-    span = (start, time.monotonic())
+    return _close(recording, start, before)
+
+
+def _close(recording: Recording, start: float, before: Conditions) -> _Window:
+    end = time.monotonic()
     recording.mark()
-    return span
-
-
-def _children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return _Window(start, end, before, local_machine().conditions())
