@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aeslab_runs.files import file_lock, write_atomically
-from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, TASKS_FOLDER
+from aeslab_runs.schema import TASKS_FOLDER, holds_run
 from aeslab_runs.signals import signals_deferred
 from aeslab_runs.writer import WORK_FOLDER
 
@@ -29,8 +29,8 @@ def check_folder(folder: Path, names: Iterable[str] = MAIN_FILES) -> None:
     """Refuse an unusable folder early, before the report is made."""
     real = folder.resolve()
     for each in (real, *real.parents):
-        in_data = each.name in (TASKS_FOLDER, WORK_FOLDER) and _is_run(each.parent)
-        if in_data or (each == real and _is_run(each)):
+        in_data = each.name in (TASKS_FOLDER, WORK_FOLDER) and holds_run(each.parent)
+        if in_data or (each == real and holds_run(each)):
             raise ReportFolderError(
                 f"{folder} holds a run's data: choose another folder, such as RUN/report"
             )
@@ -49,7 +49,7 @@ def check_folder(folder: Path, names: Iterable[str] = MAIN_FILES) -> None:
 
 
 def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
-    is_new = not folder.exists()
+    is_new, writing = not folder.exists(), folder
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with file_lock(folder / _LOCK):
@@ -58,8 +58,10 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
                 check_folder(folder, files)
                 shutil.rmtree(staging, ignore_errors=True)
                 for name, content in files.items():
+                    writing = folder / name
                     (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
                     (staging / "new" / name).write_bytes(content)
+                writing = folder
                 with signals_deferred():
                     _swap(folder, staging, files)
             finally:
@@ -68,7 +70,7 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
                 with suppress(OSError):
                     (folder / _LOCK).unlink()
     except OSError as error:
-        raise ReportFolderError(f"cannot write to {folder}: {error.strerror}") from error
+        raise ReportFolderError(f"cannot write to {writing}: {error.strerror}") from error
     finally:
         if is_new:
             with suppress(OSError):
@@ -93,10 +95,6 @@ def _swap(folder: Path, staging: Path, new: Collection[str]) -> None:
         _write_file_list(folder, old)
         raise
     _write_file_list(folder, new)
-
-
-def _is_run(folder: Path) -> bool:
-    return os.path.lexists(folder / MANIFEST_FILE) or os.path.lexists(folder / HOSTS_FILE)
 
 
 def _own_files(folder: Path) -> set[str]:

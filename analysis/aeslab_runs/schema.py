@@ -1,9 +1,11 @@
 """What a run folder holds. docs/formats.md describes the files."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
@@ -16,6 +18,10 @@ RAW_FOLDER = "raw"
 Cell = str | int | float | None
 CellType = type[str] | type[int] | type[float]
 CELL_TYPES: dict[str, CellType] = {"str": str, "int": int, "float": float}
+
+
+def holds_run(folder: Path) -> bool:
+    return os.path.lexists(folder / MANIFEST_FILE) or os.path.lexists(folder / HOSTS_FILE)
 
 
 class RunFolderError(Exception):

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import re
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -17,6 +18,10 @@ from aeslab_runs.schema import Manifest, RunFolderError, StoredTable, Task, Task
 
 # Locks and half-written files; nothing in here is part of the run.
 WORK_FOLDER = ".work"
+# What desktops, file systems and git leave in a folder that its owner sees as empty.
+_CLUTTER = re.compile(
+    r"(?i)\._|(\.DS_Store|\.localized|Thumbs\.db|desktop\.ini|\.directory|lost\+found|\.(git)?keep)$"
+)
 
 
 class RunWriter:
@@ -35,7 +40,7 @@ class RunWriter:
 
     def check_unused(self) -> None:
         try:
-            entries = {entry.name for entry in self.path.iterdir()} - {WORK_FOLDER}
+            entries = {each.name for each in self.path.iterdir() if not _CLUTTER.match(each.name)}
         except FileNotFoundError:
             return
         except OSError as error:
@@ -44,7 +49,7 @@ class RunWriter:
             raise RunFolderError(
                 f"{self.path} already holds a run: add --resume, or choose another folder"
             )
-        if entries:
+        if entries - {WORK_FOLDER}:
             raise RunFolderError(f"{self.path} is not empty: choose another folder")
 
     def create(self, manifest: Manifest) -> None:
@@ -93,7 +98,9 @@ class RunWriter:
             _remove(staged, replaced)
 
     def _cannot_write(self, error: OSError) -> RunFolderError:
-        return RunFolderError(f"cannot write to {self.path}: {error.strerror}")
+        file = Path(error.filename or self.path)
+        which = f" ({file.name})" if self._work in file.parents else ""
+        return RunFolderError(f"cannot write to {self.path}{which}: {error.strerror}")
 
 
 def _write_table(folder: Path, name: str, output: TaskOutput) -> StoredTable:

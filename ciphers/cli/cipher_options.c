@@ -121,7 +121,8 @@ cipher option_cipher(const options *given, uint8_t *key) {
 
 size_t option_size(const options *given, const cipher *chosen, size_t fallback, size_t most) {
     size_t size = option_number(given, "--size", fallback, 1, most);
-    if (size % chosen->block_len != 0) {
+    bool may_end_within = chosen->partial_from > 0 && size >= chosen->partial_from;
+    if (size % chosen->block_len != 0 && !may_end_within) {
         refuse("--size must be a multiple of %zu for %s, not %zu", chosen->block_len,
                chosen->mode[0] != '\0' ? chosen->mode : "this cipher", size);
     }

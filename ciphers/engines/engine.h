@@ -39,6 +39,7 @@ typedef struct cipher {
     const char *mode;           /* likewise */
     const char *implementation; /* the engine's name, or that of our back end */
     size_t key_len, iv_len, block_len, tag_len; /* block_len is 1 where any length goes */
+    size_t partial_from; /* if not 0, a whole message of at least this may end within a block */
     bool decrypts;
     bool in_place;                /* `out` may equal `in` */
     bool any_iv_len;              /* a message's IV need not have iv_len bytes */

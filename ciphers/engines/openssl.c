@@ -171,12 +171,16 @@ static void start(session *self, const uint8_t *iv) {
     begin(self, repeated_key(self), &(message){.iv = iv, .iv_len = self->cipher->iv_len});
 }
 
-static inline void crypt_piece(session *self, const uint8_t *in, uint8_t *out, size_t len) {
-    int written = 0;
-    expect(self->update(self->context, out, &written, in, (int)len), "process the message");
+static inline void expect_length(int written, size_t len) {
     if ((size_t)written != len) {
         fail(EXIT_CHECK_FAILED, "OpenSSL returned %d bytes for %zu", written, len);
     }
+}
+
+static inline void crypt_piece(session *self, const uint8_t *in, uint8_t *out, size_t len) {
+    int written = 0;
+    expect(self->update(self->context, out, &written, in, (int)len), "process the message");
+    expect_length(written, len);
 }
 
 static void crypt_ccm_piece(session *self, const uint8_t *in, uint8_t *out, size_t len) {
@@ -184,34 +188,35 @@ static void crypt_ccm_piece(session *self, const uint8_t *in, uint8_t *out, size
     crypt_piece(self, in, out, len);
 }
 
-static inline int finish(session *self) {
-    uint8_t rest[2 * AESLAB_BLOCK];
-    int written;
-    return self->has_tag ? crypto.final(self->context, rest, &written) : 1;
+/* False on failure: CCM and SIV report a forgery in the update, and the others at the end. OCB
+ * keeps a last partial block until the end. */
+static inline bool crypt_to_end(session *self, const message *m) {
+    int written = 0, rest = 0;
+    if (self->update(self->context, m->out, &written, m->in, (int)m->len) <= 0 ||
+        (self->has_tag && crypto.final(self->context, m->out + written, &rest) <= 0)) {
+        return false;
+    }
+    expect_length(written + (self->mode == MODE_OCB ? rest : 0), m->len);
+    return true;
 }
 
 static void seal(session *self, const message *m) {
     begin(self, repeated_key(self), m);
-    crypt_piece(self, m->in, m->out, m->len);
-    expect(finish(self), "end the message");
+    expect(crypt_to_end(self, m), "process the message");
     if (self->has_tag) {
         expect(crypto.control(self->context, GET_TAG, AESLAB_TAG, m->tag), "give the tag");
     }
 }
 
-/* CCM and SIV report a forgery in the update, and the others at the end. */
 static bool open_message(session *self, const message *m) {
-    int written;
     begin(self, repeated_key(self), m);
-    return self->update(self->context, m->out, &written, m->in, (int)m->len) > 0 &&
-           finish(self) > 0;
+    return crypt_to_end(self, m);
 }
 
 /* As `openssl speed -evp`, which sets the key and the IV in one call. */
 static void restart(session *self, const uint8_t *key, const message *m) {
     begin(self, key, m);
-    crypt_piece(self, m->in, m->out, m->len);
-    expect(finish(self), "end the message");
+    expect(crypt_to_end(self, m), "process the message");
 }
 
 static const void *find_cipher(const char *name) {
@@ -288,6 +293,7 @@ static bool load(cipher *chosen) {
     }
     if (mode == MODE_XTS || mode == MODE_OCB) {
         chosen->block_len = AESLAB_BLOCK;
+        chosen->partial_from = mode == MODE_XTS ? AESLAB_BLOCK : 1;
     }
     if (chosen->tag_len > 0 || mode == MODE_XTS) {
         chosen->seal = seal;

@@ -74,6 +74,7 @@ static void run_group(workload *self, uint64_t calls) {
 static void choose_loop(workload *self) {
     work_spec *spec = &self->spec;
     const cipher *chosen = spec->cipher;
+    spec->whole_messages |= spec->size % chosen->block_len != 0;
     if (spec->schedule == SCHEDULE_ON_THE_FLY) {
         self->with_key = chosen->on_the_fly[spec->direction];
         self->run = run_with_keys;

@@ -17,6 +17,9 @@ static int describe(const options *given) {
     putchar('{');
     print_json_field("name", chosen.name, ", ");
     print_json_field("mode", chosen.mode, ", ");
+    if (chosen.partial_from > 0) {
+        printf("\"partial_from\": %zu, ", chosen.partial_from);
+    }
     printf("\"key_bytes\": %zu, \"iv_bytes\": %zu, \"block_bytes\": %zu, \"tag_bytes\": %zu, "
            "\"decrypts\": %s, \"continues\": %s, \"facts\": {",
            chosen.key_len, chosen.iv_len, chosen.block_len, chosen.tag_len,

@@ -12,6 +12,7 @@ from aeslab.run.profile import (
     profile_from_json,
     profile_to_json,
 )
+from support import SAMPLES
 
 CLEAN = 'extends = "smoke"\nseed = 7\n\n[avalanche]\ntrials = 500\nmessage_bytes = 64\n'
 
@@ -110,3 +111,21 @@ def test_any_settings_load_or_are_refused_in_one_line(overrides):
         assert load_profile("smoke", overrides).name == "smoke"
     except InputError as error:
         assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        ((SAMPLES / "profile-empty-extends.toml").read_bytes(), "'extends' is empty"),
+        ((SAMPLES / "profile-nbsp.toml").read_bytes(), r"U\+00A0, no-break space"),
+        ("seed = 7\nextends = “smoke”\n", "line 2.*left double quotation mark"),
+        ("seed\u200b = 7\n", "zero width space"),
+        ('openssl = ""\n', "'openssl' is empty"),
+        ('[ciphers.a]\nlibrary = "a"\nmode = "gcm"\n', "mode: 'gcm' is not one of cbc, cfb,"),
+        ('[speed]\ndirections = ["up"]\n', "'up' is not one of decrypt, encrypt$"),
+        ("[cycles]\nkey_bits = [512]\n", "512 is not one of 128, 192, 256$"),
+    ],
+)
+def test_a_slip_is_named(tmp_path, content, wanted):
+    with pytest.raises(InputError, match=wanted):
+        load(tmp_path, content)

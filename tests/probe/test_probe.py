@@ -8,6 +8,7 @@ import struct
 import subprocess
 
 import pytest
+from Crypto.Cipher import AES
 
 from support import ROOT, missing
 from support.plugins import compile_plugin
@@ -131,6 +132,14 @@ def test_a_session_takes_one_message_after_another(probe, libcrypto, mode):
     batch = probe.output("batch", *options, "--size", CHUNK, "--round-trip", data=records)
     assert batch[:CHUNK] != batch[CHUNK:]
     assert probe.output("stream", *options, "--key", key.hex(), "--bytes", 2 * CHUNK) == batch
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_ocb_ends_within_a_block(probe, libcrypto, size):
+    nonce, text = bytes(range(12)), bytes(range(size))
+    options = [*libcrypto, "aes-128-ocb", "--size", size]
+    sealed = probe.output("batch", *options, "--round-trip", data=KEY + nonce + text)
+    assert sealed == AES.new(KEY, AES.MODE_OCB, nonce).encrypt_and_digest(text)[0]
 
 
 def test_stream(probe, engine):

@@ -200,3 +200,15 @@ def script(folder, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+@pytest.mark.parametrize("whole_messages", [True, False])
+def test_ocb_and_xts_are_timed_at_a_size_that_ends_within_a_block(
+    tmp_path, monkeypatch, whole_messages
+):
+    monkeypatch.setattr(openssl, "times_whole_messages", lambda version: whole_messages)
+    names = ["aes-128-ocb@openssl", "aes-128-xts@openssl"]
+    speed = {"sizes": [100], "directions": ["encrypt", "decrypt"]}
+    table = aeslab_report.load(run_suites(tmp_path, "speed", subjects=names, speed=speed))["speed"]
+    assert len(table.query("size_bytes == 100 and mb_per_s > 0 and threads == 1")) == 4
+    assert why_not(subject("aes-128-xts@openssl").bench_command, Workload(15))

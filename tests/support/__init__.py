@@ -1,6 +1,7 @@
 """Helpers that all tests share."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,7 @@ def aeslab(*arguments, status=0, under=(), env=None, **options):
         done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
     else:
         done = run_forked(words, env=env, **options)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert not re.search("Traceback|internal error", done.stderr), done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
 

@@ -15,6 +15,7 @@ def call(*arguments, status=0):
     with argv, redirect_stdout(stdout), redirect_stderr(stderr):
         returned = main(words)
     assert status in (None, returned), stderr.getvalue()
+    assert status == 4 or "internal error" not in stderr.getvalue(), stderr.getvalue()
     return subprocess.CompletedProcess(words, returned, stdout.getvalue(), stderr.getvalue())
 
 

@@ -1,14 +1,18 @@
 """The `aeslab` command. Each subcommand's module has EXAMPLE, configure(parser) and run(args)."""
 
 import argparse
+import codecs
 import importlib
 import io
 import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TextIO
 
 from aeslab import __version__
 from aeslab.errors import AeslabError, ExitStatus, InputError
@@ -26,6 +30,7 @@ COMMANDS = {
     "meter-log": "read an external meter's log, or attach it to a run",
 }
 EXAMPLE = "aeslab run --profile quick --out my-run\naeslab report my-run --out my-report"
+_PLAINER = {"−": "-", "–": "-", "±": "+/-", "×": "x", "µ": "u", "≥": ">=", "≤": "<=", "’": "'"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -48,8 +53,10 @@ def reporting_errors(command: Callable[[], int]) -> int:
     for number in set(STOP_SIGNALS) - {signal.SIGINT}:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _raise_terminated)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack ± or µ.
+    codecs.register_error("plainer", _write_plainer)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="plainer")
     sys.unraisablehook = _resend_swallowed_signal
     try:
         status = int(command())
@@ -62,11 +69,24 @@ def reporting_errors(command: Callable[[], int]) -> int:
         notes = getattr(stop, "__notes__", [])
         return _fail("; ".join(["interrupted", *notes]), 128 + _signal_behind(stop))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon(sys.stdout)
+        _abandon(sys.stderr)
         return 128 + signal.SIGPIPE
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
+        name = error.filename or ("standard output" if _abandon(sys.stdout) else None)
+        where = f"{name}: " if name else ""
         return _fail(f"{where}{error.strerror or error}", ExitStatus.BAD_INPUT)
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)
+        return _fail("out of memory", ExitStatus.CRASHED)
+    except Exception as error:
+        # Python's own status for this is 1, which would pass for a verdict.
+        if sys.flags.dev_mode:
+            traceback.print_exc()
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {str(error).strip()[:300]}"
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        return _fail(f"internal error in {where}: {cause}", ExitStatus.CRASHED)
     return status
 
 
@@ -118,6 +138,28 @@ def _resend_swallowed_signal(unraisable: "sys.UnraisableHookArgs") -> None:
     timer.start()
 
 
+def _write_plainer(error: UnicodeError) -> tuple[str | bytes, int]:
+    """For a character that the locale lacks, or a byte of a file's name that is not text."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    if "\udc80" <= character <= "\udcff":
+        return character.encode(errors="surrogateescape"), error.start + 1
+    return _PLAINER.get(character) or ascii(character)[1:-1], error.start + 1
+
+
+def _abandon(stream: TextIO) -> bool:
+    """Whether it cannot be written. Python would try again at its exit, and change our status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return True
+    return False
+
+
 def _fail(message: str, status: int) -> int:
-    print(f"aeslab: {' '.join(message.splitlines())}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"aeslab: {' '.join(message.splitlines())}", file=sys.stderr)
+    _abandon(sys.stdout)
+    _abandon(sys.stderr)
     return int(status)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aeslab.cli.options import number_between, say
-from aeslab.errors import ExitStatus, InputError
+from aeslab.errors import ExitStatus, InputError, naming_memory
 
 if TYPE_CHECKING:
     from aeslab_report.content import Table
@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     from aeslab_report.render.tables import as_markdown
 
     drift = DRIFT_PERCENT if arguments.drift is None else arguments.drift
-    comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
+    with naming_memory(f"{arguments.before} and {arguments.after}"):
+        comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
     if not comparison.changes:
         raise InputError(
             " ".join(["the runs share no timing or measured energy to compare.", *comparison.notes])
@@ -90,5 +91,7 @@ def _print_table(table: "Table") -> None:
     for row in table.rows:
         grid.add_row(*map(Text, row))
     # In a log, a row stays on one line.
-    Console(width=None if Console().is_terminal else 1000).print(grid)
-    print(f"\n{table.caption}")
+    console = Console(width=None if Console().is_terminal else 1000)
+    with console.capture() as captured:  # rich would answer a closed pipe by exiting with 1.
+        console.print(grid)
+    print(f"{captured.get()}\n{table.caption}")

@@ -1,12 +1,14 @@
 """`aeslab report`, and the table that closes a run."""
 
 import argparse
+import errno
 import importlib.util
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from aeslab.cli.options import printable_line, say
-from aeslab.errors import ExitStatus, InputError, UnavailableError
+from aeslab.errors import ExitStatus, InputError, UnavailableError, naming_memory
 from aeslab.machine.locks import machine_lock
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
@@ -65,12 +67,21 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         )
     try:
         check_folder(folder)
-        study = load(*runs)
+        with naming_memory(", ".join(map(str, runs))):
+            study = load(*runs)
         from aeslab_report.build import make_report
         from aeslab_report.render.terminal import print_summary, to_announce
 
         with machine_lock(exclusive=False, say=say):
-            report = make_report(study, title, author)
+            try:
+                report = make_report(study, title, author)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+                raise InputError(
+                    f"cannot write {folder / 'report.pdf'}: {error.strerror},"
+                    f" while it was being typeset under {tempfile.gettempdir()}"
+                ) from error
         replace_report(folder, report.files)
     except ReportFolderError as error:
         raise InputError(str(error)) from error

@@ -19,7 +19,7 @@ from aeslab.run.cluster import cluster_pool
 from aeslab.run.experiment import Experiment
 from aeslab.run.resume import check_begun_by_run
 from aeslab_runs import RunWriter, find_runs, read_manifest, read_run
-from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE
+from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, holds_run
 
 EXAMPLE = """\
 aeslab run --profile quick --out my-run
@@ -59,6 +59,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.resume and arguments.out and not holds_run(arguments.out):
+        say(f"There is nothing to resume in {arguments.out}, so a new run begins there.")
+    return begin_or_resume(arguments)
+
+
+def begin_or_resume(arguments: argparse.Namespace) -> int:
     folder = arguments.out or (_latest_run() if arguments.resume else _new_folder())
     complete = True
     with RunWriter(folder) as writer, _telling_how_to_resume(folder):

@@ -32,7 +32,7 @@ def serve(service: str) -> int:
 
     arguments = _run_arguments(service)
     if service in ("all", "campaign"):
-        return run.run(arguments)
+        return run.begin_or_resume(arguments)
     with RunWriter(arguments.out) as writer:
         is_first = not (arguments.out / MANIFEST_FILE).exists()
         experiment = run.open_experiment(writer, arguments)

@@ -96,6 +96,9 @@ class Experiment:
         tasks = self.tasks_left(suites, retry_failed)
         planned = sum(suites is None or task.suite in suites for task in self.manifest.plan)
         with Display(tasks, jobs) as display:
+            if suites is not None:  # The processes of the other suites have told theirs.
+                failures = read_run(self.writer.path).failures()
+                display.told = {each for task, each in failures if task.suite not in suites}
             if tasks:
                 display.say(
                     f"Profile {self.lab.profile.name}, seed {self.lab.seed}: {len(tasks)} of"

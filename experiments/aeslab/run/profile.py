@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -96,7 +97,7 @@ def merge_overrides(*layers: Mapping[str, Any]) -> dict[str, Any]:
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in built_in_profiles():
         return BUILT_IN / f"{name.lower()}.toml"
-    if "/" not in name and "." not in name and not os.path.lexists(folder / name):
+    if not name or ("/" not in name and "." not in name and not os.path.lexists(folder / name)):
         raise unknown_name("profile", name, built_in_profiles())
     return folder.absolute() / name
 
@@ -111,15 +112,26 @@ def _read_layers(path: Path, depth: int = 0) -> list[dict[str, Any]]:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+        raise InputError(f"{path} is not valid TOML: {error}{_name_stray(text, error)}") from error
     _check_text(table, str(path))
     table = _lower_keys(table, str(path))
     parent = table.pop("extends", None if is_built_in else "quick")
     if not isinstance(parent, str | None):
         raise InputError(f"{path}: 'extends' takes the name of one profile")
+    if parent is not None and not parent.strip():
+        raise InputError(f"{path}: 'extends' is empty; name a profile, or remove the line")
     layers = [] if parent is None else _read_layers(_locate(parent, path.parent), depth + 1)
     layer = _checked(table, path.parent.absolute(), str(path))
     return [*layers, layer if is_built_in else _mark_chosen(layer)]
+
+
+def _name_stray(text: str, error: Exception) -> str:
+    """Text that was pasted from a page has spaces and quotes that only look right."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    stray = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if stray.isascii():
+        return ""
+    return f"; that character is U+{ord(stray):04X}, {unicodedata.name(stray, 'unnamed').lower()}"
 
 
 def _check_text(table: Mapping[str, Any], source: str) -> None:
@@ -169,6 +181,8 @@ def _checked_table(
         if key not in types and key not in also:
             raise unknown_name(f"key in [{where}]:" if where else "key", written, [*types, *also])
         if Path in (types.get(key), *get_args(types.get(key))) and isinstance(value, str):
+            if not value:
+                raise InputError(f"{f'{where}.{key}'.lstrip('.')!r} is empty, and must name a file")
             value = _absolute(value, folder)
         checked[key] = value
     return checked
@@ -221,4 +235,21 @@ def _convert(kind: type[S], table: object, where: str) -> S:
         problem, _, location = str(error).partition(" - at `$")
         key = f"{where}{location.rstrip('`')}".strip(".")
         problem = problem.replace("`", "").replace(" | null", "")
+        if problem.startswith("Invalid enum value"):
+            choices = _choices(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", location))
+            problem = f"{problem.split(maxsplit=3)[3]} is not one of {', '.join(choices)}"
         raise InputError(f"profile setting {key}: {problem[0].lower()}{problem[1:]}") from None
+
+
+def _choices(kind: msgspec.inspect.Type, keys: list[str]) -> list[str]:
+    """The values that the setting under those keys takes."""
+    match kind:
+        case msgspec.inspect.LiteralType(values=values):
+            return [str(value) for value in values]
+        case msgspec.inspect.StructType(fields=fields):
+            return _choices(next(f.type for f in fields if f.encode_name == keys[0]), keys[1:])
+        case msgspec.inspect.CollectionType(item_type=item):
+            return _choices(item, keys)
+        case msgspec.inspect.UnionType(types=types):
+            return [choice for each in types for choice in _choices(each, keys)]
+    return []

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from aeslab.errors import AeslabError
-from aeslab_runs import Notice, Task, TaskOutput
+from aeslab_runs import Failure, Notice, Task, TaskOutput
 
 _WHOLE_RUN = "all"
 _SMALLEST_STEP = 0.01
@@ -67,7 +67,10 @@ class Bars:
             self._bars.stop()
 
     def say(self, line: str) -> None:
-        self._console.print(line, soft_wrap=True)
+        if self.on_terminal:
+            self._console.print(line, soft_wrap=True)
+        else:  # rich would answer a closed pipe by exiting with 1.
+            print(line, file=sys.stderr, flush=True)
 
     def move(self, name: str, fraction: float, note: str) -> None:
         self._bars.update(self._rows[name], completed=fraction, note=note, refresh=True)
@@ -76,7 +79,8 @@ class Bars:
 class Display(Bars):
     """A bar for each suite and one for the whole run. Safe to call from any thread.
 
-    A `quiet` one prints no line for a finished task or a warning.
+    A `quiet` one prints no line for a finished task or a warning. Each failure is told once,
+    however many tasks meet it; `told` has those so far.
     """
 
     def __init__(self, tasks: Sequence[Task], jobs: int, quiet: bool = False) -> None:
@@ -85,6 +89,7 @@ class Display(Bars):
         self._fractions: dict[str, float] = {}
         self._finished = 0
         self._warned: set[Notice] = set()
+        self.told: set[Failure] = set()
         # Seconds expected and taken by the finished parallel tasks, whose guesses depend most on
         # the CPU. The head start keeps one short task from swinging the estimate.
         self._expected = self._taken = 10.0
@@ -117,8 +122,10 @@ class Display(Bars):
             self.advanced(task, 1)
             if not self.on_terminal and not self._quiet:
                 count = f"[{self._finished}/{len(self._tasks)}]"
-                self.say(f"{count} {task.id} took {seconds:.1f} s; {self._time_left()}")
-            for failure in output.failures:
+                took = "had a failure, and took" if output.failures else "took"
+                self.say(f"{count} {task.id} {took} {seconds:.1f} s; {self._time_left()}")
+            for failure in (each for each in output.failures if each not in self.told):
+                self.told.add(failure)
                 about = "" if failure.subject in task.id else f" {failure.subject}:"
                 self.say(f"failed: {task.id}:{about} {failure.cause}")
             self.warn(output.warnings)

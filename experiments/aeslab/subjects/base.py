@@ -127,10 +127,14 @@ class Subject(ABC):
             command = command.with_arguments("--iv", iv.hex())
         return command if limit_bytes is None else command.with_arguments("--bytes", limit_bytes)
 
+    def takes(self, size_bytes: int) -> bool:
+        """Whether a timed message may have that length."""
+        return size_bytes % self.cipher.block_bytes == 0
+
     def bench_command(self, workload: Workload) -> Command:
         """Behaves as `aestool bench`, and takes its --seconds, --handshake and --no-cycles."""
         size, block = workload.size_bytes, self.cipher.block_bytes
-        if size % block:
+        if not self.takes(size):
             raise UnavailableError(f"{size} bytes is not a whole number of {block}-byte blocks")
         return self._command_without_key("bench", *workload.arguments())
 

@@ -23,6 +23,7 @@ class Description(msgspec.Struct, frozen=True):
     decrypts: bool
     continues: bool
     facts: dict[str, str]
+    partial_from: int = 0
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ class OpenSslSubject(ExternalSubject):
         if (described := _describe(engine)) is None:
             raise _missing_cipher(installation, asked_name)
         self._facts, self.continues = described.facts, described.continues
+        self._partial_from = described.partial_from
         cipher = _cipher_from(described, asked_name)
         role: Role = "other"
         self._trace: dict[str, int] = {}
@@ -92,6 +93,9 @@ class OpenSslSubject(ExternalSubject):
         if suite in TIMING_SUITES and self._restarts():
             notices.append(_KEY_SET_UP)
         return notices
+
+    def takes(self, size_bytes: int) -> bool:
+        return 0 < self._partial_from <= size_bytes or super().takes(size_bytes)
 
     def bench_command(self, workload: Workload) -> Command:
         mode, longest = self.cipher.mode.upper(), _LONGEST_MESSAGE.get(self.cipher.mode)

@@ -47,7 +47,7 @@ def workloads(settings: SpeedSettings, cpus: int) -> list[Workload]:
 def check_sizes(subject: Subject, sizes: Sequence[int], key: str) -> None:
     """Refuses sizes that the user chose; a default size that does not fit is only skipped."""
     block = subject.cipher.block_bytes
-    unfit = [size for size in sizes if size % block]
+    unfit = [size for size in sizes if not subject.takes(size)]
     asked = [size for size in unfit if size not in STANDARD_SIZES or len(unfit) == len(sizes)]
     if asked:
         raise InputError(
