@@ -46,7 +46,9 @@ def test_a_closed_pipe_is_no_failure_of_ours(tmp_path, words):
 
 def test_a_full_standard_output_is_named():
     with Path("/dev/full").open("wb") as full:
-        done = run_with(["doctor", "--profile=smoke", "--json"], {"PYTHONUNBUFFERED": ""}, stdout=full)
+        done = run_with(
+            ["doctor", "--profile=smoke", "--json"], {"PYTHONUNBUFFERED": ""}, stdout=full
+        )
     assert (done.returncode, done.stderr) == (
         2,
         b"aeslab: standard output: No space left on device\n",

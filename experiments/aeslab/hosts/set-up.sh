@@ -8,6 +8,8 @@ fail() {
     exit 2
 }
 
+: >agent.new && chmod +x agent.new && [ -x agent.new ] ||
+    fail "no program can run from $PWD there, as when it is mounted noexec; remount it with exec"
 command -v "${CC:-cc}" >/dev/null && command -v make >/dev/null ||
     fail "it has no C compiler or no make; install them there (Debian: apt install gcc libc6-dev make)"
 python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
@@ -33,5 +35,4 @@ here=\$(cd "\$(dirname "\$0")" && pwd)
 export PYTHONPATH="\$here/experiments:\$here/analysis"
 exec "\$here/$environment/bin/python" -m aeslab.hosts.agent "\$@"
 AGENT
-chmod +x agent.new
 mv agent.new agent
