@@ -104,8 +104,10 @@ static bool find_file(const char *path, int standard, struct stat *file) {
 
 /* The open descriptor that a path such as /dev/fd/1 or /dev/stdout leads to, or else -1. */
 static int descriptor_behind(const char *path) {
-    char link[PATH_MAX], target[PATH_MAX];
-    struct stat file, held;
+    char link[PATH_MAX];
+    char target[PATH_MAX];
+    struct stat file;
+    struct stat held;
     snprintf(link, sizeof link, "%s", path);
     for (int depth = 0; depth < MAX_LINKS; depth++) {
         ssize_t len = readlink(link, target, sizeof target - 1);
@@ -113,7 +115,9 @@ static int descriptor_behind(const char *path) {
             break;
         }
         target[len] = '\0';
-        char *slash = strrchr(link, '/'), *name = slash == NULL ? link : slash + 1, *end;
+        char *slash = strrchr(link, '/');
+        char *name = slash == NULL ? link : slash + 1;
+        char *end;
         int number = (int)strtol(name, &end, 10);
         if (end != name && *end == '\0' && stat(link, &file) == 0 && fstat(number, &held) == 0 &&
             is_same_file(&file, &held)) {
@@ -126,7 +130,8 @@ static int descriptor_behind(const char *path) {
 }
 
 bool would_overwrite(const char *output_path, const char *input_path) {
-    struct stat out, in;
+    struct stat out;
+    struct stat in;
     return find_file(output_path, STDOUT_FILENO, &out) && S_ISREG(out.st_mode) &&
            find_file(input_path, STDIN_FILENO, &in) && is_same_file(&out, &in);
 }
@@ -136,7 +141,8 @@ static bool is_held_open(const char *path) {
 }
 
 bool share_one_stream(const char *input_path, const char *other_path) {
-    struct stat one, other;
+    struct stat one;
+    struct stat other;
     if (!find_file(input_path, STDIN_FILENO, &one) ||
         !find_file(other_path, STDIN_FILENO, &other) || !is_same_file(&one, &other)) {
         return false;

@@ -191,7 +191,8 @@ static void crypt_ccm_piece(session *self, const uint8_t *in, uint8_t *out, size
 /* False on failure: CCM and SIV report a forgery in the update, and the others at the end. OCB
  * keeps a last partial block until the end. */
 static inline bool crypt_to_end(session *self, const message *m) {
-    int written = 0, rest = 0;
+    int written = 0;
+    int rest = 0;
     if (self->update(self->context, m->out, &written, m->in, (int)m->len) <= 0 ||
         (self->has_tag && crypto.final(self->context, m->out + written, &rest) <= 0)) {
         return false;

@@ -216,7 +216,8 @@ static void read_iv_and_aad(crypt_job *job, const options *given) {
 /* Losing the key would lose everything that was encrypted with it. */
 static void protect_inputs(const options *given, const input *in) {
     const char *key = option_text(given, "--key-file");
-    const char *data = option_text(given, "-i"), *out = option_text(given, "-o");
+    const char *data = option_text(given, "-i");
+    const char *out = option_text(given, "-o");
     if (key != NULL && share_one_stream(key, data)) {
         refuse("the key and the data cannot both come from %s", in->name);
     }

@@ -34,15 +34,12 @@ class LogOptions:
         return replace(self, **{k: v for k, v in known.items() if not getattr(self, k)})
 
 
+# By a pattern in the first lines: turbostat, tegrastats, Home Assistant, Shelly twice, and Tasmota.
 _LOGGERS: dict[str, dict[str, Any]] = {
-    r"\bPkg(Watt|.J)\b": {
-        "readings": "interval-end",
-        "preferred": "^Pkg",
-        "device": "-",
-    },  # turbostat
-    r"RAM \d+/\d+MB": {"preferred": "^(VDD_|POM_5V_|V)IN$", "date_order": "mdy"},  # tegrastats
-    r"\blast.?changed\b": {"readings": "held"},  # Home Assistant
-    r"Active.energy.Wh|total.act.energy": {"readings": "interval-start"},  # Shelly EM
-    r'"apower"': {"units": {"apower": "W", "aenergy.total": "Wh"}},  # Shelly plugs
-    r'"ENERGY": ?{': {"units": {"energy.power": "W", "energy.total": "kWh"}},  # Tasmota
+    r"\bPkg(Watt|.J)\b": {"readings": "interval-end", "preferred": "^Pkg", "device": "-"},
+    r"RAM \d+/\d+MB": {"preferred": "^(VDD_|POM_5V_|V)IN$", "date_order": "mdy"},
+    r"\blast.?changed\b": {"readings": "held"},
+    r"Active.energy.Wh|total.act.energy": {"readings": "interval-start"},
+    r'"apower"': {"units": {"apower": "W", "aenergy.total": "Wh"}},
+    r'"ENERGY": ?{': {"units": {"energy.power": "W", "energy.total": "kWh"}},
 }
