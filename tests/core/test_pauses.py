@@ -12,6 +12,7 @@ from aeslab.machine import pauses
 from aeslab.machine.pauses import Clocks, waits, watching
 from aeslab.machine.pipes import PipeReader, started
 from aeslab.machine.processes import Command, capture, spawn
+from aeslab.timing.timed_loop import timed_loop
 from support.pauses import await_stop, made_up_clock, stop  # noqa: F401
 
 SLEEP = Command(("sleep", "1000"))
@@ -101,6 +102,24 @@ def test_a_stopped_grandchild_is_no_hang_but_is_not_awaited_for_ever(clock):
         assert seconds_allowed(clock, 60) == 1000
         with pytest.raises(AeslabError, match=f"process {grandchild} was stopped, and not cont"):
             seconds_allowed(clock, 60, most=4000)
+
+
+def test_a_timed_loop_is_paused_when_the_command_below_it_is(clock, monkeypatch, tmp_path):
+    script = """echo start_seconds,bytes,seconds,cpu_seconds; echo ready
+        while read go; do
+            test -e "$0" || sh -c 'echo $$ > "$0"; kill -STOP $$' "$0"
+            echo 0,1,1,1; echo done
+        done"""
+    note_pause, pid = pauses.note_pause, tmp_path / "pid"
+
+    def note_and_continue():
+        note_pause()
+        os.kill(int(pid.read_text()), signal.SIGCONT)
+
+    monkeypatch.setattr(pauses, "note_pause", note_and_continue)
+    with timed_loop(Command(("sh", "-c", script, str(pid)))) as loop, watching() as watch:
+        watch.take(lambda: loop.run(1))
+    assert watch.notices("a task")[0].message.endswith("taken again: 1.")
 
 
 def test_a_child_that_the_terminal_stopped_for_prompting_has_hung(clock):

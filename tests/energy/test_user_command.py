@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from aeslab.machine import replay
+from aeslab.machine import pauses, replay
 from aeslab.machine.locks import LOCK_FOLDER_VARIABLE
 from aeslab.machine.user_command import prepared
 from support import AESLAB, aeslab, refusal
@@ -299,3 +299,17 @@ def test_a_command_that_is_always_paused_is_not_measured(clock, monkeypatch):
     result = json.loads(call(*ONCE, "true", status=3).stdout)
     assert (result["verdict"], result["runs"], result["net_joules"]) == ("not measured", 0, None)
     assert clock.suspended == 3 * 20
+
+
+def test_a_run_in_which_a_grandchild_was_stopped_is_taken_again(clock, monkeypatch):
+    note_pause = pauses.note_pause
+
+    def note_and_continue():
+        note_pause()
+        os.kill(int(Path("pid").read_text()), signal.SIGCONT)
+
+    monkeypatch.setattr(pauses, "note_pause", note_and_continue)
+    monkeypatch.setattr("aeslab.machine.user_command._LOOK_MILLISECONDS", 1)
+    Path("inner").write_text("test -e pid && exit; echo $$ > pid; kill -STOP $$")
+    measure("sh inner; echo >> runs", "--runs=1")
+    assert Path("runs").read_text() == "\n\n"

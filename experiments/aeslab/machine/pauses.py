@@ -34,6 +34,8 @@ _LONGEST_WAIT_SECONDS = 0.2
 # Looking for a stopped child takes CPU time, so it is left until a timeout is this near.
 _LAST_SECONDS = 10.0
 _LONGEST_STOP_SECONDS = 3600.0
+# The terminal stops a whole group that tries to prompt. Nobody will continue it, so that is a hang.
+_TERMINAL_STOPS = [each for each in signal.Signals if each.name in ("SIGTTIN", "SIGTTOU")]
 
 _pauses_seen = 0
 _stop_signals: dict[int, int] = {}
@@ -55,19 +57,20 @@ def waits(timeout: float) -> Iterator[float]:
         start = time.monotonic()
         yield each
         left -= min(each, time.monotonic() - start)
-        if left < _LAST_SECONDS and (stopped := _paused_descendant()):
-            note_pause()
+        if left < _LAST_SECONDS and (stopped := look_for_stop(os.getpid())):
             left, excused = timeout, excused + timeout - left
             if excused > _LONGEST_STOP_SECONDS:
                 raise AeslabError(f"process {stopped} was stopped, and not continued in an hour")
 
 
-def _paused_descendant() -> int | None:
+def look_for_stop(root: int) -> int | None:
+    """A stopped process below `root`, which is noted as a pause. Only its parent is told."""
     _collect_stops()
-    for process in filter(is_stopped, {*_stop_signals, *descendants(os.getpid())}):
+    known = _stop_signals if root == os.getpid() else ()
+    for process in filter(is_stopped, {*known, *descendants(root)}):
         with suppress(ProcessLookupError):
-            # The terminal stops a whole group that tries to prompt, and nobody will continue it.
-            if _stop_signals.get(os.getpgid(process)) not in (signal.SIGTTIN, signal.SIGTTOU):
+            if _stop_signals.get(os.getpgid(process)) not in _TERMINAL_STOPS:
+                note_pause()
                 return process
     return None
 
@@ -76,7 +79,8 @@ def _collect_stops() -> None:
     """Without WEXITED this reaps nothing, so it takes no status from a Popen."""
     with suppress(ChildProcessError):
         while event := os.waitid(os.P_ALL, 0, os.WSTOPPED | os.WCONTINUED | os.WNOHANG):
-            note_pause()
+            if event.si_status not in _TERMINAL_STOPS:
+                note_pause()
             if event.si_code == os.CLD_STOPPED:
                 _stop_signals[event.si_pid] = event.si_status
             else:

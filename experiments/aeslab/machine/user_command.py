@@ -13,8 +13,7 @@ import msgspec
 from aeslab.errors import AeslabError
 from aeslab.machine.executables import cannot_start, locate, why_not_executed
 from aeslab.machine.locks import LOCK_FOLDER_VARIABLE
-from aeslab.machine.pauses import note_pause
-from aeslab.machine.process_tree import descendants, is_stopped
+from aeslab.machine.pauses import look_for_stop, note_pause
 from aeslab.machine.processes import Command, describe_exit
 from aeslab.machine.replay import Inputs
 from aeslab.machine.sysfs import PROC
@@ -106,8 +105,8 @@ class UserCommand:
                 return
             if ready and self.piped:
                 self.piped.feed()
-            elif any(map(is_stopped, descendants(supervisor))):
-                note_pause()
+            else:
+                look_for_stop(supervisor)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from aeslab.errors import AeslabError
-from aeslab.machine.pauses import waits
+from aeslab.machine.pauses import look_for_stop, waits
 from aeslab.machine.pipes import Child, started
 from aeslab.machine.processes import Command
 
@@ -56,7 +56,10 @@ class TimedLoop:
 
     def _read_until(self, last_line: str, timeout: float) -> list[str]:
         text = bytearray()
-        for _ in filter(self._output.is_ready, waits(timeout)):
+        for seconds in waits(timeout):
+            if not self._output.is_ready(seconds):
+                look_for_stop(self._child.process.pid)  # The cipher may be a command.
+                continue
             if not (part := self._output.read_some(1 << 16)):
                 raise AeslabError(self._child.ending())
             text += part
