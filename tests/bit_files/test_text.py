@@ -72,6 +72,10 @@ READ = {
     "pandas": (lambda: table(BITS).to_csv(), "bits" + INDEX),
     "pandas, wide": (lambda: table(BITS, 1000).to_csv(), "bits" + INDEX),
     "pandas, no index": (lambda: table(BITS, 8).to_csv(index=False), "bits" + HEADING),
+    "pandas, words alone": (
+        lambda: table(WORDS).to_csv(index=False),
+        "32-bit words in decimal" + HEADING,
+    ),
     "pandas, no heading": (
         lambda: table(BITS, 8).to_csv(header=False, sep="\t"),
         "bits, without an index column",
@@ -90,6 +94,7 @@ READ = {
     ),
     "0b": (lambda: lines(map(bin, RAW)), "bytes in base 2"),
     "hex": (lambda: RAW.hex(), "hex"),
+    "hexlify": (lambda: lines(word.encode() for word in RAW.hex(" ", 16).split()), "hex"),
     "hex with colons": (lambda: wrapped(RAW.hex(":"), 48), "hex"),
     "hex with dashes": (lambda: RAW.hex("-").upper(), "hex"),
     "hex with a heading": (lambda: "Value\n" + RAW.hex("\n", 4), "hex" + HEADING),
@@ -144,7 +149,12 @@ NAMED = {
     "hexdump": (lambda: dump("{:07x} {}", 2), "dump with offsets"),
     "od": (lambda: dump("{:06x} {}"), "dump with offsets"),
     "od, octal offsets": (lambda: dump("{:07o} {}"), "dump with offsets"),
+    "od, wide": (
+        lambda: lines(f"{at:06x} {RAW[at : at + 250].hex(' ')}" for at in range(0, len(RAW), 250)),
+        "dump with offsets",
+    ),
     "times": (lambda: lines(f"{n / 50},{bit}" for n, bit in enumerate(BITS)), "in column 1"),
+    "clock": (lambda: lines(f"12:45:37 {octet:02x}" for octet in RAW), "the time of day"),
     "times last": (lambda: lines(f"{w},{4 * 10**9 + n}" for n, w in enumerate(WORDS)), "column 2"),
     "channel": (lambda: lines(f"3;{word}" for word in WORDS), "unlike columns"),
     "thousands": (lambda: lines(f'"{word:,}"' for word in WORDS), "from 0 to 999"),

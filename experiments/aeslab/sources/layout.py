@@ -11,7 +11,7 @@ from aeslab.sources.reading import ReadOptions
 from aeslab.sources.stream import SAMPLE_BYTES
 from aeslab.sources.words import MAX_WORD_BITS
 
-_SEPARATORS = b" \t\v\f,;:|[](){}\"'`\x1a"
+_SEPARATORS = b" \t\v\f,;:|_[](){}\"'`\x1a"
 _CELL_ERRORS = rb"n/a|div/0!|value!|ref!|num!|name\?"  # A spreadsheet puts a # before them.
 _COMMENT = re.compile(rb"(?:#(?!%s)|//|%%)[^\n]*|/\*[^\n]{0,200}?\*/" % _CELL_ERRORS)
 _NO_VALUE = re.compile(rb"-?(?:nan?|inf|infinity|null|none)|#?(?:%s)" % _CELL_ERRORS)
@@ -29,7 +29,9 @@ _LABEL = re.compile(
     rb"|\n0x(?=[\da-f]{1025})|\n0b(?=[01]{1025})"
 )
 _DECIMAL_COMMA = re.compile(rb"-?\d+,(?:0+|\d+e[-+]\d+)")
-_BASE64 = re.compile(rb"[a-z\d+/_=-]+")
+_CLOCK = re.compile(rb"(?<![:\d])\d\d?:\d\d:\d\d(?![:\w])[^\n]*\w")
+_KEEP_DATA = "keep the columns of random data alone, with `cut` for example"
+_BASE64 = re.compile(rb"[a-z\d+/=-]+")
 
 
 class UnknownTextError(InputError):
@@ -81,9 +83,11 @@ class Punctuation:
         if self.has_comments and (b"#" in text or b"/" in text or b"%" in text):
             text = _COMMENT.sub(b"", text)
         if b"n" in text:
-            text = re.sub(rb"np\.(?:u?int|float)\d+|np\.|(?<=true|alse)_", b"", text)
+            text = re.sub(rb"np\.(?:u?int|float)\d+|np\.", b"", text)
         if b"t" in text or b"s" in text:
-            text = re.sub(rb"\bfalse\b", b"0", re.sub(rb"\btrue\b", b"1", text))
+            text = text.replace(b"false", b"0").replace(b"true", b"1")
+        if b"b'" in text:
+            text = re.sub(rb"(?<![\w'])b'", b" ", text)  # As Python prints hexlify's result.
         if self.has_decimal_comma:
             text = text.replace(b",", b".")
         return text.translate(bytes.maketrans(self.separators, b" " * len(self.separators)))
@@ -124,7 +128,7 @@ def find_layout(name: str, sample: bytes, is_whole: bool, options: ReadOptions) 
             break
     radix, stated_bits = _dieharder_heading(name, sample)
     notation = _notation(name, rows[body:], _BY_FORMAT.get(options.format, radix))
-    first = first or 0
+    first = int(_has_numbered_columns(rows)) if first is None else first
     while first < body and _is_heading(rows[first], notation):
         first += 1
     heading_lines = max(first, has_label)
@@ -158,6 +162,8 @@ def _punctuation(name: str, sample: bytes) -> Punctuation:
     # In a text of one line, a stray # would hide all the rest.
     has_comments = b"\n" in sample.strip()
     tail = (_COMMENT.sub(b"", sample) if has_comments else sample)[-2000:]
+    if len(_CLOCK.findall(tail)) > max(tail.count(b"\n") / 2, 4):
+        raise InputError(f"{name} has the time of day on its lines; {_KEEP_DATA}")
     if re.search(rb"(?:\b[\da-f]{1,2}-){7}", tail):
         return Punctuation(_SEPARATORS + b"-", has_comments=has_comments)
     cells = re.split(rb'[\s;"]+', tail)[1:-1]
@@ -222,9 +228,15 @@ def _notation(name: str, rows: list[list[bytes]], radix: int | None) -> Notation
     )
 
 
+def _has_numbered_columns(rows: list[list[bytes]]) -> bool:
+    """pandas names columns 0, 1, 2. One or two such names stand out only above long words."""
+    names, below = rows[0], rows[1:9]
+    if len(below) < 2 or names != [b"%d" % column for column in range(len(below[0]))]:
+        return False
+    return len(names) > 2 or all(len(cell) > 3 for row in below for cell in row)
+
+
 def _is_heading(cells: list[bytes], notation: Notation) -> bool:
-    if len(cells) > 2 and cells == [b"%d" % column for column in range(len(cells))]:
-        return True  # The names that pandas gives to columns.
     # A long line of data with a flaw in it is an error, not a heading.
     text = b"".join(cells)
     is_data = len(text) > 200 and len(text.translate(None, notation.characters)) < len(text) / 10
@@ -244,7 +256,7 @@ def column_doubt(rows: list[list[bytes]]) -> str:
         )
     return (
         f"has offsets, times or a count in column {rising.index(True) + 1}, which only rises;"
-        " keep the columns of random data alone, with `cut` for example"
+        f" {_KEEP_DATA}"
     )
 
 

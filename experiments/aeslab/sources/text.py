@@ -42,7 +42,8 @@ def encoding_of(sample: bytes) -> str | None:
 def read_text(source: Stream, encoding: str, options: ReadOptions) -> Decoded:
     """Takes nothing from `source` if it refuses the text."""
     # Plain digits show their layout at once, and a slow source need not be waited for.
-    is_plain = _PLAIN_DIGITS.fullmatch(_lines_of(source.peek(SAMPLE_BYTES), encoding))
+    sample = _lines_of(source.peek(SAMPLE_BYTES), encoding)
+    is_plain = _PLAIN_DIGITS.fullmatch(sample) and len(set(map(len, sample.split()[:-1]))) < 2
     start = source.peek(wanted := SAMPLE_BYTES if is_plain else PIECE_BYTES)
     sample = _lines_of(start, encoding)
     layout = find_layout(source.name, sample, len(start) < wanted, options)
@@ -106,10 +107,12 @@ def _pieces(
     text = Stream.of(source.name, _normalised(iter(source.read_some, b""), encoding))
     text.read(layout.start)
     blank_bytes, notation = 0, layout.notation
+    allowed = notation.characters + b" \n"
     for piece in _whole_cells(text, layout, is_digits):
-        data = layout.punctuation.blanked(piece)
+        is_clean = not piece.translate(None, allowed)
+        data = piece if is_clean else layout.punctuation.blanked(piece)
         data = _INDEX.sub(b"\n", data) if layout.has_index else data
-        if stray := data.translate(None, notation.characters + b" \n"):
+        if not is_clean and (stray := data.translate(None, allowed)):
             at = data.index(stray[:1])
             line += data.count(b"\n", 0, at)
             expected = {2: "0 or 1", 16: "a hex digit"}.get(notation.radix, "part of a number")
@@ -119,7 +122,7 @@ def _pieces(
                 " correct or remove it"
             )
         line += data.count(b"\n")
-        blank_bytes = 0 if data.strip() else blank_bytes + len(piece)
+        blank_bytes = 0 if data and not data.isspace() else blank_bytes + len(piece)
         if blank_bytes > _MAX_BLANK_BYTES:
             raise source.refusal(f"has {_MAX_BLANK_BYTES:,} bytes without a digit")
         yield data

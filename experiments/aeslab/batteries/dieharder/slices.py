@@ -53,9 +53,10 @@ def check_enough(source: Source, shards: Sequence[Shard], left_out: Sequence[Sha
     deciding = [shard for shard in shards if shard.is_reliable] or shards
     if all(shard in left_out for shard in deciding):
         smallest = min(deciding, key=lambda shard: shard.budget_bytes)
+        read_as = "" if source.binary_file else f", read as {source.reading.description}"
         raise InputError(
-            f"{source.name} holds {source.size_bytes:,} bytes of data; the smallest of these tests"
-            f" ({smallest.name}) needs {smallest.budget_bytes:,}, and all of them need"
+            f"{source.name} holds {source.size_bytes:,} bytes of data{read_as}; the smallest of"
+            f" these tests ({smallest.name}) needs {smallest.budget_bytes:,}, and all of them need"
             f" {sum(shard.budget_bytes for shard in shards):,}"
         )
 
