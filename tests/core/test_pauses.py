@@ -4,9 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from aeslab.batteries.dieharder import running
 from aeslab.errors import AeslabError
 from aeslab.machine import pauses
 from aeslab.machine.pauses import Clocks, waits, watching
@@ -157,3 +159,17 @@ def test_a_capture_sends_all_its_input_however_many_waits_that_takes(clock, monk
     monkeypatch.setattr(pauses, "_LONGEST_WAIT_SECONDS", 0.001)
     count = Command((sys.executable, "-Sc", "import sys; print(len(sys.stdin.read()))"))
     assert capture(count, stdin=bytes(3_000_000), timeout=60).stdout == b"3000000\n"
+
+
+@pytest.mark.parametrize("frozen_seconds", [0, 10_000])
+def test_a_battery_stalls_only_by_time_that_was_not_paused(clock, monkeypatch, frozen_seconds):
+    monkeypatch.setattr(running, "bytes_read_by", lambda _: 0)
+
+    def communicate(timeout):
+        clock.now += timeout + (frozen_seconds if 1 < clock.now < 2 else 0)
+        raise subprocess.TimeoutExpired("dieharder", timeout)
+
+    with pytest.raises(AeslabError, match="has read nothing for 600 s"):
+        stalled = SimpleNamespace(pid=0, communicate=communicate)
+        running._wait(stalled, SimpleNamespace(name="a test", budget_bytes=1), lambda _: None)
+    assert clock.now - frozen_seconds == pytest.approx(600, abs=1)

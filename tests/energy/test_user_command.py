@@ -179,9 +179,7 @@ def test_the_command_inherits_what_it_would_without_us(variables):
         status, _, environment = text.partition("Max realtime timeout")
         kept = ("SigIgn", "SigBlk", "Cpus_allowed", "Umask", "prio", "policy", "Max")
         entries = environment.partition("\n")[2].split("\0")[:-1]
-        return [line for line in status.splitlines() if line.startswith(kept)], {
-            entry for entry in entries if not entry.startswith(LOCK_FOLDER_VARIABLE)
-        }
+        return [line for line in status.splitlines() if line.startswith(kept)], set(entries)
 
     direct = inherited()
     assert f"PATH={env['PATH']}" in direct[1]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from aeslab.machine.process_tree import is_supervised
+
 # A folder can be locked by every user without being writable, and leaves no file behind.
 _DEFAULT_LOCK_FOLDER = "/run/lock"
 LOCK_FOLDER_VARIABLE = "AESLAB_LOCK_FOLDER"
@@ -34,7 +36,8 @@ def machine_lock(exclusive: bool, say: Callable[[str], None]) -> Iterator[None]:
     folder = next(path for path in candidates if path and Path(path).is_dir())
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        if not flock(descriptor, exclusive):
+        # A measured aeslab would wait forever for the one that measures it.
+        if not flock(descriptor, exclusive) and not is_supervised():
             say("Waiting for another aeslab on this machine, so that no timing is disturbed.")
             flock(descriptor, exclusive, wait=True)
         yield

@@ -4,7 +4,6 @@ import os
 import select
 import socket
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -12,7 +11,6 @@ import msgspec
 
 from aeslab.errors import AeslabError
 from aeslab.machine.executables import cannot_start, locate, why_not_executed
-from aeslab.machine.locks import LOCK_FOLDER_VARIABLE
 from aeslab.machine.pauses import look_for_stop, note_pause
 from aeslab.machine.processes import Command, describe_exit
 from aeslab.machine.replay import Inputs
@@ -45,8 +43,6 @@ class UserCommand:
         self._inputs = Inputs(words, stack)
         self.piped = self._inputs.piped
         self._environment = users_environment()
-        # A measured aeslab would wait forever for the lock that we hold.
-        self._environment[LOCK_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory())
         self.ended: set[str] = set()
         self.left_running: set[str] = set()
         self.runs_that_waited = 0

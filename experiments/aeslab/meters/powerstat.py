@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aeslab.errors import AeslabError
+from aeslab.machine.pauses import waits
 from aeslab.machine.processes import Command, spawn
 from aeslab.machine.sysfs import SYS, read_integer
 from aeslab.meters import battery, rapl
@@ -127,7 +128,7 @@ class PowerstatMeter(Meter):
                 spawn(command, stdout=terminal, stderr=terminal),
             ):
                 terminal.close()
-                started.wait(_START_TIMEOUT_SECONDS)
+                any(map(started.wait, waits(_START_TIMEOUT_SECONDS)))
                 _check_started(recording)
                 yield recording
                 _await_last_row(recording, 3 * self.poll_seconds)
@@ -155,10 +156,10 @@ def _check_started(recording: PowerstatRecording) -> None:
 
 def _await_last_row(recording: Recording, timeout: float) -> None:
     now = time.monotonic()
-    while time.monotonic() < now + timeout:
+    for seconds in waits(timeout):
         if recording.steps and recording.steps[-1].end >= now:
             return
-        time.sleep(0.02)
+        time.sleep(min(seconds, 0.02))
 
 
 def find(root: Path) -> Meter:

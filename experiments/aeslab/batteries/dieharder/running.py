@@ -1,7 +1,6 @@
 """Runs one shard on at most its budget of bytes, and says why if it stops early."""
 
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from aeslab.batteries.dieharder.output import Row, parse_rows
 from aeslab.batteries.dieharder.program import Program
 from aeslab.batteries.dieharder.shards import Shard
 from aeslab.errors import AeslabError
+from aeslab.machine.pauses import waits
 from aeslab.machine.pipes import bulk_pipe, bytes_read_by, started, use_batch_scheduling
 from aeslab.machine.processes import Command, check_not_stopping, describe_exit, spawn
 from aeslab.sources import Source
@@ -22,7 +22,6 @@ Progress = Callable[[float], None]
 PIECE_BYTES = 1 << 18
 # Below this, starting the producer a second time costs more than copying its output.
 _DIRECT_FROM_BYTES = 60_000_000
-_POLL_SECONDS = 0.5
 _STALL_SECONDS = 600.0
 
 
@@ -147,13 +146,14 @@ def interpret(shard: Shard, stdout: str, stderr: str) -> Result:
 
 
 def _wait(child: subprocess.Popen[bytes], shard: Shard, progress: Progress) -> bytes:
-    consumed, moved_at = None, time.monotonic()
+    consumed = None
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            return child.communicate(timeout=_POLL_SECONDS)[1]
-        before, consumed = consumed, bytes_read_by(child.pid)
-        progress(min(1, (consumed or 0) / shard.budget_bytes))
-        if consumed is None or consumed != before:
-            moved_at = time.monotonic()
-        elif time.monotonic() - moved_at > _STALL_SECONDS:
+        for seconds in waits(_STALL_SECONDS):
+            with suppress(subprocess.TimeoutExpired):
+                return child.communicate(timeout=seconds)[1]
+            before, consumed = consumed, bytes_read_by(child.pid)
+            progress(min(1, (consumed or 0) / shard.budget_bytes))
+            if consumed is None or consumed != before:
+                break
+        else:
             raise AeslabError(f"{shard.name} has read nothing for {_STALL_SECONDS:g} s")
