@@ -30,7 +30,8 @@ class LoggedWindow:
 class Attachment:
     """`offset_seconds` is how far the log's clock is ahead; the trace is on the host's clock.
 
-    `correlation` is that of power with the pattern of load, at this offset.
+    `correlation` is that of power with the pattern of load, at this offset. `notes` say how
+    the log was read, what was left out, and what is in doubt.
     """
 
     file_name: str
@@ -42,6 +43,7 @@ class Attachment:
     windows: list[LoggedWindow]
     trace_unix_seconds: list[float]
     trace_watts: list[float]
+    notes: list[str] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
         if len(self.trace_watts) != len(self.trace_unix_seconds):

@@ -37,6 +37,8 @@ def open_text(path: str | Path, max_bytes: int) -> Iterator[TextIO]:
         # Ends between two characters, in every encoding.
         sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
         sample += file.read(-len(sample) % 4)
+        if sample.endswith(bytes(8)):  # As a power cut leaves a log.
+            sample = sample.rstrip(b"\0")
         # HWiNFO follows a heading in UTF-8 with cells in the system's code page.
         match = best_decoding(codecs.BOM_UTF8 if sample.startswith(codecs.BOM_UTF8) else sample)
         if match is None or "\0" in str(match):

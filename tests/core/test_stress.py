@@ -10,6 +10,7 @@ import pytest
 
 from support import AESLAB, STORED_RUN, aeslab, missing, refusal
 from support.in_process import call, refused
+from support.nist import random_bytes
 from support.plugins import toy_profile
 
 IDENTITY = ("run", "--profile=smoke", "--only=identity")
@@ -107,3 +108,19 @@ def test_a_failed_self_test_is_told_once(tmp_path):
     done = call("run", "--profile", profile, *words, "--out", tmp_path / "run", status=1)
     assert done.stderr.count("wrong ciphertext for known answer 1") == 1
     assert done.stderr.count("had a failure") > 2
+
+
+@pytest.mark.parametrize("descriptor", [1, 3])
+def test_p_values_are_appended_to_an_open_descriptor(tmp_path, descriptor):
+    (tmp_path / "data").write_bytes(random_bytes(2000))
+    (tmp_path / "log").write_text("before\n")
+    line = f'"$@" nist data --bits 10000 --pvalues /dev/fd/{descriptor} {descriptor}>> log'
+    subprocess.run(["sh", "-c", line, "sh", *AESLAB], cwd=tmp_path, capture_output=True)
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert (lines[0], "p_value" in lines[1]) == ("before", True)
+
+
+def test_a_battery_too_says_that_there_was_nothing_to_resume(tmp_path):
+    (tmp_path / "data").write_bytes(random_bytes(2000))
+    words = ("nist", tmp_path / "data", "--bits=10000", "--resume", "--out", tmp_path / "typo")
+    assert call(*words, status=None).stderr.startswith("There is nothing to resume")

@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -73,6 +74,9 @@ def test_the_offset_is_found_and_the_papers_figures_follow(
     assert set(table["source"] + " " + table["scope"]) == {"measured wall"}
     texts = [getattr(block, "text", "") for block in energy.compose(study)]
     assert any("found from the pattern of load" in text for text in texts)
+    assert any("Read as samples of power." in text for text in texts)
+    stored = gzip.decompress((run / "meter-log/log.txt.gz").read_bytes())
+    assert stored == (tmp_path / "log.csv").read_bytes()
 
 
 def test_until_a_log_is_attached_there_is_only_an_estimate(run):
@@ -132,3 +136,52 @@ def test_a_coarse_energy_counter_is_refused(tmp_path, rows, run, capsys, tick_wa
     (tmp_path / "b.csv").write_text("\n".join(["time (s),energy (Wh)", *lines]))
     assert attach(str(tmp_path / "b.csv"), run, "--offset", "0") == status
     assert ("counts energy in steps of 72 J" in capsys.readouterr().err) == bool(status)
+
+
+def write_changes(file, rows, every):
+    """Home Assistant's history: each change of load, and the same value so often besides."""
+    loads = [(r["phase_start_unix_seconds"], r["phase_seconds"], r["subject"]) for r in rows]
+    edges = [edge for start, length, _ in loads for edge in (start, start + length)]
+    lines = ["entity_id,state,last_changed"]
+    for moment in sorted({*edges, *(START + np.arange(-60, 400, every))}):
+        held = [name for start, length, name in loads if start <= moment < start + length]
+        watts = PAPER_LOADS.get("".join(filter(None, held)), [PAPER_IDLE_WATTS])[0]
+        lines.append(f"plug,{watts},{CLOCKS['iso'](moment)}")
+    file.write_text("\n".join(lines))
+    return str(file)
+
+
+def test_a_log_written_on_each_change_gives_the_same_figures(tmp_path, rows, run):
+    assert attach(write_changes(tmp_path / "log.csv", rows, 9), run, "--power", "state:W") == 0
+    table = aeslab_report.load(run)["energy"].set_index("subject").loc[[TABLE, HARDWARE]]
+    assert list(table["net_j_per_gb"]) == pytest.approx([19.81, 2.28], rel=0.01)
+
+
+def counter_log(tmp_path, rows):
+    seconds, watts = np.loadtxt(write_log(tmp_path / "a.csv", rows), delimiter=",", skiprows=1).T
+    return seconds, 1e5 + np.cumsum(watts * 0.5)
+
+
+def test_a_counter_that_drops_out_spoils_its_window_alone(tmp_path, rows, run, capsys):
+    seconds, joules = counter_log(tmp_path, rows)
+    joules[abs(seconds - rows[3]["start_unix_seconds"] - 3) < 1] = 0
+    np.savetxt(tmp_path / "b.csv", np.c_[seconds, joules], "%.2f", header="s J")
+    assert attach(str(tmp_path / "b.csv"), run) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (round(result["offset_seconds"]), result["spoiled_windows"]) == (0, 1)
+
+
+def test_a_coarse_counter_is_refused_when_logged_on_each_tick(tmp_path, rows, run, capsys):
+    seconds, joules = counter_log(tmp_path, rows)
+    ticks, first = np.unique(joules // 36, return_index=True)
+    np.savetxt(tmp_path / "b.csv", np.c_[seconds[first], 36 * ticks], "%.2f", header="s J")
+    assert attach(str(tmp_path / "b.csv"), run, "--readings", "held") == 2
+    assert "in steps of 36 J" in capsys.readouterr().err
+
+
+def test_an_attachment_from_before_there_were_notes_is_read(tmp_path, rows, run):
+    attach(write_log(tmp_path / "log.csv", rows), run, "--offset", "0")
+    stored = json.loads(attachment_file(run).read_text())
+    del stored["notes"]
+    attachment_file(run).write_text(json.dumps(stored))
+    assert set(aeslab_report.load(run)["energy"]["source"]) == {"measured"}

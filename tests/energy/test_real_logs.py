@@ -170,6 +170,34 @@ KINDS = {
     "a count of bytes": ("t_s,W,used", lambda s: f"{s},5,{1_200_000_000 + 4096 * s}", ""),
     "colours": ("", lambda s: f"\x1b[32m{at(s)} {NANO}\x1b[0m", ""),
     "headings that differ": ("S,W", lambda s: "s,W\n" * (s == 9) + f"{s},5", ""),
+    "a counter named as Shelly's": ("s,Active Energy Wh", lambda s: f"{s},{99 + s / 720}", ""),
+    "a coarse counter": ("s,Cumulative (J)", lambda s: f"{s},{100 + 100 * (s // 20)}", ""),
+    "a duration": ("Time,took_s,W", lambda s: f"{at(s)},0.{s * 37 % 61},5\n{at(s)},0.9{s},5", ""),
+    "minute_ts": (
+        "",
+        lambda s: json.dumps(
+            {"ts": 1773478800 + s, "apower": 5, "minute_ts": 1773478800 + s // 60 * 60}
+        ),
+        "",
+    ),
+    "utilisation": ("s,CPU,gpu,W", lambda s: f"{s},{s**3 % 61 % 7},{s**3 % 67 % 9} %,5", ""),
+    "a switch": ("s,plug,W", lambda s: f"{s},{'ON' if s < 30 else 'OFF'},5", ""),
+    "labels in turn": ("s,phase,W", lambda s: f"{s},{'ab'[s % 2]},5", ""),
+    "one device renamed": ("s,host,W", lambda s: f"{s},{'ab'[s > 9]},5", "--device all"),
+    "PkgWatt of one host": ("s,host,PkgWatt", lambda s: f"{s},box,5", ""),
+    "a row of sums": ("s,V,A", lambda s: f"{s},5,1" + "\nTotal,305,61" * (s == 60), ""),
+    "a shunt": ("s,Shunt (mV),mA,mW", lambda s: f"{s},100,1000,5000", ""),
+    "another rail": ("s,CPU (W),V,A", lambda s: f"{s},5,12,1", ""),
+    "mains that starts off": ("s,V,A,W", lambda s: f"{s},{230 * (s > 0)},9,5", ""),
+    "a cell of JSON": ("s,W,meta", lambda s: f'{s},5,{{"cpu":3}}', ""),
+    "labels with commas": ("", lambda s: f"{at(s):%T} -> Power: 5,00 W", ""),
+    "own marker with decimals": ("s,W", lambda s: f"{s},{-1 if s == 7 else 5:.2f}", "--missing=-1"),
+    "midnight as 24:00": (
+        "Time,W",
+        lambda s: f"2026-03-14 {23 + s // 60}:{59 * (s < 60)}:{s % 60},5",
+        "",
+    ),
+    "half a row first": ("00,5000\nmillis,power_mW", lambda s: f"{1000 * s},5000", ""),
     "row numbers": ("index,s,W", lambda s: f"{s},{s},5", ""),
     "rising energy a row": (
         "s,W,J",
@@ -201,12 +229,33 @@ DOUBTFUL = {
         lambda s: f"{tasmota(s)}\n{tasmota(s, 'tele/b/SENSOR', 90)}",
         "--device tele/a/SENSOR",
     ),
+    "idle, then steady": ("s,J", lambda s: f"{s},{6 * (s > 10)}", "--readings interval-end"),
+    "sockets": ("s,socket,W", lambda s: f"{s},0,5\n{s},1,90", "--device 0"),
+    "names at random": (
+        "s,friendly_name,W",
+        lambda s: f"{s},a,5" + f"\n{s}.5,b,9" * (s % 3 > 0),
+        "--device a",
+    ),
+    "devices with no name": ("s,W", lambda s: f"{s},1\n{s},9", "--device all"),
+    "devices a moment apart": ("s,bus,W", lambda s: f"{s},a:1,5\n{s}.002,b:1,90", "--device"),
+    "plugs by prefix": (
+        "",
+        lambda s: f'{at(s)} a {{"p_w":5}}\n{at(s)} b {{"p_w":9}}',
+        "--device a",
+    ),
+    "one heading twice": ("s,GPU [W],GPU [W]", lambda s: f"{s},5,1", "--power 2"),
+    "one label twice": ("", lambda s: f"{at(s):%T} -> Power: 5 W  Power: 1 W", "--power Power"),
     "wrong unit": ("s,V,A,P (mW)", lambda s: f"{s},5,1,5", "--voltage V --current A"),
     "no times": ("", lambda s: NANO, "--interval"),
     "lone minus one": ("s,mW", lambda s: f"{s},{-1 if s == 7 else 5000}", "--missing"),
     "zone by name": ("Time,W", lambda s: f"{at(s)} IST,5", "--timezone"),
 }
-VALUES = {"--interval": " 1", "--missing": "=-1", "--timezone": " Asia/Kolkata"}
+VALUES = {
+    "--device": " bus=a:1",
+    "--interval": " 1",
+    "--missing": "=-1",
+    "--timezone": " Asia/Kolkata",
+}
 
 
 @pytest.mark.parametrize("kind", DOUBTFUL)
@@ -249,7 +298,7 @@ def test_turbostat_rows_that_are_not_told_apart_are_refused(saved):
     assert "--Summary" in refused("meter-log", log, "--interval", "5")
 
 
-@pytest.mark.parametrize("cut", ["61,5", "61,5.0E", "6", "61,"])
+@pytest.mark.parametrize("cut", ["61,5", "61,5.0E", "6", "61,", "\0" * 999])
 def test_a_last_row_that_was_cut_is_left_out(saved, cut):
     result = result_of(saved("s,mW", lambda s: f"{s},5.000E+03", end=f"\n{cut}"))
     assert (result["joules"], result["rows_left_out"]) == (300, 1)
@@ -263,6 +312,37 @@ def test_what_only_shows_late_in_a_long_log_still_counts(saved):
     assert "sensor a, b" in refused("meter-log", late_device)
     late_fault = saved("s,W", lambda s: f"{s},{'oops' if s == 20_000 else 5}", rows)
     assert "line 20002: 'oops'" in refused("meter-log", late_fault)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "wanted"),
+    [
+        ("s,power.draw [W],power.limit [W]", lambda s: f"{s},[N/A],80", "'power.draw [W]:W'"),
+        ("s,Shunt (mV),mA", lambda s: f"{s},100,1000", "--voltage 5V"),
+        ("s,CPU (W),IA (W),Package PL1 (W)", lambda s: f"{s},5,2,28", "as in --power 'CPU (W)'"),
+        ("s,V,W", lambda s: "s,W,V\n" * (s == 9) + f"{s},5,5", "line 11: the columns change"),
+        ("s,J", lambda s: f"{s},{(900 + 5 * s) % 1000}", "a counter wraps"),
+        ("Time,W", lambda s: f"{at(s + 86_400 * (s > 30)):%m/%d %T},5", "has a gap"),
+    ],
+)
+def test_what_would_be_misread_is_refused(saved, header, row, wanted):
+    assert wanted in refused("meter-log", saved(header, row))
+
+
+def test_a_total_that_is_read_row_by_row_gets_a_warning(saved):
+    result = result_of(saved("s,J", lambda s: f"{s},{5 * s}"), "--readings interval-end")
+    assert "running total" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("day", ["03/04/2026 ", ""])
+def test_a_long_step_is_not_taken_for_midnight(saved, day):
+    hours = (6, 7, 21) if day else (6, 21, 36)
+    log = saved("Time,W", lambda hour: f"{day}{hour}:00:00,1", hours)
+    assert result_of(log, "--readings held")["seconds"] == 3600 * (hours[-1] - 6)
+
+
+def test_a_last_row_that_is_only_low_is_kept(saved):
+    assert result_of(saved("s,W", lambda s: f"{s},{100 if s < 60 else 2}"))["rows_left_out"] == 0
 
 
 def test_a_damaged_record_is_counted(saved):

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from aeslab.batteries.base import Battery, Observed
-from aeslab.cli.options import add_jobs, add_seed, integer_between
+from aeslab.cli.options import add_jobs, add_seed, integer_between, tell_if_nothing_to_resume
 from aeslab.errors import AeslabError, CrashError, ExitStatus, InputError, UnavailableError
 from aeslab.lab import Lab
 from aeslab.lab.tasks import S
@@ -122,6 +122,8 @@ class BatteryCommand:
         if arguments.resume and not arguments.out:
             raise InputError("--resume needs --out, the folder of the battery to continue")
         self._resume = arguments.resume and (arguments.out / MANIFEST_FILE).exists()
+        if arguments.resume:
+            tell_if_nothing_to_resume(arguments.out)
         profile = Profile(suites={battery.name: battery.settings()})
         if arguments.profile is not None:
             profile = load_profile(arguments.profile)

@@ -153,6 +153,9 @@ def _warnings(
         ),
         "idle power drifted": any(trial.idle_drifted for trial in trials),
         "the CPU throttled": any(each.throttled for each in metered),
+        "throttling was not checked, since this host gives no sign of it": any(
+            each.throttled is None for each in metered
+        ),
         "the sensor's value never moved": all(reading.updates == 0 for reading in readings),
         "the command is too brief for this sensor to see well": any(
             each.execution.seconds < 10 * meter.update_seconds for each in metered

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,6 +18,7 @@ from aeslab.meters.logs.series import MEANINGS
 from aeslab.meters.logs.times import as_text
 from aeslab.meters.logs.units import Quantity
 from aeslab.textfile import open_text
+from aeslab_report.phrasing import counted
 from aeslab_runs import read_run
 from aeslab_runs.meter_log import attachment_file, write_attachment
 
@@ -48,7 +50,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="; ".join(f"{name}: {meaning}" for name, meaning in MEANINGS.items()),
     )
     reading.add_argument(
-        "--device", metavar="[COLUMN=]NAME", help="whose rows to read, in a log of several devices"
+        "--device",
+        metavar="[COLUMN=]NAME",
+        help="whose rows to read, in a log of several devices; or all",
     )
     reading.add_argument(
         "--interval",
@@ -110,7 +114,7 @@ def run(arguments: argparse.Namespace) -> int:
             result = _summary(log) | _attach(log, file, arguments)
     for warning in log.warnings:
         say(f"warning: {warning}")
-    print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
+    print(json.dumps(result, indent=2) if arguments.json else _as_text(result, _notes(log)))
     return ExitStatus.DONE
 
 
@@ -167,8 +171,9 @@ def _attach(log: MeterLog, file: TextIO, arguments: argparse.Namespace) -> dict[
         raise InputError(f"{folder} already has a meter log: add --replace to use this one")
     scope = arguments.scope or "wall"
     attachment = line_up(log, schedule, arguments.offset, arguments.timezone, scope)
+    doubts = [f"Warning: {each.replace(log.name, attachment.file_name)}" for each in log.warnings]
     file.seek(0)
-    write_attachment(folder, attachment, file)
+    write_attachment(folder, replace(attachment, notes=[*_notes(log), *doubts]), file)
     if attachment.correlation < _DOUBTFUL_CORRELATION:
         say("warning: power hardly follows the load at this offset; check the clocks.")
     return {
@@ -181,15 +186,16 @@ def _attach(log: MeterLog, file: TextIO, arguments: argparse.Namespace) -> dict[
     }
 
 
-def _as_text(result: dict[str, Any]) -> str:
+def _notes(log: MeterLog) -> list[str]:
+    checks = f", in agreement with {', '.join(map(repr, log.checks))}" if log.checks else ""
+    left_out = (f"Left out {counted(rows, 'row')} {why}" for why, rows in log.left_out.items())
+    return [f"Read as {MEANINGS[log.readings]}{checks}", *left_out]
+
+
+def _as_text(result: dict[str, Any], notes: list[str]) -> str:
     columns = ", ".join(f"{quantity} = {name!r}" for quantity, name in result["columns"].items())
     lines = [f"{result['rows']:,} readings from {result['start']} to {result['end']} ({columns})"]
-    checks = ", ".join(map(repr, result["checked_against"]))
-    lines.append(
-        f"Read as {MEANINGS[result['readings']]}" + (checks and f", in agreement with {checks}")
-    )
-    for reason, rows in result["left_out"].items():
-        lines.append(f"Left out {rows:,} {'row' if rows == 1 else 'rows'} {reason}")
+    lines += notes
     if result["joules"] is not None:
         lines.insert(
             0,

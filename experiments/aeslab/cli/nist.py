@@ -143,7 +143,7 @@ def _settings(command: BatteryCommand, arguments: argparse.Namespace) -> NistSet
 
 def _conclude(result: output.Result, arguments: argparse.Namespace) -> int:
     lines = [json.dumps(result.as_json(), indent=2)] if arguments.json else result.as_lines()
-    stdout_taken = output.STDOUT_NAMES & {arguments.pvalues, arguments.report}
+    stdout_taken = any(map(output.is_stdout, (arguments.pvalues, arguments.report)))
     print(*lines, sep="\n", file=sys.stderr if stdout_taken else sys.stdout)
     if doubt := result.reading.doubt:
         say(f"warning: {printable(result.source)} {doubt}")

@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from aeslab.batteries.base import SUBJECT, Observed
 from aeslab.batteries.nist.battery import FIRST, RETEST, SAMPLES, TALLIES, Nist, NistSettings
 from aeslab.batteries.nist.tester import Agreement, PValues
 from aeslab.errors import InputError
+from aeslab.machine.sysfs import PROC
 from aeslab.sources import Source
 from aeslab.sources.scratch import naming
 from aeslab_report.phrasing import counted, p_value
@@ -32,24 +33,32 @@ UNJUDGED = Table("nist_unjudged_tallies", TALLIES.columns)
 
 Write = Callable[[str], object]
 
-STDOUT_NAMES = {Path("-"), Path("/dev/stdout")}
 _MAX_ROWS_LISTED = 10
 _TABLE_LINE = "{:<24} {:>4}  {:>15}  {:>16}  {:>7}  {}"
 
 
+def is_stdout(path: Path | None) -> bool:
+    """Also under another name, such as /dev/fd/1."""
+    with suppress(OSError):
+        if path and path.is_symlink() and os.path.samestat(path.stat(), os.fstat(1)):
+            return True
+    return path in (Path("-"), Path("/dev/stdout"))
+
+
 @contextmanager
 def output_file(path: Path) -> Iterator[Write]:
-    """Appears whole or not at all. A pipe or device is written directly."""
-    if path in STDOUT_NAMES:
+    """Appears whole or not at all. A pipe, a device or an open descriptor is appended to."""
+    if is_stdout(path):
         yield sys.stdout.write
         return
-    direct = path.exists() and not path.is_file()
+    is_open = path == Path("/dev/stderr") or path.parent.resolve() == (PROC / "self/fd").resolve()
+    direct = is_open or (path.exists() and not path.is_file())
     target = path if direct else Path(os.path.realpath(path))
     opener: Any = open if direct else atomic_file
     with naming(path), ExitStack() as stack:
         try:
             file = stack.enter_context(
-                opener(target, "w", encoding="utf-8", errors="backslashreplace")
+                opener(target, "a", encoding="utf-8", errors="backslashreplace")
             )
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -4,10 +4,12 @@ import argparse
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 from aeslab.machine import local_machine
 from aeslab.seeds import MAX_SEED
+from aeslab_runs.schema import holds_run
 
 N = TypeVar("N", int, float)
 
@@ -18,6 +20,11 @@ MAX_LINE_LENGTH = 200
 def say(line: str) -> None:
     """Messages go to stderr; stdout is for results."""
     print(line, file=sys.stderr, flush=True)
+
+
+def tell_if_nothing_to_resume(folder: Path) -> None:
+    if not holds_run(folder):
+        say(f"There is nothing to resume in {folder}, so a new run begins there.")
 
 
 def integer_between(low: int, high: int) -> Callable[[str], int]:

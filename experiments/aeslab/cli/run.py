@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 
-from aeslab.cli.options import add_jobs, say
+from aeslab.cli.options import add_jobs, say, tell_if_nothing_to_resume
 from aeslab.cli.profile_options import suites_named_by_options
 from aeslab.cli.report import close_run
 from aeslab.cli.request import add_request_options, check_agrees, request_from, request_of
@@ -19,7 +19,7 @@ from aeslab.run.cluster import cluster_pool
 from aeslab.run.experiment import Experiment
 from aeslab.run.resume import check_begun_by_run
 from aeslab_runs import RunWriter, find_runs, read_manifest, read_run
-from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, holds_run
+from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE
 
 EXAMPLE = """\
 aeslab run --profile quick --out my-run
@@ -59,8 +59,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.resume and arguments.out and not holds_run(arguments.out):
-        say(f"There is nothing to resume in {arguments.out}, so a new run begins there.")
+    if arguments.resume and arguments.out:
+        tell_if_nothing_to_resume(arguments.out)
     return begin_or_resume(arguments)
 
 

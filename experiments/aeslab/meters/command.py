@@ -21,12 +21,13 @@ class MeteredExecution:
     """`windows` are idle, work and idle, each with its length in seconds.
 
     With a slow sensor the work window outlasts the command, so that none of its energy is lost.
+    `throttled` is None where the host gives no sign either way.
     """
 
     execution: Execution
     windows: list[tuple[Reading, float]]
     foreign_cpus: float
-    throttled: bool
+    throttled: bool | None
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,14 @@ def execute_metered(
             command, watch, lambda: _work(command, recording, meter.tail_seconds, settle_seconds)
         )
         last_idle = watch.take(lambda: _idle(recording, settle_seconds, idle_seconds))
-    windows, busy, seconds, throttled = [], 0.0, 0.0, False
+    windows, busy, seconds, checks = [], 0.0, 0.0, []
     for window, paused in (first_idle, (work, work_paused), last_idle):
         reading = Reading(None, PAUSED) if paused else recording.between(window.start, window.end)
         windows.append((reading, window.end - window.start))
         busy += window.after.rise("busy_cpu_seconds", window.before) or 0
         seconds += window.after.monotonic_seconds - window.before.monotonic_seconds
-        throttled |= bool(judge_throttling([window.before, window.after], loaded=False).signs)
+        checks.append(judge_throttling([window.before, window.after], loaded=False))
+    throttled = any(each.signs for each in checks) if any(c.checked_by for c in checks) else None
     return MeteredExecution(execution, windows, (busy - execution.cpu_seconds) / seconds, throttled)
 
 

@@ -103,6 +103,7 @@ def _cautions(
                 f"The clock of {log.file_name} is taken to be {fixed(log.offset_seconds, 2)} s"
                 f" ahead of that of {series.host.name}. This offset was {how}; with it, power and"
                 f" load have a correlation of {fixed(log.correlation, 2)}."
+                + "".join(f" {note}." for note in log.notes)
             )
 
 

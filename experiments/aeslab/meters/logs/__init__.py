@@ -9,6 +9,7 @@ import numpy as np
 
 from aeslab.errors import InputError
 from aeslab.meters.logs.columns import Layout, Way
+from aeslab.meters.logs.numbers import Floats
 from aeslab.meters.logs.options import LogOptions as LogOptions
 from aeslab.meters.logs.readings import choose_readings
 from aeslab.meters.logs.series import Series, Span, integrate
@@ -39,15 +40,14 @@ class MeterLog(Series):
 
     def check_whole(self) -> None:
         if self.gaps:
-            hint = "; if rows are written only on a change, add --readings held"
             raise InputError(
                 f"{self.name} has a gap: no readings from {self.describe(self.gaps)};"
-                f" to bridge it, raise --max-gap{hint if self.readings == 'sampled' else ''}"
+                " to bridge it, raise --max-gap"
             )
         if self.resets:
             raise InputError(
-                f"{self.name}: energy goes backwards from {self.describe(self.resets)};"
-                " if each row has its own energy, add --readings interval-end or interval-start"
+                f"{self.name}: energy goes backwards from {self.describe(self.resets[:1])}, as when"
+                " a counter wraps or is reset; split the log there, or skip a row with --missing"
             )
 
 
@@ -59,6 +59,8 @@ def parse_log(name: str, text: str | TextIO, options: LogOptions) -> MeterLog:
     with np.errstate(all="ignore"):
         table = Table(sheet, layout, options)
         _check_values(table, layout.ways)
+        if options.device != "all":
+            _check_one_device(name, table.seconds[:1000], table.values[0][:1000])
         if (table.seconds[1:] < table.seconds[:-1]).any():
             _sort(table, options.max_gap_seconds)
         readings, checks, warnings = choose_readings(name, table, layout.ways, options)
@@ -111,6 +113,20 @@ def _check_values(table: Table, ways: list[Way]) -> None:
     if "energy" not in ways[0] and backwards.any():
         where, _ = table.locate(int(backwards.argmax()))
         raise InputError(f"{where}: the power changes sign; to skip that reading, use --missing")
+
+
+def _check_one_device(name: str, seconds: Floats, values: Floats) -> None:
+    """Rows of one time are averaged, unless each place among them has a level of its own."""
+    steps = np.diff(seconds)
+    is_long = steps > 0.1 * steps[:16].max(initial=0)
+    count = int(is_long.argmax()) + 1 if is_long.any() else 1
+    if 1 < count <= seconds.size / 5 and np.array_equal(is_long[count:], is_long[:-count]):
+        turns = values[: values.size // count * count].reshape(-1, count)
+        if np.ptp(turns.mean(axis=0)) > max(2 * turns.std(axis=0).max(), 0.1 * turns.mean()):
+            raise InputError(
+                f"{name} has {count} rows for each time, which seem to be of different devices:"
+                " add --device COLUMN=NAME or, to average them, --device all"
+            )
 
 
 def _sort(table: Table, max_gap: float | None) -> None:

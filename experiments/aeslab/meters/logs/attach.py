@@ -56,11 +56,9 @@ def line_up(
 ) -> Attachment:
     """`offset` is how far the log's clock is ahead of the host's; None means find it."""
     shortest = float(np.diff(schedule.windows).min())
-    # A log that is written on each change shows its meter's pace only where changes come fast.
-    step = float(np.diff(log.seconds).min()) if log.readings == "held" else log.step_seconds
-    if step > shortest:
+    if log.step_seconds > shortest:
         raise InputError(
-            f"{log.name} has a reading every {step:g} s, and the run has windows of"
+            f"{log.name} has a reading every {log.step_seconds:g} s, and the run has windows of"
             f" {shortest:.2g} s: run again with a longer energy.window_seconds"
         )
     _check_resolution(log, shortest)
@@ -74,12 +72,12 @@ def line_up(
         usable &= (windows[:, 1] <= start) | (windows[:, 0] >= end)
     first = max(schedule.phases.min() + shift, log.seconds[0])
     last = min(schedule.phases.max() + shift, log.seconds[-1])
-    count = min(_MAX_TRACE_POINTS, math.ceil((last - first) / max(0.1, step / 2)))
+    count = min(_MAX_TRACE_POINTS, math.ceil((last - first) / max(0.1, log.step_seconds / 2)))
     edges = np.linspace(first, last, count + 1)
     return Attachment(
         file_name=Path(log.name).name,
         scope=scope,
-        step_seconds=step,
+        step_seconds=log.step_seconds,
         offset_seconds=round(shift - nominal, 3),
         offset_found=offset is None,
         correlation=_correlation(joules / np.diff(windows).ravel(), schedule.threads > 0),
@@ -93,9 +91,9 @@ def line_up(
 
 
 def _check_resolution(log: MeterLog, window_seconds: float) -> None:
-    """An energy counter that often stands still between readings shows the size of its tick."""
+    """A counter that often stands still, or is logged when it moves, shows the size of its tick."""
     gained = np.diff(log.joules)
-    if "energy" not in log.columns or np.mean(gained == 0) < 0.1:
+    if "energy" not in log.columns or (log.readings != "held" and np.mean(gained == 0) < 0.1):
         return
     tick = float(gained[gained > 0].min())
     needed = _MIN_TICKS_IN_A_WINDOW * tick * float(np.ptp(log.seconds)) / log.joules[-1]

@@ -4,7 +4,6 @@ import itertools
 import operator
 import re
 import shlex
-from contextlib import suppress
 
 from aeslab.errors import InputError
 from aeslab.meters.logs.options import LogOptions
@@ -16,15 +15,19 @@ Way = dict[Quantity, Column]
 
 # For messages: two likely units, and the headings that suggest the quantity.
 _HINTS: dict[Quantity, tuple[str, str, str]] = {
-    "time": ("s", "ms", r"^t$|time|elapsed|epoch|date|zeit|temps|tiempo"),
+    "time": ("s", "ms", r"^ts?$|time|elapsed|epoch|date|zeit|temps|tiempo"),
     "power": ("W", "mW", r"^p$|power|^state$"),
     "voltage": ("V", "mV", r"^u$|volt|vbus"),
     "current": ("A", "mA", r"^i$|curr|ibus"),
     "energy": ("Wh", "J", r"energy"),
 }
 # USB data lines, extremes and the like, which share a unit with the reading that we want.
-_SIDE = r"d[pnm+-]|cc[12]|min|max|peak|limit|set|shunt|apparent|reactive|ret|returned"
-_DEVICE = "entity|device|sensor|host|meter|plug|channel|port|[cg]pu|core|package|id|index|topic"
+_SIDE = re.compile(
+    r"(?i)(?<![a-z])(d[pnm+-]|cc[12]|min|max|peak|limit|pl\d|set|shunt|apparent|reactive|ret(urned)?)"
+    r"(?![a-z])"
+)
+_DEVICE = r"(?i)(entity|device|sensor|host|meter|topic).?(id|name)?"
+_PERHAPS_DEVICE = r"(?i).*(name|id|index)|ch|channel|socket|outlet|port|plug|[cg]pu|core|package"
 _DATE = re.compile(r"\d{1,4}([-./])\w{1,3}\1\d{1,4}|.*[A-Za-z]{3}.*\d{4}")
 
 
@@ -40,10 +43,7 @@ class Layout:
         dates = (c for c in self._all if c.cells and _DATE.fullmatch(c.cells[0]))
         is_bare = self.time and self.time.unit == CLOCK and not _DATE.match(self.time.cells[0])
         self.date = next(dates, None) if is_bare else None
-        name, _, self.wanted_device = (options.device or "").rpartition("=")
-        self.device = self._find("device", name) if name else self._device()
-        if options.device and not self.device:
-            self._check_one_device(sheet)
+        self.device, self.wanted_device = self._device(sheet)
 
     def _find(self, option: str, name: str) -> Column:
         found = [each for each in self._all if each.name.casefold() == name.casefold()]
@@ -65,42 +65,42 @@ class Layout:
     def _of(self, quantity: Quantity) -> list[Column]:
         columns = [each for each in self._all if each.unit.quantity == quantity]
         preferred = [c for c in columns if re.search(self._options.preferred or "(?!)", c.name)]
-        main = [c for c in columns if not re.search(f"(?i)(?<![a-z])({_SIDE})(?![a-z])", c.name)]
-        return (
-            [self._chosen[quantity]] if quantity in self._chosen else preferred or main or columns
-        )
+        if quantity in self._chosen:
+            return [self._chosen[quantity]]
+        return preferred or [each for each in columns if not _SIDE.search(each.name)]
 
     def _time(self) -> Column | None:
         """The finest of the columns that tell the time and, among equals, one with the date."""
+
+        def rank(c: Column) -> tuple[bool, bool, int, int]:
+            # A count of bytes can look like Unix time, and a duration has the unit of one.
+            is_named = c.unit == CLOCK or bool(unit_in_heading(c.name)) or _suggests(c, "time")
+            is_ordered = c.unit == CLOCK or _is_ordered(c.cells)
+            return is_ordered, is_named, len(set(c.cells)), len(c.cells[0])
+
         times = [c for c in self._all if c.unit.quantity == "time"]
-        times = [c for c in times if c.unit == CLOCK or _runs_on(c.cells)]
-        # A count of bytes can look like Unix time.
-        named = [
-            c for c in times if c.unit == CLOCK or unit_in_heading(c.name) or _suggests(c, "time")
-        ]
-        return max(named or times, key=lambda c: (len(set(c.cells)), len(c.cells[0])), default=None)
+        return max(
+            (c for c in times if c.unit == CLOCK or _runs_on(c.cells)), key=rank, default=None
+        )
 
-    def _device(self) -> Column | None:
-        """Has names in turn; or has a device's heading, over names or over numbers in turn."""
-        for column in (each for each in self._all if each.cells and each.unit == NO_UNIT):
-            cells, count = column.cells, len(set(column.cells))
-            is_named = bool(re.fullmatch(f"({_DEVICE}).?(id|name)?", column.name, re.I))
-            has_names = not is_value(cells[0]) and count < 0.8 * len(cells)
-            changes = sum(map(operator.ne, cells, cells[1:]))
-            in_turn = count <= min(16, len(cells) / 2) and changes > 0.8 * len(cells)
-            if is_named + has_names + in_turn >= 2:
-                return column
-        return None
-
-    def _check_one_device(self, sheet: Sheet) -> None:
-        if self._options.device != "-":
+    def _device(self, sheet: Sheet) -> tuple[Column | None, str]:
+        """The column that tells devices apart, and the one to read, if any has been chosen."""
+        name, _, wanted = (self._options.device or "").rpartition("=")
+        if name or wanted == "all":
+            return (self._find("device", name), wanted) if name else (None, "")
+        times = self.time.cells if self.time else []
+        if column := next((each for each in self._all if _names_devices(each, times)), None):
+            return column, wanted or ("-" if column.cells[0] == "-" else "")  # turbostat's summary
+        if wanted:
             raise InputError(f"{self._name} has no column of devices: use --device COLUMN=NAME")
         # turbostat repeats its heading if it lists more than the summary.
-        in_order = self.time and self.time.cells == sorted(self.time.cells)
-        if sheet.head.count(self._all[-1].name) > 1 and not in_order:
+        if len(re.findall(r"Pkg(?:Watt|_J)\s", sheet.head)) > 2 and not (
+            times and times == sorted(times)
+        ):
             raise InputError(
                 f"{self._name} does not mark its summary rows: use turbostat --Summary"
             )
+        return None, ""
 
     def _ways(self) -> list[Way]:
         volts = self._options.supply_volts
@@ -127,16 +127,21 @@ class Layout:
         columns = self._of(quantity)
         if len(columns) == 1:
             return columns[0]
-        names = sorted(
-            (c.name for c in columns), key=lambda n: not re.search("(?i)package|total", n)
-        )
+        columns.sort(key=lambda each: not re.search("(?i)package|total", each.name))
+        names = [each.name for each in columns]
+        first = names[0] if names.count(names[0]) == 1 else str(columns[0].place + 1)
         raise InputError(
             f"{self._name} has several {quantity} columns ({', '.join(n[:30] for n in names[:6])}):"
-            f" choose one, as in --{quantity} {shlex.quote(names[0])}"
+            f" choose one, as in --{quantity} {shlex.quote(first)}"
         )
 
     def _unsettled(self, ways: list[tuple[Quantity, ...]]) -> InputError:
-        likely = {q: c.name for c in self._all[::-1] for q in _HINTS if _suggests(c, q)}
+        likely = {
+            q: c.name
+            for c in self._all[::-1]
+            for q in _HINTS
+            if _suggests(c, q) and (q == "time" or not _SIDE.search(c.name))
+        }
         way = max(ways, key=lambda way: any(each in likely or self._of(each) for each in way[-1:]))
         missing: list[Quantity] = [] if self.time or self._options.interval_seconds else ["time"]
         missing += [each for each in way if not self._of(each)]
@@ -157,18 +162,43 @@ def _unit(column: Column, options: LogOptions) -> Unit:
         return NO_UNIT
     if 2 * sum(":" in value for value in values) > len(column.cells[:20]):
         return CLOCK
-    known = [unit for end, unit in options.units.items() if column.name.lower().endswith(end)]
+    known = [
+        unit for end, unit in options.units.items() if re.search(rf"(?i){end}(\.\d)?$", column.name)
+    ]
     in_cell = re.findall(r"\d\s?([^\W\d]+)$", values[0])
-    if stated := unit_in_heading("".join(known) or column.name) or unit_named("".join(in_cell)):
-        return stated
-    with suppress(ValueError):
-        first = float(values[0].replace(",", "."))
-        if 36_000 < first < 73_000 and first % 1 and "date" in column.name.lower():
-            return Unit("time", 86_400)  # A spreadsheet's date, in this century.
-        # Unix time, from 2001 to 2128.
-        for scale in (each for each in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= first * each < 5e9):
-            return Unit("time", scale)
-    return NO_UNIT
+    stated = unit_in_heading("".join(known) or column.name) or unit_named("".join(in_cell))
+    first = _roughly(values[0])
+    # Unix time, from 2001 to 2128.
+    scales = [each for each in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= first * each < 5e9]
+    if scales and not stated:
+        return Unit("time", scales[0])
+    if scales and stated == unit_named("min"):
+        return NO_UNIT  # Shelly's minute_ts, which is too coarse.
+    if not stated and 36_000 < first < 73_000 and first % 1 and "date" in column.name.lower():
+        return Unit("time", 86_400)  # A spreadsheet's date, in this century.
+    return stated or NO_UNIT
+
+
+def _roughly(cell: str) -> float:
+    """Its number, before the decimal mark is known."""
+    number = re.match(r"\d+([.,]\d+)?([eE][-+]?\d+)?", cell)
+    return float(number[0].replace(",", ".")) if number else 0
+
+
+def _names_devices(column: Column, times: list[str]) -> bool:
+    cells, count = column.cells, len(set(column.cells))
+    if cells[:1] == ["-"] and column.name.lower() in ("package", "core", "cpu"):
+        return True
+    if column.unit != NO_UNIT or not 0 < count < 0.8 * len(cells):
+        return False
+    changes = sum(map(operator.ne, cells, cells[1:])) / len(cells)
+    repeats = sum(map(operator.eq, cells, cells[count:])) / (len(cells) - count)
+    in_turn, has_names = changes > 0.7 and repeats > 0.9, not cells[0][0].isdigit()
+    if re.fullmatch(_DEVICE, column.name):
+        return has_names or in_turn
+    if re.fullmatch(_PERHAPS_DEVICE, column.name):
+        return in_turn or (has_names and changes > 0.2)
+    return in_turn and has_names and len(set(times[:count])) == 1
 
 
 def _suggests(column: Column, quantity: Quantity) -> bool:
@@ -181,7 +211,12 @@ def _runs_on(cells: list[str]) -> bool:
     return len(runs) > 1 and len(set(runs)) > 0.45 * len(runs)
 
 
+def _is_ordered(cells: list[str]) -> bool:
+    numbers = list(map(_roughly, cells))
+    rises, falls = (sum(map(each, numbers, numbers[1:])) for each in (operator.lt, operator.gt))
+    return min(rises, falls) < 0.2 * (rises + falls)
+
+
 def _is_mains(voltage: Column) -> bool:
-    return any(
-        int(whole) * voltage.unit.scale >= 90 for whole in re.findall(r"^\d+", voltage.cells[0])
-    )
+    high = [cell for cell in voltage.cells if _roughly(cell) * voltage.unit.scale >= 90]
+    return len(high) > 0.1 * len(voltage.cells)

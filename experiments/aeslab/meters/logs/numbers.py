@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 UNREADABLE = math.inf
 # What instruments send for no reading: SCPI's over range and NaN, and a register of all ones.
-_SENTINELS = (9.9e37, -9.9e37, 9.91e37, -9999, 2**32 - 1)
+_SENTINELS = (9.9e37, -9.9e37, 9.91e37, -9999, 2**16 - 1, 2**31 - 1, 2**32 - 1)
 _WITH_UNIT = re.compile(r"(.*?)\s?([^\W\d]+)")
 _SPACING = str.maketrans("−", "-", " \u00a0\u202f\u2009'’")
 
@@ -56,7 +56,10 @@ def to_numbers(rows: Sequence[Row], column: Column, mark: str, missing: Collecti
     except ValueError:
         known = {c: _number(c.strip(), mark or ".", column.unit, missing) for c in set(cells)}
         values = np.array([known[cell] for cell in cells])
-    is_sentinel = np.isin(values, _SENTINELS) & (column.unit.quantity != "time")
+    own = [_number(each, ".", column.unit, ()) for each in missing]
+    is_sentinel = np.isin(values, [*_SENTINELS, *filter(math.isfinite, own)]) & (
+        column.unit.quantity != "time"
+    )
     return np.where(is_sentinel, math.nan, values * column.unit.scale)
 
 

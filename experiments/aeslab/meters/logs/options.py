@@ -12,7 +12,7 @@ from aeslab.meters.logs.units import Quantity
 
 @dataclass(frozen=True)
 class LogOptions:
-    """`columns` has COLUMN[:UNIT] for any quantity, and `device` is [COLUMN=]VALUE."""
+    """`columns` has COLUMN[:UNIT] for any quantity, and `device` is [COLUMN=]VALUE, or `all`."""
 
     columns: Mapping[Quantity, str] = field(default_factory=dict)
     decimal_mark: str | None = None
@@ -36,10 +36,12 @@ class LogOptions:
 
 # By a pattern in the first lines: turbostat, tegrastats, Home Assistant, Shelly twice, and Tasmota.
 _LOGGERS: dict[str, dict[str, Any]] = {
-    r"\bPkg(Watt|.J)\b": {"readings": "interval-end", "preferred": "^Pkg", "device": "-"},
+    r"\bPkg(Watt|.J)\b(?! \()": {"readings": "interval-end", "preferred": "^Pkg"},
     r"RAM \d+/\d+MB": {"preferred": "^(VDD_|POM_5V_|V)IN$", "date_order": "mdy"},
     r"\blast.?changed\b": {"readings": "held"},
-    r"Active.energy.Wh|total.act.energy": {"readings": "interval-start"},
+    r"(?m)^(?=.*\bActive.energy.Wh).*Returned.energy|fund.act.energy": {
+        "readings": "interval-start"
+    },
     r'"apower"': {"units": {"apower": "W", "aenergy.total": "Wh"}},
     r'"ENERGY": ?{': {"units": {"energy.power": "W", "energy.total": "kWh"}},
 }

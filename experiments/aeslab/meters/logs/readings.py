@@ -1,5 +1,6 @@
 """Decides what a log's readings stand for, by their shape and by any columns that say the same."""
 
+import re
 import shlex
 
 import numpy as np
@@ -34,8 +35,10 @@ def choose_readings(
     is_energy = "energy" in ways[0]
     if options.readings == ("sampled" if is_energy else "total"):
         raise InputError(f"--readings {options.readings} does not fit {_as_options(ways[0])}")
-    kinds = [options.readings] if options.readings else _plausible(table, is_energy)
-    checks, warnings = list[str](), list[str]()
+    kinds, checks, warnings = _plausible(table, ways[0]), list[str](), list[str]()
+    if kinds == ["total"] and options.readings in ("interval-start", "interval-end"):
+        warnings.append(f"{_as_options(ways[0])} climbs as a running total does; see --readings")
+    kinds = [options.readings] if options.readings else kinds
     for way in range(1, len(ways)):
         usual: list[Readings] = ["total", "interval-end"] if "energy" in ways[way] else ["sampled"]
         if not (others := [joules(way, each) for each in usual])[0][0]:
@@ -49,9 +52,11 @@ def choose_readings(
             f"{name} gives {own[kinds[0]][0]:,.4g} J by {_as_options(ways[0])},"
             f" but {others[0][0]:,.4g} J by {_as_options(ways[way])}"
         )
+        ratio = own[kinds[0]][0] / others[0][0]
         if agreed:
             kinds, checks = agreed[:1], [*checks, *(column.name for column in ways[way].values())]
-        elif options.columns.keys() - {"time"}:
+        elif options.columns.keys() - {"time"} or (len(ways[way]) > 1 and 0.01 < ratio < 100):
+            # Volts and amps may be another rail's, unless they are a wrong unit apart.
             warnings.append(problem)
         else:
             raise InputError(f"{problem}: check the units, and choose one")
@@ -62,12 +67,13 @@ def choose_readings(
     return kinds[0], checks, warnings
 
 
-def _plausible(table: Table, is_energy: bool) -> list[Readings]:
-    if is_energy:
+def _plausible(table: Table, way: Way) -> list[Readings]:
+    if energy := way.get("energy"):
         known: Floats = (values := table.values[0][_JUDGED])[~np.isnan(values)]
         rises, falls = (np.diff(known) > 0).sum(), (np.diff(known) < 0).sum()
-        # Energy for each row wanders, or stands on a few levels above zero.
-        is_total = rises >= 5 * falls and (rises >= min(5, known.size / 2) or not known[:1].any())
+        # Energy for each row wanders, or stands on a few levels.
+        fewest = 0 if re.search("(?i)cumul|counter", energy.name) else min(5, known.size / 2)
+        is_total = max(rises, falls) >= max(5 * min(rises, falls), fewest) or not known.any()
         return ["total"] if is_total else ["total", "interval-end", "interval-start"]
     steps = np.diff(np.unique(table.seconds[_JUDGED]))
     is_regular = steps.size < 3 or np.mean(abs(steps / np.median(steps) - 1) > 0.3) < 0.25

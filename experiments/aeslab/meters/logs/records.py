@@ -12,7 +12,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _RAIL = re.compile(r" ([A-Z]\w+) (\d+)(?:mW)?(?:/\d+(?:mW)?)+(?!\S)")
 _LABELLED = re.compile(
     r"(?<![\w:.])((?:[^\W\d]\w{0,30} ){0,3}[^\W\d]\w{0,30}(?: ?[(\[]\w+[)\]])?) ?[:=]\s*"
-    r"((?:[-+]?\d[\d.]*(?:e[-+]?\d+)?|nan|ovf)(?: ?[^\W\d]{1,3}\b(?! ?[:=]))?)"
+    r"((?:[-+]?\d[\d.]*(?:,\d+(?= ?[^\W\d]))?(?:e[-+]?\d+)?|nan|ovf)"
+    r"(?: ?[^\W\d]{1,3}\b(?! ?[:=]))?)"
 )
 
 
@@ -40,11 +41,12 @@ def find_records(
 
 
 def _json(line: str) -> dict[str, str]:
-    before, brace, rest = line.partition("{")
+    before, brace, rest = STAMP.sub("", line, count=1).partition("{")
     try:
         record = json.JSONDecoder(parse_float=str).raw_decode(brace + rest)[0]
-        topic = re.findall(r"\S+/\S+", STAMP.sub("", before))  # As MQTT clients print it.
-        return dict(_flatten({"topic": topic[0], **record} if topic else record))
+        topic = re.findall(r"\S+/.*[^\s=]", before) or before.split()  # As MQTT clients print it.
+        fields = dict(_flatten({"topic": topic[0], **record} if topic else record))
+        return {} if re.search(r'[,;|\t]\s*"?$', before) else fields  # That is a table's cell.
     except (ValueError, RecursionError):
         return {}
 
@@ -64,4 +66,7 @@ def _rails(line: str) -> dict[str, str]:
 
 def _labelled(line: str) -> dict[str, str]:
     line = STAMP.sub("", line, count=1)
-    return {} if re.search(r"\d", _LABELLED.sub("", line)) else dict(_LABELLED.findall(line))
+    fields: dict[str, str] = {}
+    for label, value in _LABELLED.findall(line):
+        fields[f"{label} {len(fields) + 1}" if label in fields else label] = value
+    return {} if re.search(r"\d", _LABELLED.sub("", line)) else fields

@@ -70,13 +70,17 @@ def integrate(
     # A row that is absent from a log of intervals takes its energy with it.
     limit = max_gap or max(step * (1.5 if is_stepped else 3.5), _MIN_GAP_SECONDS)
     gaps = [] if readings == "held" else _spans(seconds[:-1], seconds[1:], gained > limit)
-    resets = _spans(seconds[:-1], seconds[1:], values[1:] < values[:-1]) if is_total else []
+    resets = []
     if is_total:
-        np.maximum(np.subtract(values[1:], values[:-1], out=gained), 0, out=gained)
+        is_reset = np.subtract(values[1:], values[:-1], out=gained) < 0
+        # A counter that drops out for a row, or to zero for many, leaps when it comes back.
+        is_reset[1:] |= is_reset[:-1] | (
+            (values[1:-1] == 0) & np.logical_or.accumulate(is_reset)[1:]
+        )
+        gained[is_reset], resets = 0, _spans(seconds[:-1], seconds[1:], is_reset)
     elif not is_stepped:
-        for part, left, right in zip(
-            *(np.array_split(a, 16) for a in (gained, values[:-1], values[1:])), strict=True
-        ):
+        parts = (np.array_split(each, 16) for each in (gained, values[:-1], values[1:]))
+        for part, left, right in zip(*parts, strict=True):  # In pieces, to save memory.
             part *= (left + right) / 2
     else:
         own = values[1:] if readings == "interval-end" else values[: gained.size]

@@ -61,6 +61,7 @@ class Sheet:
     def batches(self, reading: int) -> Iterator[list[tuple[int, Row]]]:
         """Line numbers and full rows, but no comments, nor headings that come again."""
         numbers, width = itertools.count(1), len(self.columns)
+        other_headings = {each.name for each in self.columns} - {self.columns[reading].name}
         for lines in _batches(self.name, self.file):
             batch = []
             for row, number in zip(self.split(lines), numbers, strict=False):
@@ -77,6 +78,8 @@ class Sheet:
                 row += [""] * (width - len(row))
                 if row[reading] not in self.headings:
                     batch.append((number, row))
+                elif row[reading].strip() in other_headings:
+                    raise InputError(f"{self.name}, line {number}: the columns change their order")
             yield batch
 
 
@@ -166,7 +169,9 @@ def _tidy(rows: Sequence[Row]) -> list[Row]:
 def _share_of_values(rows: Sequence[Row]) -> float:
     """The right separator is the one that leaves the most cells looking like numbers or times."""
     counts = [(sum(map(is_value, row)), sum(map(bool, row))) for row in rows]
-    return sum(values / filled for values, filled in counts if values >= 2)
+    shares = [values / filled for values, filled in counts if values >= 2]
+    # Sentences with numbers in them, as in a preamble, count only if there is nothing else.
+    return sum(share for share in shares if share > 0.5) or sum(shares) / 100
 
 
 def _header_place(rows: Sequence[Row], middle: int, least: int) -> int | None:
@@ -186,8 +191,9 @@ def _header(lines: Sequence[str], rows: list[Row], place: int, separator: str, w
         # The cells under "Date Time" were kept together.
         undated = [name for name in header if name.lower() != "date"]
         header = next((each for each in (aligned, undated) if len(each) == width), header)
+    is_named = all(above) and not any(map(is_value, above))
     units = [unit_named(cell.strip("()[]")) for cell in header if cell.strip("-")]
-    if len(above) == len(header) and all(above) and units.count(None) <= (len(header) > 1):
+    if len(above) == len(header) and is_named and units.count(None) <= (len(header) > 1):
         # A row of units under a row of names.
         names = (
             f"{name} ({unit.strip('()[]-')})" for name, unit in zip(above, header, strict=True)

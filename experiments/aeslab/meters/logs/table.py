@@ -39,7 +39,7 @@ class Table:
                 factors = [to_numbers(rows, each, mark, options.missing) for each in way.values()]
                 volts = options.supply_volts if "current" in way else None
                 own.frombytes(np.asarray(math.prod(factors, start=volts or 1.0)).tobytes())
-            tail = (tail + rows)[-2:]
+            tail = (tail + rows)[-_FOOT_ROWS:]
         seconds, *values = (np.frombuffer(each) for each in stored)
         end = self._end_of_data(seconds, values[0], tail, mark or ".")
         self.values = [each[:end] for each in values]
@@ -67,7 +67,7 @@ class Table:
             names = sorted(devices, key=lambda name: ("power" not in name.lower(), name))
             raise InputError(
                 f"{self._sheet.name} has rows for {device.name} {shorten(', '.join(names), 300)}:"
-                f" choose one, as in --device {shlex.quote(names[0][:80])}"
+                f" choose one, as in --device {shlex.quote(names[0][:80])}, or --device all"
             )
 
     def _end_of_data(self, seconds: Floats, values: Floats, tail: list[Row], mark: str) -> int:
@@ -84,8 +84,9 @@ class Table:
             text, quantity = row[column.place].strip()[:40], column.unit.quantity
             raise InputError(f"{where}: {text!r} is not a {quantity} reading; --missing skips it")
         self.left_out["with no reading"] += bad.size - end
-        if end == bad.size > 2 and not any(tail[1][max(c.place for c in self._read) + 1 :]):
-            is_shorter = len("".join(tail[1])) < len("".join(tail[0]))
-            if is_shorter and 0 < 8 * abs(values[-1]) < abs(values[-_FOOT_ROWS:-1]).min():
+        last = max(column.place for column in self._read)
+        if end == bad.size > 2 and not any(tail[-1][last + 1 :]):
+            is_a_start = any(row[last].startswith(tail[-1][last]) for row in tail[:-1])
+            if is_a_start and 0 < 8 * abs(values[-1]) < abs(values[-_FOOT_ROWS:-1]).min():
                 self.left_out["that seems cut short"], end = 1, end - 1
         return end

@@ -1,6 +1,5 @@
 """Turns a log's times into seconds."""
 
-import math
 import re
 import time
 from collections.abc import Sequence
@@ -44,18 +43,16 @@ class Times:
         self._starts: list[list[float]] = []
 
     def parse(self, rows: Sequence[Row], mark: str) -> Floats:
+        if not self._columns:
+            return np.zeros(len(rows))
         if not self._is_clock:
-            return (
-                to_numbers(rows, self.numeric[0], mark, ()) if self.numeric else np.zeros(len(rows))
-            )
+            return to_numbers(rows, self.numeric[0], mark, ())
         cells = zip(*([row[column.place] for row in rows] for column in self._columns), strict=True)
         return np.array([self._code(" ".join(each)) for each in cells])
 
     def settle(self, parsed: Floats) -> tuple[Floats, Clock]:
-        if self._options.interval_seconds or not parsed.size:
-            return np.arange(parsed.size, dtype=float) * (
-                self._options.interval_seconds or 1.0
-            ), "elapsed"
+        if (step := self._options.interval_seconds) or not parsed.size:
+            return np.arange(parsed.size, dtype=float) * (step or 1.0), "elapsed"
         if self._is_clock:
             return self._settle_dates(parsed)
         if not YEAR_2001 < parsed.min() <= parsed.max() < YEAR_2200:
@@ -92,27 +89,26 @@ class Times:
         return self._hours[key] + int(minute) * 60 + float(f"0{second}.{fraction}")
 
     def _start_of(self, day: str, hour: int, rest: str) -> list[float]:
-        """Unix seconds with the day first and with the month first, and seconds since midnight."""
+        """Unix seconds with the day first and with the month first, seconds since midnight, and
+        whether the date is whole.
+        """
         if not (day or rest):
-            return [math.nan, math.nan, 3600 * hour]
+            return [3600.0 * hour] * 3 + [False]
         if not (self._options.zone or re.search(r"(?i)[-+z]", rest)):
             rest += f" {self._stated_zone.upper()}"
         # dateutil knows English names only, and takes GMT+2 for two hours behind.
         text = re.sub(r"([A-Za-z]{3})[^\W\d]+|[^ -~]", r"\1 ", day)
-        text += f" {hour}:00 " + re.sub(r"(?i)(utc|gmt)(?=[-+])|\.", "", rest)
-        order = (
-            "ymd"
-            if re.match(r"\D*\d{4}", day)
-            else self._options.date_order or "dmy" * ("." in day)
-        )
-        parse = partial(
-            parser.parse, text, tzinfos=self._zone, fuzzy=True, yearfirst=order == "ymd"
-        )
+        text += f" {hour % 24}:00 " + re.sub(r"(?i)(utc|gmt)(?=[-+])|\.", "", rest)
+        order = self._options.date_order or ("dmy" if "." in day else None)
+        order = "ymd" if re.match(r"\D*\d{4}", day) else order
+        parse = partial(parser.parse, text, default=datetime(2000, 1, 1), tzinfos=self._zone)
+        parse = partial(parse, fuzzy=True, yearfirst=order == "ymd")
         moments = [parse(dayfirst=(order or each) == "dmy") for each in ("dmy", "mdy")]
         if not 1970 <= moments[0].year < 2200:
             raise ValueError(text)
-        is_dated = parse(default=datetime(2000, 1, 1)) == parse(default=datetime(2004, 3, 3))
-        return [*(m.timestamp() if is_dated else math.nan for m in moments), 3600 * moments[0].hour]
+        starts = [moments[0].timestamp(), moments[1].timestamp(), 3600 * moments[0].hour]
+        is_whole = parse() == parse(default=datetime(2004, 3, 3))
+        return [*(start + hour // 24 * DAY_SECONDS for start in starts), is_whole]
 
     def _zone(self, name: str | None, offset: int | None) -> tzinfo | None:
         if name and offset is None and not self._options.zone and name not in time.tzname:
@@ -121,27 +117,23 @@ class Times:
 
     def _settle_dates(self, codes: Floats) -> tuple[Floats, Clock]:
         hours = (codes // _HOUR_SPAN).astype(np.int32)
-        *orders, of_day = np.array(self._starts[: hours.max() + 1]).T
-        days = sorted(
-            {
-                day.strip()
-                for (day, _, _), code in self._hours.items()
-                if code <= hours.max() * _HOUR_SPAN
-            }
-        )
-        differ = not np.array_equal(orders[0], orders[1], equal_nan=True)
+        *orders, of_day, is_whole = np.array(self._starts[: hours.max() + 1]).T
+        used = (key for key, code in self._hours.items() if code < of_day.size * _HOUR_SPAN)
+        days = sorted({day.strip() for day, _, _ in used})
         # One date that reads both ways changes no duration.
-        is_dated = not (np.isnan(orders).any() or (differ and len(days) == 1))
-        if differ and is_dated:
+        differ = not np.array_equal(*orders)
+        is_dated = is_whole.all() and not (differ and len(days) == 1)
+        if differ and len(days) > 1:
             orders = [each for each in orders if np.ptp(each) < DAY_SECONDS * len(days)]
             if len(orders) != 1:
                 raise InputError(
                     f"{days[0]!r} could have the day or the month first:"
                     " add --date-order dmy or --date-order mdy"
                 )
+        midnights = np.round((orders[0] - of_day - orders[0][0] + of_day[0]) / DAY_SECONDS)
         codes %= _HOUR_SPAN
-        codes += (orders[0] if is_dated else of_day)[hours]
-        if not is_dated:
+        codes += (orders[0] if is_dated else of_day + DAY_SECONDS * midnights * any(days))[hours]
+        if not any(days) and of_day.max() < DAY_SECONDS:
             codes[1:] -= np.cumsum(np.round(np.diff(codes) / DAY_SECONDS)) * DAY_SECONDS
         return codes, "absolute" if is_dated else "time-of-day"
 
