@@ -124,3 +124,12 @@ def test_a_battery_too_says_that_there_was_nothing_to_resume(tmp_path):
     (tmp_path / "data").write_bytes(random_bytes(2000))
     words = ("nist", tmp_path / "data", "--bits=10000", "--resume", "--out", tmp_path / "typo")
     assert call(*words, status=None).stderr.startswith("There is nothing to resume")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("megabytes", range(60, 400, 20))
+def test_no_cap_on_memory_gives_a_verdicts_status(megabytes):
+    """OpenBLAS would exit with 1, or spin."""
+    cap = (megabytes * 10**6,) * 2
+    done = run_with(COMPARE, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap))
+    assert done.returncode == 0 or (done.returncode, done.stderr.count(b"\n")) == (4, 1)

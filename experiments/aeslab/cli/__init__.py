@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 from aeslab import __version__
+from aeslab.cli.memory import check_room_before_imports, is_lack_of_memory
 from aeslab.errors import AeslabError, ExitStatus, InputError
 from aeslab_runs import RunFolderError
 from aeslab_runs.signals import STOP_SIGNALS
@@ -50,6 +51,7 @@ def reporting_errors(command: Callable[[], int]) -> int:
     """The command's exit status, with any error turned into one line on stderr."""
     # Idle BLAS threads spin, which would show in timings and energy; we run our own in parallel.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    check_room_before_imports()
     for number in set(STOP_SIGNALS) - {signal.SIGINT}:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _raise_terminated)
@@ -76,10 +78,10 @@ def reporting_errors(command: Callable[[], int]) -> int:
         name = error.filename or ("standard output" if _abandon(sys.stdout) else None)
         where = f"{name}: " if name else ""
         return _fail(f"{where}{error.strerror or error}", ExitStatus.BAD_INPUT)
-    except MemoryError as error:
-        traceback.clear_frames(error.__traceback__)
-        return _fail("out of memory", ExitStatus.CRASHED)
     except Exception as error:
+        traceback.clear_frames(error.__traceback__)
+        if is_lack_of_memory(error):
+            return _fail("out of memory", ExitStatus.CRASHED)
         # Python's own status for this is 1, which would pass for a verdict.
         if sys.flags.dev_mode:
             traceback.print_exc()

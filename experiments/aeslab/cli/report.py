@@ -4,11 +4,13 @@ import argparse
 import errno
 import importlib.util
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from aeslab.cli.memory import check_room
 from aeslab.cli.options import printable_line, say
-from aeslab.errors import ExitStatus, InputError, UnavailableError, naming_memory
+from aeslab.errors import CrashError, ExitStatus, InputError, UnavailableError, naming_memory
 from aeslab.machine.locks import machine_lock
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
@@ -19,6 +21,7 @@ aeslab report laptop-run pi-run --out both --title "AES on two hosts" --author "
 
 _TABLE_NEEDS = ("pandas", "matplotlib", "seaborn")
 _REPORT_NEEDS = (*_TABLE_NEEDS, "typst", "jinja2", "fontTools")
+_BYTES_TO_TYPESET = 250_000_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -72,16 +75,9 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         from aeslab_report.build import make_report
         from aeslab_report.render.terminal import print_summary, to_announce
 
-        with machine_lock(exclusive=False, say=say):
-            try:
-                report = make_report(study, title, author)
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                    raise
-                raise InputError(
-                    f"cannot write {folder / 'report.pdf'}: {error.strerror},"
-                    f" while it was being typeset under {tempfile.gettempdir()}"
-                ) from error
+        with machine_lock(exclusive=False, say=say), _naming_failures(folder / "report.pdf"):
+            check_room(_BYTES_TO_TYPESET)
+            report = make_report(study, title, author)
         replace_report(folder, report.files)
     except ReportFolderError as error:
         raise InputError(str(error)) from error
@@ -89,6 +85,19 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         say(f"aeslab: {line}")
     print_summary(study)
     print((folder / "report.pdf").absolute())
+
+
+@contextmanager
+def _naming_failures(pdf: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise CrashError(f"out of memory while making {pdf}") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        where = f"while it was being typeset under {tempfile.gettempdir()}"
+        raise InputError(f"cannot write {pdf}: {error.strerror}, {where}") from error
 
 
 def _not_installed(modules: Sequence[str]) -> str | None:

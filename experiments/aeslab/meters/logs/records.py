@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 STAMP = re.compile(
-    r"\[?(?P<time>(?:[\w./-]+[ T]){0,3}\d\d?:\d\d:\d\d[\d.,]*(?:Z|[-+][\d:]+)?|\d{10}[\d.]*)"
+    r"^\[?(?P<time>(?:[\w./-]+[ T]){0,3}\d\d?:\d\d:\d\d[\d.,]*(?:Z|[-+][\d:]+)?|\d{10}[\d.]*)"
     r"(?P<mark>\]| +-?>)?:?\s"
 )
+_JSON = json.JSONDecoder(parse_float=str)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _RAIL = re.compile(r" ([A-Z]\w+) (\d+)(?:mW)?(?:/\d+(?:mW)?)+(?!\S)")
 _LABELLED = re.compile(
@@ -41,9 +42,9 @@ def find_records(
 
 
 def _json(line: str) -> dict[str, str]:
-    before, brace, rest = STAMP.sub("", line, count=1).partition("{")
+    before, brace, rest = STAMP.sub("", line).partition("{")
     try:
-        record = json.JSONDecoder(parse_float=str).raw_decode(brace + rest)[0]
+        record = _JSON.raw_decode(brace + rest)[0]
         topic = re.findall(r"\S+/.*[^\s=]", before) or before.split()  # As MQTT clients print it.
         fields = dict(_flatten({"topic": topic[0], **record} if topic else record))
         return {} if re.search(r'[,;|\t]\s*"?$', before) else fields  # That is a table's cell.
@@ -65,7 +66,7 @@ def _rails(line: str) -> dict[str, str]:
 
 
 def _labelled(line: str) -> dict[str, str]:
-    line = STAMP.sub("", line, count=1)
+    line = STAMP.sub("", line)
     fields: dict[str, str] = {}
     for label, value in _LABELLED.findall(line):
         fields[f"{label} {len(fields) + 1}" if label in fields else label] = value
