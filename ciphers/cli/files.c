@@ -129,6 +129,14 @@ static int descriptor_behind(const char *path) {
     return -1;
 }
 
+void check_output_is_open(const char *path) {
+    struct stat file;
+    bool is_descriptor = is_standard(path) || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    if (is_descriptor && !find_file(path, STDOUT_FILENO, &file)) {
+        refuse("cannot write %s: it is not open", is_standard(path) ? "standard output" : path);
+    }
+}
+
 bool would_overwrite(const char *output_path, const char *input_path) {
     struct stat out;
     struct stat in;

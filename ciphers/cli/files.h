@@ -37,6 +37,9 @@ output output_open(const char *path);
 void output_write(const output *out, const uint8_t *data, size_t len);
 void output_commit(output *out);
 
+/* To call before any input is opened, which would take the number of a closed descriptor. */
+void check_output_is_open(const char *path);
+
 /* Whether the two lead to one regular file, however they are spelled. */
 bool would_overwrite(const char *output_path, const char *input_path);
 

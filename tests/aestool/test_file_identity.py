@@ -37,6 +37,8 @@ def shell(tool, tmp_path):
         ("--key-file /dev/fd/0 < key", "cannot both come from"),
         ("--key-file - -i /dev/stdin < <(cat key)", "cannot both come from"),
         ("--key-file /dev/fd/3 < <(cat key) 3<&0", "cannot both come from"),
+        (f"--key {KEY} -i key >&-", "standard output: it is not open"),
+        (f"--key {KEY} -i key -o /dev/fd/3", "/dev/fd/3: it is not open"),
         (f"--key {KEY} -i key -o /dev/fd/3 3>> key", "the input and the output are the same"),
     ],
 )

@@ -54,6 +54,9 @@ def test_one_line_names_it_and_its_advice_works(tool, name, words, status, named
         ("gcm", base64.b64encode(bytes(range(99))), 1, "looks like base64;"),
         ("ctr", base64.encodebytes(b"Salted__" + bytes(99)), 0, "base64 of a Salted__"),
         ("ctr", bytes(range(99)).hex().encode(), 0, "hex"),
+        ("ctr", base64.b64encode(bytes(range(99))).decode().encode("utf-16"), 0, "base64"),
+        ("ctr", base64.b64encode(bytes(range(99))).decode().encode("utf-8-sig"), 0, "base64"),
+        ("ctr", base64.urlsafe_b64encode(bytes(range(255, 0, -1))), 0, "base64"),
         ("ctr", b"YQ==\n", 0, "base64"),
     ],
 )

@@ -311,3 +311,17 @@ def test_a_run_in_which_a_grandchild_was_stopped_is_taken_again(clock, monkeypat
     Path("inner").write_text("test -e pid && exit; echo $$ > pid; kill -STOP $$")
     measure("sh inner; echo >> runs", "--runs=1")
     assert Path("runs").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize(("runs", "status"), [(1, 0), (2, 2)])
+def test_a_pipe_beside_stdin_is_passed_on_until_it_is_used_up(runs, status):
+    Path("script").write_text("cat <&3 >> got")
+    words = [*AESLAB, *ENERGY, f"--runs={runs}", "--", "sh", "script"]
+    line = 'exec "$@" 3<<< data < /dev/null'
+    done = subprocess.run(["bash", "-c", line, "bash", *words], capture_output=True, text=True)
+    assert (done.returncode, Path("got").read_text()) == (status, "data\n")
+    assert ("only the first run could read" in done.stderr) == bool(status)
+
+
+def test_a_named_pipe_is_pointed_out():
+    assert "go is a named pipe" in call(*ONCE, "ls", "go").stderr

@@ -119,6 +119,13 @@ def test_an_ina3221_without_labels_is_no_estimate(recorded):
         choice(machine)
 
 
+def test_a_rail_without_a_label_is_not_left_out_of_a_sum(recorded):
+    machine = recorded("orin")
+    machine.path(f"{ORIN}/in1_label").unlink()
+    with pytest.raises(UnreadableSensorError, match="curr1_input shows a current but has no label"):
+        choice(machine)
+
+
 def test_a_closed_driver_folder_is_no_estimate(recorded, monkeypatch):
     machine = recorded(None, "sys/bus/i2c/drivers/ina3221x/uevent =")
     assert choice(machine).meter is None

@@ -237,6 +237,7 @@ static int run(const options *given, aeslab_direction direction) {
     job->mode = mode;
     job->direction = direction;
     job->padded = !option_given(given, "--no-pad") && mode->block_len > 1;
+    check_output_is_open(option_text(given, "-o"));
     job->in = input_open(option_text(given, "-i"));
     protect_inputs(given, &job->in);
     size_t key_len = option_key(given, mode, job->buffer);

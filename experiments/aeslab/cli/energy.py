@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
     words = arguments.command[arguments.command[:1] == ["--"] :]
     if not words:
         raise InputError("no command to measure: aeslab energy -- COMMAND...")
+    for word in filter(_is_named_pipe, words):
+        say(f"note: {word} is a named pipe, so each run waits until its other end is opened.")
     choice = choose_meter(arguments.meter, sensor_root(arguments.sysfs_root, local_machine()))
     if choice.meter and not choice.meter.is_readable:
         raise InputError(f"--meter {arguments.meter} works with `aeslab run` only")
@@ -86,6 +89,10 @@ def run(arguments: argparse.Namespace) -> int:
     print(json.dumps(_flat(result), indent=2) if arguments.json else _as_text(result))
     conclusive = (verdicts.ABOVE_IDLE, verdicts.NO_INTERVAL, verdicts.ESTIMATE)
     return ExitStatus.DONE if result["verdict"] in conclusive else ExitStatus.INCONCLUSIVE
+
+
+def _is_named_pipe(word: str) -> bool:
+    return os.path.exists(word) and Path(word).is_fifo() and not Path(word).is_symlink()  # noqa: PTH110
 
 
 def _estimate(command: UserCommand, watch: PauseWatch, runs: int, why: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from aeslab.errors import AeslabError
 from aeslab.machine.pauses import waits
+from aeslab_runs.signals import signals_deferred
 
 # Leads the child's process group and holds a pipe from us. When the pipe closes, for whatever
 # reason, it kills the group: the child and everything that the child started.
@@ -110,7 +111,8 @@ def _pipe_of(data: bytes) -> Iterator[IO[bytes]]:
             inlet.write(data)
 
     with os.fdopen(reading, "rb") as outlet:
-        threading.Thread(target=write, name="input", daemon=True).start()
+        with signals_deferred():  # Ctrl-C within `start` would leave half a thread.
+            threading.Thread(target=write, name="input", daemon=True).start()
         yield outlet
 
 

@@ -43,6 +43,23 @@ class RedirectedFile:
         os.lseek(self._descriptor, self._offset, os.SEEK_SET)
 
 
+class OtherPipe:
+    """One beside stdin. It is passed on, since it may be nothing to do with the command."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._was_spent: bool | None = None
+
+    def rewind(self) -> None:
+        events = select.poll()
+        events.register(self._descriptor, select.POLLIN)
+        is_spent = events.poll(0) == [(self._descriptor, select.POLLHUP)]
+        if self._was_spent is None:
+            self._was_spent = is_spent
+        if is_spent and not self._was_spent:
+            raise _only_once(self._descriptor)
+
+
 class PipedInput:
     """What arrives on our stdin is kept in a nameless file, and each run gets it through a pipe.
 
@@ -154,7 +171,7 @@ class Inputs:
 
     def __init__(self, words: list[str], stack: ExitStack) -> None:
         self.passed_on: list[int] = []
-        self.files: list[RedirectedFile] = []
+        self.files: list[RedirectedFile | OtherPipe] = []
         self.piped: PipedInput | None = None
         for descriptor in _inherited():
             mode = os.fstat(descriptor).st_mode
@@ -163,8 +180,11 @@ class Inputs:
             if is_input and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
                 if descriptor == 0:
                     self.piped = PipedInput(stack)
-                _refuse_if_named(descriptor, words)
-                continue
+                    continue
+                name = re.compile(rf"(/(dev|proc/self)/fd/|<&){descriptor}\b")
+                if any(map(name.search, words)):  # As by a shell's <(...).
+                    raise _only_once(descriptor)
+                self.files.append(OtherPipe(descriptor))
             if is_input and (stat.S_ISREG(mode) or stat.S_ISBLK(mode)):
                 self.files.append(RedirectedFile(descriptor))
             self.passed_on.append(descriptor)
@@ -178,11 +198,8 @@ def _inherited() -> Iterator[int]:
                 yield descriptor
 
 
-def _refuse_if_named(descriptor: int, words: list[str]) -> None:
-    """As by a shell's <(...)."""
-    name = re.compile(rf"/(dev|proc/self)/fd/{descriptor}\b")
-    if descriptor and any(map(name.search, words)):
-        raise InputError(
-            f"/dev/fd/{descriptor} is a pipe, which only the first run could read:"
-            f" pipe it to standard input, or {_USE_A_FILE}"
-        )
+def _only_once(descriptor: int) -> InputError:
+    return InputError(
+        f"/dev/fd/{descriptor} is a pipe, which only the first run could read:"
+        f" pipe it to standard input, or {_USE_A_FILE}"
+    )

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
 
 from aeslab.machine.sysfs import read_integer, read_value
@@ -23,6 +24,7 @@ _IIO_DEVICES = "bus/i2c/drivers/ina3221x/*/iio:device*"
 _INPUT_RAILS = ("VDD_IN", "POM_5V_IN")
 # Not connected, or already inside VIN_SYS_5V0.
 _LEFT_OUT = ("NC", "VDDQ_VDD2_1V8AO")
+_LABEL_FIX = "label its channels in the device tree, or use --meter external or estimate"
 
 
 def find(root: Path) -> Meter:
@@ -31,6 +33,10 @@ def find(root: Path) -> Meter:
     rails = inputs[:1] or [rail for rail in rails if rail.label not in _LEFT_OUT]
     if not rails:
         raise _why_none(root)
+    if not inputs and (current := next(_unlabelled_currents(root), None)):
+        raise UnreadableSensorError(
+            f"{current} shows a current but has no label, so the rails cannot be summed", _LABEL_FIX
+        )
     files = [file for rail in rails for file in rail.files]
     check_readable(_KIND, files)
     update_ms = read_integer(files[0].with_name("update_interval")) or 0
@@ -57,7 +63,7 @@ def _why_none(root: Path) -> NoSensorError | UnreadableSensorError:
     if _hwmon_devices(root) or any(root.glob(_IIO_DEVICES)):
         return UnreadableSensorError(
             f"{_KIND} is present, but its rails have no labels, so they cannot be summed",
-            "label its channels in the device tree, or use --meter external or estimate",
+            _LABEL_FIX,
         )
     return NoSensorError("no INA3221")
 
@@ -78,6 +84,12 @@ def _hwmon_rails(root: Path) -> Iterator[Rail]:
         for n in (1, 2, 3)
     }
     return _labelled(channels, 1e-6)
+
+
+def _unlabelled_currents(root: Path) -> Iterator[Path]:
+    for device, n in product(_hwmon_devices(root), (1, 2, 3)):
+        if not (device / f"in{n}_label").exists() and read_integer(device / f"curr{n}_input"):
+            yield device / f"curr{n}_input"
 
 
 def _iio_rails(root: Path) -> Iterator[Rail]:
