@@ -196,6 +196,7 @@ BOMBS = {
     "gzip": (lambda: gzip.compress(ZEROS) * 5000, "expands past the limit of 200 times"),
     "text": (lambda: bz2.compress(b"01" * 50_000) * 100_000, "expands past the limit"),
     "nested": (lambda: gzip.compress(lzma.compress(ZEROS) * 100_000), "expands past the limit"),
+    "parts": (lambda: gzip.compress(gzip.compress(b"") * 10**6), "past the limit of 100,000"),
     "zip": (zip_bomb, "expands past the limit"),
     "dictionary": (xz_with_dictionary_of_4_gib, "more memory than the limit of 128 MiB"),
     "files": (lambda: zipped(dict.fromkeys(map(str, range(3000)), "")), "holds many files"),

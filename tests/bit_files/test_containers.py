@@ -28,12 +28,21 @@ from support.bits import (
     zipped,
 )
 
+
+def lzma_with(data, **properties):
+    filters = [{"id": lzma.FILTER_LZMA1, **properties}]
+    return lzma.compress(data, lzma.FORMAT_ALONE, filters=filters)
+
+
 PACKERS = {
     "gzip": gzip.compress,
     "xz": lzma.compress,
     "bzip2": bz2.compress,
     "lzma": lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
+    "lzma, 3 MiB": lambda data: lzma_with(data, dict_size=3 << 20),
+    "lzma, lc=0": lambda data: lzma_with(data, lc=0, pb=0),
     "zlib": zlib.compress,
+    "zlib, small window": lambda data: zlib.compress(data, wbits=12),
     "zip": lambda data: zipped({"a": data}),
     "zip, stored": lambda data: zipped({"a": data}, zipfile.ZIP_STORED),
     "zip, bzip2": lambda data: zipped({"a": data}, zipfile.ZIP_BZIP2),
@@ -64,6 +73,21 @@ def test_joined_and_padded_parts_are_one_stream(packer):
     pack = PACKERS[packer]
     assert decoded(pack(RAW[:99]) + bytes(8) + pack(RAW[99:]) + bytes(512)) == RAW
     assert f"is damaged {packer} data" in refusal_of(pack(RAW) + b"rubbish, and more of it")
+
+
+@pytest.mark.parametrize("packer", PACKERS)
+def test_an_archive_after_a_banner_is_named_with_where_it_starts(packer):
+    message = refusal_of(b"Welcome to host\n" + PACKERS[packer](biased(0.4, 40_000)))
+    assert f"has {packer.split(',')[0]} data after 16 bytes" in message
+    assert "`tail -c +17`" in message
+
+
+@pytest.mark.parametrize("packer", ["gzip", "xz", "bzip2", "lzma", "zlib"])
+def test_only_small_parts_have_a_limit(packer, monkeypatch):
+    monkeypatch.setattr("aeslab.sources.archives.FREE_PARTS", 5)
+    pack = PACKERS[packer]
+    assert "small archives past the limit of 5" in refusal_of(gzip.compress(pack(b"") * 6))
+    assert decoded(pack(RAW[:2000]) * 20) == RAW[:2000] * 20
 
 
 def test_gzip_with_an_unusual_header_is_confirmed_by_opening_it():
@@ -181,6 +205,7 @@ def claiming(shape, fortran_order=False):
         (claiming((10**30,)), "truncated .npy"),
         (claiming((10**9, 10**9), fortran_order=True), "Fortran order past the limit of 256 MiB"),
         (claiming((-5,)), "shape is damaged"),
+        (claiming((True, 200, 200), fortran_order=True), "shape is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,6 +1,8 @@
 """Raw bytes stay raw, however they start and however bad they are; other files are named."""
 
 import io
+import lzma
+import pickle
 import struct
 import subprocess
 import tarfile
@@ -11,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.bits import BITS, OCTETS, RAW, WORDS, biased, decoded, reader_of, refusal_of
+from support.bits import BITS, DIGITS, OCTETS, RAW, WORDS, biased, decoded, reader_of, refusal_of
 
 MAGIC_NUMBERS = [
     *(b"\x1f\x8b", b"\x1f\x8b\x08", b"\xfd7zXZ\0", b"BZh", b"BZh9", b"\x5d\0\0", b"\x78\x9c"),
@@ -20,6 +22,7 @@ MAGIC_NUMBERS = [
     *(b"\x89PNG\r\n\x1a\n", b"BM", b"\xff\xd8\xff\xe0", b"GIF89a", b"II*\0", b"MM\0*", b"RIFF"),
     *(b"P5\n", b"\x89HDF\r\n\x1a\n", b"PAR1", b"SQLite format 3\0", b"\x80\4\x95", b"Salted__"),
     *(b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf", b"\xff\xfe\0\0", b"0x", b"# ", b"type: d\n"),
+    *(b"LZIP\1\x17", b"\x80\2", b"\x80\3B", b"X\n\0\0\0\3", b"\x48\x89", b"Hello\n\x1f\x8b"),
 ]
 
 
@@ -81,6 +84,7 @@ def test_a_biased_source_is_tested(share_of_ones):
 )
 def test_stuck_bits_and_narrow_noise_are_tested(values):
     assert decoded(values.tobytes()) == values.tobytes()
+    assert decoded(like_zlib := b"HK" + values.tobytes()) == like_zlib
 
 
 @pytest.mark.parametrize("dtype", ["u1", "<i2", "<i4", ">i4", "<i8", "<f4", "<f8"])
@@ -91,12 +95,15 @@ def test_one_bit_in_each_value_is_named_with_the_option_that_reads_it(dtype):
     assert decoded(content, format="binary") == content
 
 
-@pytest.mark.parametrize("values", [OCTETS, WORDS])
-def test_narrow_values_in_a_wide_type_are_tested_with_a_warning(values):
-    reader = reader_of(content := values.astype("<i8").tobytes())
+@pytest.mark.parametrize("dtype", ["<i8", ">i8", "<f8", ">f8"])
+@pytest.mark.parametrize("values", [OCTETS, WORDS, WORDS.view(np.int32)])
+def test_narrow_values_in_a_wide_type_are_tested_with_a_warning(values, dtype):
+    reader = reader_of(content := values.astype(dtype).tobytes())
     assert reader.is_verbatim
-    assert reader.reading.doubt.endswith("give --dtype uint64")
-    assert decoded(content, dtype="uint64") == RAW
+    assert decoded(content, dtype=reader.reading.doubt.split("--dtype ")[1].strip("'")) == RAW
+
+
+def test_fractions_are_tested_with_a_warning():
     assert "float64 below 1" in reader_of((WORDS / 2**32).tobytes()).reading.doubt
 
 
@@ -139,6 +146,25 @@ def test_tar_is_named(mode):
     with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
         archive.addfile(member, io.BytesIO(RAW))
     assert "is a tar archive" in refusal_of(file.getvalue())
+
+
+def test_lzip_is_named():
+    packed = lzma.compress(data := biased(0.4, 40_000), lzma.FORMAT_ALONE)[13:]
+    end = struct.pack("<IQQ", zlib.crc32(data), len(data), len(packed) + 26)
+    assert "`lzip -dc`" in refusal_of(b"LZIP\1\x17" + packed + end)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_a_pickle_is_named(protocol):
+    for value in (RAW, RAW * 3, DIGITS, list(RAW), OCTETS, {"data": RAW * 3}):
+        assert "is a Python pickle" in refusal_of(pickle.dumps(value, protocol))
+
+
+def test_an_r_file_is_named():
+    versions = b"X\n" + struct.pack(">4I", 3, 0x040301, 0x030500, 5) + b"UTF-8"
+    content = versions + struct.pack(">II", 24, len(RAW)) + RAW
+    for start in (b"", b"RDX3\n"):
+        assert "is an R data file" in refusal_of(lzma.compress(start + content))
 
 
 def test_7z_and_wav_are_named():

@@ -45,6 +45,8 @@ READ = {
     "plain": (lambda: DIGITS, "bits"),
     "8 a line": (lambda: wrapped(DIGITS, 8), "bits"),
     "CRLF": (lambda: wrapped(DIGITS, 64, "\r\n"), "bits"),
+    "blank lines first": (lambda: "\n" * 5000 + DIGITS, "bits"),
+    "many blank lines first": (lambda: "\r\n" * 150_000 + lines(OCTETS), "bytes in decimal"),
     "spaces": (lambda: " ".join(DIGITS), "bits"),
     "UTF-16": (lambda: DIGITS.encode("utf-16"), "bits"),
     "Ctrl-Z": (lambda: DIGITS + "\r\n\x1a", "bits"),
@@ -99,6 +101,7 @@ READ = {
     "hex with dashes": (lambda: RAW.hex("-").upper(), "hex"),
     "hex with a heading": (lambda: "Value\n" + RAW.hex("\n", 4), "hex" + HEADING),
     "0x": (lambda: lines(f"0x{word:08x}" for word in WORDS), "32-bit words in hex"),
+    "0x, suffix": (lambda: lines(f"0x{word:08x}UL," for word in WORDS), "32-bit words in hex"),
     "0x, unpadded": (lambda: ", ".join(map(hex, WORDS)), "32-bit words in hex"),
     "0x, blocks": (lambda: "0x" + RAW.hex(" ", 16).replace(" ", " 0X"), "128-bit words in hex"),
     "0x, once": (lambda: "0x" + RAW.hex(), "hex" + HEADING),
@@ -157,6 +160,8 @@ NAMED = {
     "clock": (lambda: lines(f"12:45:37 {octet:02x}" for octet in RAW), "the time of day"),
     "times last": (lambda: lines(f"{w},{4 * 10**9 + n}" for n, w in enumerate(WORDS)), "column 2"),
     "channel": (lambda: lines(f"3;{word}" for word in WORDS), "unlike columns"),
+    "label": (lambda: lines(f"ADC: {octet}" for octet in RAW), "'adc' in column 1"),
+    "JSON lines": (lambda: lines(f'{{"a": {word}}}' for word in WORDS), "'a' in column 1"),
     "thousands": (lambda: lines(f'"{word:,}"' for word in WORDS), "from 0 to 999"),
     "fractions": (lambda: lines(f"{w / 2**32:.10f}" for w in WORDS), "floats such as 0.5"),
     "fractions, one line": (lambda: str((WORDS / 2**32).tolist()), "floats such as 0.5"),
@@ -202,6 +207,19 @@ def test_the_advised_word_size_gives_the_right_bytes(layout, values, bits, cause
     assert cause in (message := refusal_of(text))
     assert message.endswith(f"give --word-bits {bits}")
     assert decoded(text, word_bits=bits) == RAW
+
+
+def test_a_heading_of_very_many_numbered_columns_is_left_out():
+    text = lines(",".join(map(str, row)) for row in (range(30_000), WORDS.tolist() * 3))
+    assert decoded(text) == RAW * 3
+
+
+def test_hex_that_looks_like_something_else_names_the_format_that_reads_it():
+    ragged = lines(wrapped(line, 37) for line in RAW.hex(" ", 40).split())
+    stuck_first = "00000000\n" * 1000 + RAW.hex("\n", 4)
+    for text, data in ((ragged, RAW), (stuck_first, bytes(4000) + RAW)):
+        assert refusal_of(text).endswith("give --format hex")
+        assert decoded(text, format="hex") == data
 
 
 def test_a_stuck_top_bit_is_not_dropped_unasked():

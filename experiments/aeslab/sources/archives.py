@@ -23,6 +23,8 @@ from aeslab.sources.stream import PIECE_BYTES, SAMPLE_BYTES, Stream
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 1 << 26
 MAX_DEPTH = 3
+# Each joined part takes time to open, even if it is empty.
+FREE_PARTS, MIN_PART_BYTES = 100_000, 1 << 10
 MAX_DECODER_BYTES = 1 << 27  # `xz -9` needs 65 MiB.
 MAX_PIPED_ZIP_BYTES = 1 << 32
 _MAX_DIRECTORY_BYTES = 1 << 17
@@ -31,6 +33,7 @@ _MAX_DIRECTORY_BYTES = 1 << 17
 _ZIP_HEADER = re.compile(
     rb"PK\x03\x04[\0-\x3f][\0-\x14]..[\0-\x63]\0.{16}(?!\0\0).[\0-\x0f]|PK\x05\x06\0{18}\Z", re.S
 )
+_NOT_TEXT = re.compile(rb"[\0-\x06\x0e-\x1a]")
 _ZIP_ENCRYPTED, _ZIP_LZMA_END_MARK = 1, 2
 
 
@@ -51,7 +54,7 @@ class _Codec:
     header: bytes | None = None
 
     def starts(self, sample: bytes) -> bool:
-        if not re.match(self.magic, sample):
+        if not re.match(self.magic, sample) or (sample.isascii() and not self.header):
             return False
         if self.header and re.match(self.magic + self.header, sample, re.S):
             return True
@@ -66,6 +69,8 @@ class _Codec:
 _XZ = partial(lzma.LZMADecompressor, memlimit=MAX_DECODER_BYTES)
 _XZ_FLAGS = (bytes([0, check]) for check in range(lzma.CHECK_ID_MAX + 1))
 _XZ_HEADER = b"|".join(re.escape(each + struct.pack("<I", zlib.crc32(each))) for each in _XZ_FLAGS)
+_ZLIB_STARTS = (each for each in range(0x8000) if each & 0xF20 == 0x800 and each % 31 == 0)
+_ZLIB_HEADER = b"|".join(re.escape(each.to_bytes(2)) for each in _ZLIB_STARTS)
 _CODECS = (
     _Codec(
         "gzip",
@@ -75,8 +80,11 @@ _CODECS = (
     ),
     _Codec("xz", _XZ, rb"\xfd7zXZ\0", b"(?:%s)" % _XZ_HEADER),
     _Codec("bzip2", bz2.BZ2Decompressor, rb"BZh[1-9]", rb"1AY&SY"),
-    _Codec("lzma", _XZ, rb"\x5d\0\0(?:[\1\2\4\x08\x10\x20\x40\x80]\0|\0[\1\2\4])", rb"\xff{8}\0"),
-    _Codec("zlib", zlib.decompressobj, rb"\x78[\x01\x5e\x9c\xda]"),
+    # It has no magic number, only properties, a dictionary's size and a length, often unknown.
+    _Codec(
+        "lzma", _XZ, rb"(?:\x5d\0[\0-\xff]{3}|[\0-\xe0]\0[\0-\xff]{3}(?=\xff{8}))", rb"\xff{8}\0"
+    ),
+    _Codec("zlib", zlib.decompressobj, b"(?:%s)" % _ZLIB_HEADER),
 )
 
 
@@ -95,6 +103,23 @@ def unpack(outer: Stream, path: Path | None) -> tuple[Stream, list[str]]:
         if len(kinds) > MAX_DEPTH:
             raise outer.refusal(f"has archives nested past the limit of {MAX_DEPTH}; unpack it")
         stream = Stream.of(outer.name, _checked(pieces, kind, outer))
+
+
+def refuse_after_banner(stream: Stream) -> None:
+    """Text before an archive, as a login adds, would leave its packed bytes to pass the tests."""
+    sample = stream.peek(SAMPLE_BYTES)
+    banner = _NOT_TEXT.split(sample, 1)[0]
+    kinds: dict[str, tuple[bytes, Callable[[bytes], object]]] = {"zip": (b"PK", _ZIP_HEADER.match)}
+    for each in _CODECS:
+        # Without a whole header to go by, so many places would let chance in.
+        kinds[each.name] = (each.magic if each.header else rb"(?<=\n)" + each.magic, each.starts)
+    for kind, (magic, starts) in kinds.items():
+        for at in (found.start() for found in re.finditer(magic, sample[: len(banner) + 16])):
+            if 0 < at <= len(banner) and starts(stream.peek(at + SAMPLE_BYTES)[at:]):
+                raise stream.refusal(
+                    f"has {kind} data after {at:,} bytes of text; remove them, with"
+                    f" `tail -c +{at + 1}` for example"
+                )
 
 
 def _checked(pieces: Iterator[bytes], kind: str, outer: Stream) -> Iterator[bytes]:
@@ -127,10 +152,17 @@ def _members(stream: Stream, decompressor: Callable[[], Any]) -> Iterator[bytes]
 
     The standard library's files would set no limit on memory, and ignore a damaged later part.
     """
+    parts = total = 0
     while piece := stream.read_some(SAMPLE_BYTES):
-        if start := piece.lstrip(b"\0"):
+        if start := piece.lstrip(b"\0") if parts else piece:  # lzma may start with a 0.
+            if (parts := parts + 1) > max(FREE_PARTS, total // MIN_PART_BYTES):
+                raise stream.refusal(
+                    f"is joined from small archives past the limit of {FREE_PARTS:,}; unpack it"
+                )
             stream.unread(start)
-            yield from _inflate(stream, decompressor())
+            for opened in _inflate(stream, decompressor()):
+                total += len(opened)
+                yield opened
 
 
 def _inflate(stream: Stream, decompressor: Any) -> Iterator[bytes]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from aeslab.sources.doubts import MAX_ROWS_COMPARED, column_doubt, constant_doubt, two_values_doubt
 from aeslab.sources.reading import Decoded, Reading, ReadOptions
 from aeslab.sources.stream import PIECE_BYTES, SAMPLE_BYTES, Stream
 from aeslab.sources.words import Numbers, choose_word, packed, whole
@@ -35,7 +36,7 @@ def read_npy(stream: Stream, options: ReadOptions) -> Decoded:
         )
     if dtype.kind not in NUMERIC_KINDS:
         raise stream.refusal(f"is a .npy file of {dtype.name}; save an array of integers")
-    if min(shape, default=0) < 0 or len(shape) > 64:
+    if any(length < 0 or isinstance(length, bool) for length in shape) or len(shape) > 64:
         raise stream.refusal("is a .npy file whose shape is damaged")
     stream.read(header.tell())
     size = math.prod(shape) * dtype.itemsize
@@ -47,21 +48,40 @@ def read_npy(stream: Stream, options: ReadOptions) -> Decoded:
                 " save np.ascontiguousarray of it"
             )
         pieces = _by_rows(pieces, shape, dtype)
-    return _read(Stream.of(stream.name, pieces), dtype, "a .npy array", options)
+    return _read(Stream.of(stream.name, pieces), dtype, "a .npy array", options, shape)
 
 
 def read_bare_array(stream: Stream, options: ReadOptions) -> Decoded:
     return _read(stream, np.dtype(options.dtype), "an array", options)
 
 
-def _read(stream: Stream, dtype: np.dtype[Any], kind: str, options: ReadOptions) -> Decoded:
+def _read(
+    stream: Stream,
+    dtype: np.dtype[Any],
+    kind: str,
+    options: ReadOptions,
+    shape: tuple[int, ...] = (),
+) -> Decoded:
     batches = _batches(stream, dtype)
     first = next(batches, np.zeros(0, np.uint8))
     stated = options.word_bits or (1 if options.format == "bits" else None)
     word = choose_word(stream, first, stated, 8 * dtype.itemsize if dtype.kind in "iu" else 0)
     order = "big-endian " if dtype.byteorder == ">" else ""
-    reading = Reading("array", f"{word} in {kind} of {order}{dtype.name}", word.is_unpacked)
+    doubt = _table_doubt(first, shape[-1]) if len(shape) == 2 and first.size else ""
+    doubt = doubt or two_values_doubt(first)
+    if not (doubt or stated) and dtype.kind == "u" and word.bits < 8 * dtype.itemsize:
+        doubt = (
+            f"uses only {word.bits} of the {8 * dtype.itemsize} bits of each value, and the rest"
+            f" are not tested; if they are padding and not stuck, --word-bits {word.bits} says so"
+        )
+    reading = Reading("array", f"{word} in {kind} of {order}{dtype.name}", word.is_unpacked, doubt)
     return reading, packed(stream, chain([first], batches), word, options)
+
+
+def _table_doubt(numbers: Numbers, columns: int) -> str:
+    table = numbers[: numbers.size // columns * columns].reshape(-1, columns)
+    rows = [[b"%d" % value for value in row] for row in table[:MAX_ROWS_COMPARED].tolist()]
+    return column_doubt(rows) or constant_doubt(rows)
 
 
 def _batches(stream: Stream, dtype: np.dtype[Any]) -> Iterator[Numbers]:

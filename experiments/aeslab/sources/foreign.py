@@ -4,14 +4,12 @@ A magic number alone names nothing: each check needs structure that chance does 
 """
 
 import codecs
+import lzma
 import re
-import shlex
 import struct
 import tarfile
 import zlib
 from collections.abc import Callable
-
-import numpy as np
 
 from aeslab.sources.stream import SAMPLE_BYTES, Stream
 
@@ -96,11 +94,32 @@ def _is_tiff(stream: Stream, sample: bytes) -> bool:
     }
 
 
+def _is_lzip(_: Stream, sample: bytes) -> bool:
+    if not sample.startswith(b"LZIP\1"):
+        return False
+    decompressor = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA1}])
+    try:
+        return bool(decompressor.decompress(sample[6:], SAMPLE_BYTES))
+    except lzma.LZMAError:
+        return False
+
+
+def _is_pickle(stream: Stream, sample: bytes) -> object:
+    """One long string that ends where it says; else a frame, a class, a list or a dict."""
+    if text := re.match(rb"\x80[\2-\5][BTX](...[\0-\3])", sample, re.S):
+        end = text.end() + int.from_bytes(text[1], "little")
+        return re.match(rb"q[\0\1]\.|\x94\.|\x95.\0{7}", stream.peek(end + 9)[end:], re.S)
+    return re.match(
+        rb"\x80[\2-\5](?:\x95...\0{5}|c[\w.]{4,}\n\w+\n|[\]}](?:q[\0\1]|\x94\x8c))", sample, re.S
+    )
+
+
 _FILES = (
     ("a tar archive", _is_tar, _UNPACK),
     ("a 7z archive", _is_7z, _UNPACK),
     ("a RAR archive", _is_rar, _UNPACK),
     ("zstd data", _is_zstd, "pipe it through `zstd -dc`"),
+    ("lzip data", _is_lzip, "pipe it through `lzip -dc`"),
     ("LZW data from compress", _is_compress, "pipe it through `gzip -dc`"),
     (
         "LZ4 data",
@@ -125,7 +144,8 @@ _FILES = (
     ("a Parquet file", _starts(rb"PAR1\x15[\0\x04\x06]\x15"), _VALUES),
     ("an SQLite database", _starts(rb"SQLite format 3\0..[\1\2]{2}.@  "), _VALUES),
     ("an old Office document", _starts(rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0{16}"), _VALUES),
-    ("a Python pickle, which is never loaded", _starts(rb"\x80[\4\5]\x95...\0{5}"), _VALUES),
+    ("a Python pickle, which is never loaded", _is_pickle, _VALUES),
+    ("an R data file", _starts(rb"(?:RDX[23]\n)?X\n\0\0\0[\2\3]\0...\0[\2\3]"), _VALUES),
 )
 
 
@@ -162,33 +182,3 @@ def refuse_altered_bytes(stream: Stream) -> None:
             "has a CR before every LF, as text mode on Windows adds to bytes; write them again in"
             " binary mode"
         )
-
-
-def doubt_about_raw(stream: Stream) -> str:
-    """Whether raw bytes look like an array from `tofile`. One of fair bits is refused.
-
-    Wider values may as well be the words of a source with stuck bits, which must be tested.
-    """
-    sample = stream.peek(SAMPLE_BYTES)
-    sample = sample[: len(sample) // 8 * 8]
-    if len(sample) < 256 or sample[8:] == sample[:-8]:
-        return ""
-    for name in ("uint8", "uint16", "uint32", "uint64", "float32", "float64", ">u2", ">u4", ">u8"):
-        values = np.frombuffer(sample, name)
-        with np.errstate(invalid="ignore"):
-            is_bits = bool(((values == 0) | (values == 1)).all())
-            is_fractions = name.startswith("f") and bool(((values > 1e-9) & (values < 1)).all())
-        if is_bits and 0.4 < values.mean() < 0.6:
-            each = "byte" if values.itemsize == 1 else f"{values.itemsize} bytes"
-            raise stream.refusal(
-                f"seems to hold one bit in each {each}, as NumPy's tofile writes bits; to read it"
-                f" so, give --dtype {shlex.quote(name)}"
-            )
-        if is_fractions:
-            return f"looks like an array of {name} below 1; if so, save the generator's integers"
-    for name in ("uint64", "uint32", "uint16"):
-        values = np.frombuffer(sample, name)
-        bits = int(values.max()).bit_length()
-        if bits in (8, 16, 32) and bits < 8 * values.itemsize and np.median(values) > 1 << bits - 2:
-            return f"looks like {bits}-bit values stored as {name}; if so, give --dtype {name}"
-    return ""

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from aeslab.errors import InputError
-from aeslab.sources.archives import unpack
+from aeslab.sources.archives import refuse_after_banner, unpack
 from aeslab.sources.arrays import NPY_HEADER, read_bare_array, read_npy
-from aeslab.sources.foreign import doubt_about_raw, refuse_altered_bytes, refuse_other_files
+from aeslab.sources.doubts import doubt_about_raw
+from aeslab.sources.foreign import refuse_altered_bytes, refuse_other_files
 from aeslab.sources.layout import UnknownTextError
 from aeslab.sources.reading import Decoded, Reading, ReadOptions
 from aeslab.sources.reading import Format as Format
 from aeslab.sources.stream import SAMPLE_BYTES, Pull, Stream
-from aeslab.sources.text import encoding_of, read_text
+from aeslab.sources.text import MAX_BLANK_START, blank_start, encoding_of, read_text
 
 Wanted = Format | ReadOptions
 
@@ -75,7 +76,13 @@ def _decode_contents(stream: Stream, options: ReadOptions) -> Decoded:
         return read_bare_array(stream, options)
     if not sample:
         return Reading(), stream
+    refuse_after_banner(stream)
+    blanks = blank_start(stream)
     encoding, doubt = encoding_of(sample), ""
+    if sample.isspace() and (after := stream.peek(blanks + SAMPLE_BYTES)[blanks:]):
+        encoding, sample = encoding_of(after), after
+    if blanks == MAX_BLANK_START:
+        doubt = f"starts with {blanks:,} blanks or more; if text follows, remove them"
     if options.format != "auto":
         return read_text(stream, encoding or "utf-8", options)
     # A byte or word over and over, such as 01010101, is a stuck source even if it is printable.
@@ -88,7 +95,7 @@ def _decode_contents(stream: Stream, options: ReadOptions) -> Decoded:
             is_noise = isinstance(error, UnknownTextError) and b"\n" not in sample
             if not (period or is_noise):
                 raise
-        doubt = "" if period else "is all printable; if it is encoded text, decode it first"
+        doubt = doubt if period else "is all printable; if it is encoded text, decode it first"
     refuse_altered_bytes(stream)
     if options.word_bits:
         raise stream.refusal(

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, compress
 
 from aeslab.errors import InputError
+from aeslab.sources.doubts import KEEP_DATA, column_doubt
 from aeslab.sources.reading import ReadOptions
 from aeslab.sources.stream import SAMPLE_BYTES
 from aeslab.sources.words import MAX_WORD_BITS
@@ -16,7 +17,6 @@ _CELL_ERRORS = rb"n/a|div/0!|value!|ref!|num!|name\?"  # A spreadsheet puts a # 
 _COMMENT = re.compile(rb"(?:#(?!%s)|//|%%)[^\n]*|/\*[^\n]{0,200}?\*/" % _CELL_ERRORS)
 _NO_VALUE = re.compile(rb"-?(?:nan?|inf|infinity|null|none)|#?(?:%s)" % _CELL_ERRORS)
 _MAX_HEADING_LINES = 64
-_MAX_ROWS_COMPARED = 2000
 
 _BY_FORMAT = {"bits": 2, "hex": 16, "decimal": 10}
 # Dieharder reads these types with scanf, apart from `b`.
@@ -28,9 +28,9 @@ _LABEL = re.compile(
     rb"\n(?!\W*np\.)(?=[^\n=:(]*[g-wyz])[^\n#=:(]{1,80}[=:(](?= *[\[{(][ \[\"']*\d|[^\n]{200})"
     rb"|\n0x(?=[\da-f]{1025})|\n0b(?=[01]{1025})"
 )
+_TYPE_SUFFIX = re.compile(rb"\b(0x[\da-f]+)(?:ul{0,2}|ll?u?)\b")  # As in C's 0x8bU.
 _DECIMAL_COMMA = re.compile(rb"-?\d+,(?:0+|\d+e[-+]\d+)")
 _CLOCK = re.compile(rb"(?<![:\d])\d\d?:\d\d:\d\d(?![:\w])[^\n]*\w")
-_KEEP_DATA = "keep the columns of random data alone, with `cut` for example"
 _BASE64 = re.compile(rb"[a-z\d+/=-]+")
 
 
@@ -86,6 +86,8 @@ class Punctuation:
             text = re.sub(rb"np\.(?:u?int|float)\d+|np\.", b"", text)
         if b"t" in text or b"s" in text:
             text = text.replace(b"false", b"0").replace(b"true", b"1")
+        if b"u" in text or b"l" in text:
+            text = _TYPE_SUFFIX.sub(rb"\1", text)
         if b"b'" in text:
             text = re.sub(rb"(?<![\w'])b'", b" ", text)  # As Python prints hexlify's result.
         if self.has_decimal_comma:
@@ -163,7 +165,7 @@ def _punctuation(name: str, sample: bytes) -> Punctuation:
     has_comments = b"\n" in sample.strip()
     tail = (_COMMENT.sub(b"", sample) if has_comments else sample)[-2000:]
     if len(_CLOCK.findall(tail)) > max(tail.count(b"\n") / 2, 4):
-        raise InputError(f"{name} has the time of day on its lines; {_KEEP_DATA}")
+        raise InputError(f"{name} has the time of day on its lines; {KEEP_DATA}")
     if re.search(rb"(?:\b[\da-f]{1,2}-){7}", tail):
         return Punctuation(_SEPARATORS + b"-", has_comments=has_comments)
     cells = re.split(rb'[\s;"]+', tail)[1:-1]
@@ -231,7 +233,11 @@ def _notation(name: str, rows: list[list[bytes]], radix: int | None) -> Notation
 def _has_numbered_columns(rows: list[list[bytes]]) -> bool:
     """pandas names columns 0, 1, 2. One or two such names stand out only above long words."""
     names, below = rows[0], rows[1:9]
-    if len(below) < 2 or names != [b"%d" % column for column in range(len(below[0]))]:
+    if not below or names != [b"%d" % column for column in range(len(names))]:
+        return False
+    if len(names) > 16:  # The sample may end within the next row.
+        return True
+    if len(below) < 2 or len(below[0]) != len(names):
         return False
     return len(names) > 2 or all(len(cell) > 3 for row in below for cell in row)
 
@@ -241,32 +247,3 @@ def _is_heading(cells: list[bytes], notation: Notation) -> bool:
     text = b"".join(cells)
     is_data = len(text) > 200 and len(text.translate(None, notation.characters)) < len(text) / 10
     return not (notation.fits(cells) or is_data or any(map(_NO_VALUE.fullmatch, cells)))
-
-
-def column_doubt(rows: list[list[bytes]]) -> str:
-    """Whether some column holds offsets or times, beside others that hold data."""
-    rows = rows[:-1][:_MAX_ROWS_COMPARED]
-    rising = [_rises(column) for column in zip(*(row[:16] for row in rows), strict=False)]
-    if True not in rising or False not in rising:
-        return ""
-    if rising[0] and max(map(len, rows)) > 3:
-        return (
-            "looks like a dump with offsets, since its first column only rises; test the file that"
-            " was dumped, or remove that column (`xxd -r` undoes xxd)"
-        )
-    return (
-        f"has offsets, times or a count in column {rising.index(True) + 1}, which only rises;"
-        f" {_KEEP_DATA}"
-    )
-
-
-def _rises(column: Sequence[bytes]) -> bool | None:
-    """None if it says nothing, as a column that hardly changes."""
-    if len(set(column)) < 12:
-        return None if list(column) == sorted(column) else False
-    for number in (lambda cell: int(cell, 16), float):
-        try:
-            return all(a <= b for a, b in pairwise(map(number, column)))
-        except ValueError:
-            continue
-    return False

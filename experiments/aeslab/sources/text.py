@@ -10,12 +10,14 @@ from itertools import repeat
 
 import numpy as np
 
-from aeslab.sources.layout import Layout, Notation, column_doubt, find_layout
+from aeslab.sources.doubts import column_doubt, constant_doubt, hex_doubt, two_values_doubt
+from aeslab.sources.layout import Layout, Notation, find_layout
 from aeslab.sources.reading import Decoded, Reading, ReadOptions
 from aeslab.sources.stream import PIECE_BYTES, SAMPLE_BYTES, Stream
 from aeslab.sources.words import MAX_WORD_BITS, Numbers, choose_word, packed, whole
 from aeslab.textfile import best_decoding
 
+MAX_BLANK_START = 1 << 20
 _MAX_BLANK_BYTES = 1 << 24
 _MAX_CELL_BYTES = MAX_WORD_BITS + 2
 _PRINTABLE = bytes([0, *range(9, 14), 0x1A, *range(32, 127), 0xA0])
@@ -39,20 +41,36 @@ def encoding_of(sample: bytes) -> str | None:
     )
 
 
+def blank_start(source: Stream) -> int:
+    """How many blanks come first, up to a limit. They say nothing of what follows."""
+    start = source.peek(SAMPLE_BYTES)
+    start = source.peek(MAX_BLANK_START) if start.isspace() else start
+    return len(start) - len(start.lstrip())
+
+
 def read_text(source: Stream, encoding: str, options: ReadOptions) -> Decoded:
     """Takes nothing from `source` if it refuses the text."""
     # Plain digits show their layout at once, and a slow source need not be waited for.
-    sample = _lines_of(source.peek(SAMPLE_BYTES), encoding)
+    blanks = blank_start(source)
+    sample = _lines_of(source.peek(blanks + SAMPLE_BYTES), encoding)
     is_plain = _PLAIN_DIGITS.fullmatch(sample) and len(set(map(len, sample.split()[:-1]))) < 2
-    start = source.peek(wanted := SAMPLE_BYTES if is_plain else PIECE_BYTES)
+    start = source.peek(wanted := blanks + (SAMPLE_BYTES if is_plain else PIECE_BYTES))
     sample = _lines_of(start, encoding)
     layout = find_layout(source.name, sample, len(start) < wanted, options)
     notation, cells = layout.notation, [cell for row in layout.rows for cell in row]
     stated = options.word_bits or layout.stated_bits
     is_digits = notation.radix in (2, 16) and not notation.has_prefix and not stated
-    doubt = column_doubt(layout.rows) or (_width_doubt(cells, notation) if is_digits else "")
+    constant = constant_doubt(layout.rows)
+    doubt = column_doubt(layout.rows)
+    if is_digits and not doubt and (doubt := _width_doubt(cells, notation)):
+        doubt = constant or doubt  # A label is not a word of another width.
     if doubt and options.format == "auto":
         raise source.refusal(doubt)
+    doubt = (
+        doubt
+        or constant
+        or (hex_doubt(b"".join(cells)) if notation.radix == 16 and is_digits else "")
+    )
     pieces = _pieces(source, encoding, layout, sample.count(b"\n", 0, layout.start), is_digits)
     heading = (
         f"{layout.heading_lines} lines of heading" if layout.heading_lines > 1 else "a heading"
@@ -74,6 +92,7 @@ def read_text(source: Stream, encoding: str, options: ReadOptions) -> Decoded:
     if options.format == "auto":
         _refuse_unlike_columns(source, layout)
     word = choose_word(source, numbers, stated)
+    doubt = doubt or two_values_doubt(numbers)
     base = "base 2" if notation.radix == 2 else notation.format
     reading = Reading(notation.format, f"{word} in {base}{note}", word.is_unpacked, doubt)
     batches = (_numbers(source, piece.split(), notation) for piece in pieces)
@@ -116,10 +135,14 @@ def _pieces(
             at = data.index(stray[:1])
             line += data.count(b"\n", 0, at)
             expected = {2: "0 or 1", 16: "a hex digit"}.get(notation.radix, "part of a number")
+            remedy = "correct or remove it"
+            if len(stray) > 32 and not notation.has_prefix and re.fullmatch(rb"[\da-f]+", stray):
+                other = "decimal" if stray.isdigit() else "hex"
+                remedy = f"if all of it is {other}, give --format {other}"
             raise source.refusal(
                 f"is read as {notation.format} text, but line {line:,} holds"
                 f" {data[at : at + 4].decode(errors='replace')[0]!a}, which is not {expected};"
-                " correct or remove it"
+                f" {remedy}"
             )
         line += data.count(b"\n")
         blank_bytes = 0 if data and not data.isspace() else blank_bytes + len(piece)
@@ -216,5 +239,8 @@ def _width_doubt(cells: list[bytes], notation: Notation) -> str:
             f"to restore them, give --word-bits {bits}" if is_words else "write every digit"
         )
     if notation.radix == 16:
-        return "holds hex numbers of unequal length; keep the data alone, with all its digits"
+        return (
+            "holds hex numbers of unequal length; keep the data alone, with all its digits, or if"
+            " they are one run of digits cut anywhere, give --format hex"
+        )
     return ""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aeslab.sources.doubts import two_values_doubt
 from aeslab.sources.reading import ReadOptions
 from aeslab.sources.stream import Stream
 
@@ -59,6 +60,8 @@ def choose_word(stream: Stream, sample: Numbers, stated: int | None, stored_bits
     by_chance = 1 - 1e-9 ** (1 / sample.size)
     if word.bits == stored_bits or (word.bits in _USUAL_BITS and gap <= max(by_chance, _USUAL_GAP)):
         return word
+    if doubt := two_values_doubt(sample):
+        raise stream.refusal(doubt)
     held = f"holds numbers from {low} to {high}"
     if gap <= by_chance:
         raise stream.refusal(
