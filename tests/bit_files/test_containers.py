@@ -225,3 +225,7 @@ def test_nothing_is_unpickled(tmp_path):
     assert not mark.exists()
     np.load(io.BytesIO(content), allow_pickle=True)
     assert mark.exists()
+
+
+def test_what_unpackbits_gives_is_read_without_doubt():
+    assert reader_of(npy(BITS.astype(np.uint8))).reading.doubt == ""

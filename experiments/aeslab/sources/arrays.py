@@ -69,7 +69,9 @@ def _read(
     order = "big-endian " if dtype.byteorder == ">" else ""
     doubt = _table_doubt(first, shape[-1]) if len(shape) == 2 and first.size else ""
     doubt = doubt or two_values_doubt(first)
-    if not (doubt or stated) and dtype.kind == "u" and word.bits < 8 * dtype.itemsize:
+    # One bit in a uint8 is what np.unpackbits gives.
+    is_narrow = word.bits < 8 * dtype.itemsize and (word.bits, dtype.itemsize) != (1, 1)
+    if not (doubt or stated) and dtype.kind == "u" and is_narrow:
         doubt = (
             f"uses only {word.bits} of the {8 * dtype.itemsize} bits of each value, and the rest"
             f" are not tested; if they are padding and not stuck, --word-bits {word.bits} says so"
