@@ -144,6 +144,7 @@ KINDS = {
     "nano": ("", lambda s: NANO, "--interval 1"),
     "stamped nano": ("", lambda s: f"[{at(s)}] {NANO}", ""),
     "turbostat summary": ("Busy%\tPkgWatt\tRAMWatt", lambda s: "9\t5.00\t1.00", "--interval 1"),
+    "in capitals": ("PKGWATT\tRAMWATT", lambda s: "5.00\t1.00", "--interval 1"),
     "bare numbers": ("", lambda s: "5000", "--interval 1 --power 1:mW"),
     "json": ("", lambda s: json.dumps({"ts": 1773478800 + s, "power_w": 5.0}), ""),
     "shelly": (

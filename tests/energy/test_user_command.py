@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import shlex
 import signal
 import socket
 import subprocess
@@ -23,7 +24,7 @@ from support.pauses import await_stop, made_up_clock  # noqa: F401
 ENERGY = ("energy", "--meter=estimate", "--json")
 ONCE = (*ENERGY, "--runs=1", "--")
 DATA = random.Random(1).randbytes(3_000_000)
-BURN = f"{sys.executable} -Sc 'import time\nwhile time.process_time() < 0.2: pass'"
+BURN = f"{shlex.quote(sys.executable)} -Sc 'import time\nwhile time.process_time() < 0.2: pass'"
 # Makes its stdin the controlling terminal, as a login does.
 ON_TERMINAL = ("setsid", "--ctty")
 

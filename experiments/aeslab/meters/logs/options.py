@@ -36,7 +36,7 @@ class LogOptions:
 
 # By a pattern in the first lines: turbostat, tegrastats, Home Assistant, Shelly twice, and Tasmota.
 _LOGGERS: dict[str, dict[str, Any]] = {
-    r"\bPkg(Watt|.J)\b(?! \()": {"readings": "interval-end", "preferred": "^Pkg"},
+    r"\bPkg(Watt|.J)\b(?! \()": {"readings": "interval-end", "preferred": "(?i)^pkg"},
     r"RAM \d+/\d+MB": {"preferred": "^(VDD_|POM_5V_|V)IN$", "date_order": "mdy"},
     r"\blast.?changed\b": {"readings": "held"},
     r"(?m)^(?=.*\bActive.energy.Wh).*Returned.energy|fund.act.energy": {

@@ -36,7 +36,9 @@ _UNITS = {
 } | {name: Unit("time", scale) for names, scale in _LONG_TIMES.items() for name in names.split()}
 
 _BRACKETED = re.compile(r"[(\[{<]([^)\]}>]*)[)\]}>]")
-_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})([mk]?(?:Wh|[WVA])|Ms|Volts|Amps|Seconds)$|Watts?$")
+_CAMEL_CASE = re.compile(
+    r"(?<=[a-z]{3})([mk]?(?:Wh|[WVA])|Ms|Volts|Amps|Seconds)$|(Watts?|WATTS?)$"
+)
 
 
 def unit_named(text: str) -> Unit | None:
