@@ -53,11 +53,11 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 @contextmanager
-def naming_memory(name: object) -> Iterator[None]:
-    """Says which file was being read, if memory runs out."""
+def naming_memory(activity: str) -> Iterator[None]:
+    """If memory runs out, says during what, such as "reading FILE"."""
     try:
         yield
     except MemoryError as error:
         # The frames hold whatever filled the memory, and the message needs some.
         traceback.clear_frames(error.__traceback__)
-        raise CrashError(f"out of memory while reading {name}") from None
+        raise CrashError(f"out of memory while {activity}") from None

@@ -16,7 +16,14 @@ import numpy as np
 
 from aeslab.batteries.base import Battery, Observed
 from aeslab.cli.options import add_jobs, add_seed, integer_between, tell_if_nothing_to_resume
-from aeslab.errors import AeslabError, CrashError, ExitStatus, InputError, UnavailableError
+from aeslab.errors import (
+    AeslabError,
+    CrashError,
+    ExitStatus,
+    InputError,
+    UnavailableError,
+    naming_memory,
+)
 from aeslab.lab import Lab
 from aeslab.lab.tasks import S
 from aeslab.machine.processes import Command
@@ -95,13 +102,10 @@ def exit_status(verdict: str) -> int:
 @contextmanager
 def before_verdict(arguments: argparse.Namespace) -> Iterator[None]:
     """Status 1 means that the source failed, so nothing that goes wrong on the way may have it."""
+    name = arguments.file or arguments.command or arguments.subject or arguments.profile
     try:
-        yield
-    except MemoryError:
-        name = arguments.file or arguments.command or arguments.subject or arguments.profile
-        raise CrashError(
-            f"out of memory while testing {'stdin' if name == '-' else name}"
-        ) from None
+        with naming_memory(f"testing {'stdin' if name == '-' else name}"):
+            yield
     except AeslabError as error:
         if error.status == ExitStatus.FAILED:
             raise CrashError(str(error)) from error

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     from aeslab_report.render.tables import as_markdown
 
     drift = DRIFT_PERCENT if arguments.drift is None else arguments.drift
-    with naming_memory(f"{arguments.before} and {arguments.after}"):
+    with naming_memory(f"reading {arguments.before} and {arguments.after}"):
         comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
     if not comparison.changes:
         raise InputError(

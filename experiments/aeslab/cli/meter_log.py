@@ -105,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
     if for_attaching and arguments.attach is None:
         raise InputError("--offset, --scope and --replace need --attach RUN")
     name = "stdin" if arguments.file == "-" else arguments.file
-    with naming_memory(name), open_text(arguments.file, MAX_BYTES) as file:
+    with naming_memory(f"reading {name}"), open_text(arguments.file, MAX_BYTES) as file:
         log = parse_log(name, file, _options(arguments))
         if arguments.attach is None:
             log.check_whole()

@@ -131,8 +131,7 @@ class Result:
     def final_report(self) -> str:
         rows = self._observed(TALLIES) + self._observed(UNJUDGED)
         # For raw bytes and plain digits it stays, to the letter, what sts-2.1.2 writes.
-        description = self.reading.description
-        note = "" if description == self.reading.format else f" (read as {description})"
+        note = "" if self.reading.is_plain else f" (read as {self.reading.description})"
         return stars.final_analysis_report(self.source + note, tallies_in(rows))
 
     def as_json(self) -> dict[str, Any]:

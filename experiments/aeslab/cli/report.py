@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aeslab.cli.memory import check_room
 from aeslab.cli.options import printable_line, say
-from aeslab.errors import CrashError, ExitStatus, InputError, UnavailableError, naming_memory
+from aeslab.errors import ExitStatus, InputError, UnavailableError, naming_memory
 from aeslab.machine.locks import machine_lock
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
@@ -70,7 +70,7 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         )
     try:
         check_folder(folder)
-        with naming_memory(", ".join(map(str, runs))):
+        with naming_memory(f"reading {', '.join(map(str, runs))}"):
             study = load(*runs)
         from aeslab_report.build import make_report
         from aeslab_report.render.terminal import print_summary, to_announce
@@ -90,9 +90,8 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
 @contextmanager
 def _naming_failures(pdf: Path) -> Iterator[None]:
     try:
-        yield
-    except MemoryError:
-        raise CrashError(f"out of memory while making {pdf}") from None
+        with naming_memory(f"making {pdf}"):
+            yield
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

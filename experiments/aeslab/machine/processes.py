@@ -111,8 +111,11 @@ def _pipe_of(data: bytes) -> Iterator[IO[bytes]]:
             inlet.write(data)
 
     with os.fdopen(reading, "rb") as outlet:
-        with signals_deferred():  # Ctrl-C within `start` would leave half a thread.
-            threading.Thread(target=write, name="input", daemon=True).start()
+        if data:
+            with signals_deferred():  # Ctrl-C within `start` would leave half a thread.
+                threading.Thread(target=write, name="input", daemon=True).start()
+        else:
+            os.close(writing)
         yield outlet
 
 

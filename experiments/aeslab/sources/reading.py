@@ -29,5 +29,10 @@ class Reading:
     doubt: str = ""
     """Why this may not be what the user meant. It follows the source's name."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Raw bytes or bare digits, of which the format's name says all."""
+        return self.description == self.format
+
 
 Decoded = tuple[Reading, Stream]

@@ -43,8 +43,7 @@ def shortage(reader: Reader, held_bits: int, sequences: int, bits: int) -> OutOf
     as_text = {"bits": f" ({needed_bits:,} digits)", "hex": f" ({needed_bits // 4:,} digits)"}
     holding = f"ends after {held_bits // 8:,} bytes of data" if held_bits else "is empty"
     need = "1 sequence" if sequences == 1 else f"{sequences:,} sequences"
-    is_plain = reader.reading.description == reader.format
-    read_as = "" if is_plain else f"; it was read as {reader.reading.description}"
+    read_as = "" if reader.reading.is_plain else f"; it was read as {reader.reading.description}"
     usable_bits = held_bits - held_bits % reader.bits_taken_by(1)
     remedy = ""
     if held := held_bits // reader.bits_taken_by(bits):

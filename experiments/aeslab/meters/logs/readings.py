@@ -1,5 +1,6 @@
 """Decides what a log's readings stand for, by their shape and by any columns that say the same."""
 
+import functools
 import re
 import shlex
 
@@ -22,6 +23,7 @@ def choose_readings(
 ) -> tuple[Readings, list[str], list[str]]:
     """Also the columns that agree, and a warning for any that do not, if the user chose."""
 
+    @functools.cache
     def joules(way: int, readings: Readings) -> tuple[float, float]:
         """The total, and how far off it may be: a counter is up to one tick behind."""
         is_energy = "energy" in ways[way]
