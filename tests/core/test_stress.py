@@ -106,7 +106,8 @@ def test_a_failed_self_test_is_told_once(tmp_path):
     profile = toy_profile(tmp_path, f"[[ciphers.mine.vectors]]\n{keys}")
     words = ("--only=identity,avalanche,leakage", "--set=leakage.caches=['warm']")
     done = call("run", "--profile", profile, *words, "--out", tmp_path / "run", status=1)
-    assert done.stderr.count("wrong ciphertext for known answer 1") == 1
+    for stream in (done.stderr, done.stdout):  # As it happens, and in the summary.
+        assert " ".join(stream.split()).count("wrong ciphertext for known answer 1") == 1
     assert done.stderr.count("had a failure") > 2
 
 

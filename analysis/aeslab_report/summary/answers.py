@@ -7,7 +7,7 @@ from typing import get_args
 from aeslab_report.content import Finding, Status, Topic
 from aeslab_report.study import Study
 from aeslab_report.summary.advice import choices
-from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, find_gaps
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, find_gaps
 
 QUESTIONS: dict[Topic, str] = {
     "choice": "Use",
@@ -44,7 +44,7 @@ def _unanswered(study: Study, host: str, topic: Topic, gaps: Sequence[Gap]) -> F
     own = [g for g in gaps if g.host == host and g.suite in suites and g.kind != "warning"]
     status: Status = "neutral"
     if own:
-        sentence = as_sentence(f"{KIND_NAMES[own[0].kind]}: {own[0].reason}")
+        sentence = own[0].sentence
         verdict = KIND_NAMES[own[0].kind].lower()
         status = "neutral" if own[0].kind == "skipped" else own[0].status
     elif any(task.suite in suites for task in study.hosts[host].run.manifest.plan):

@@ -55,6 +55,10 @@ class Gap:
     def status(self) -> Status:
         return "bad" if self.kind in ("problem", "damaged", "failed") else "doubtful"
 
+    @property
+    def sentence(self) -> str:
+        return as_sentence(f"{KIND_NAMES[self.kind]}: {self.reason}")
+
 
 def without_paths(text: str) -> str:
     """Keep only the last part of an absolute path, since reports are handed to others."""

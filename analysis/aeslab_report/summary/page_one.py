@@ -1,7 +1,7 @@
 """Page one: the answers, one figure, and what was skipped or is in doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aeslab_report.content import Finding, Status
 from aeslab_report.dataset.hosts import Host
@@ -57,6 +57,12 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         where = on_hosts(study, emulated)
         sentence = f"The CPU is emulated{where}: its timings describe the emulator, not hardware."
         doubts.insert(0, Line("doubtful", "", "Emulated", sentence))
+    # One failure can leave every question unanswered, and the doubts give the first one's cause.
+    told = next((gap.sentence for gap in gaps if gap.kind == "failed"), None)
+    answers = [
+        replace(each, sentence="The cause is below.") if each.sentence == told else each
+        for each in answers
+    ]
     subtitle = _subtitle(study)
     if len(study.hosts) > 1:
         questions, rows = _matrix(study, answers)
