@@ -76,7 +76,7 @@ static bool seal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size) {
         return run_cipher(true, nonce, in, out, (int)size);
     }
     size_t written = 0;
-#ifdef CRYPTO_IOVEC_MAX /* Where sealv exists, the other calls wrap it. */
+#if BORINGSSL_API_VERSION >= 44 /* Where sealv exists, the other calls wrap it. */
     const CRYPTO_IOVEC message = {.out = out, .in = in, .len = size};
     const CRYPTO_IVEC header = {.in = aad, .len = AAD};
     return EVP_AEAD_CTX_sealv(&aead, &message, 1, out + size, &written, TAG, nonce, NONCE, &header,
@@ -91,7 +91,7 @@ static bool unseal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size)
     if (contexts[0] != NULL) {
         return run_cipher(false, nonce, in, out, (int)size);
     }
-#ifdef CRYPTO_IOVEC_MAX
+#if BORINGSSL_API_VERSION >= 44
     const CRYPTO_IOVEC message = {.out = out, .in = in, .len = size};
     const CRYPTO_IVEC header = {.in = aad, .len = AAD};
     return EVP_AEAD_CTX_openv_detached(&aead, &message, 1, nonce, NONCE, in + size, TAG, &header,
