@@ -40,9 +40,7 @@ isa_flags = $(ISA_$(basename $(notdir $(1))))
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 LIBRARY := $(call objects,src/backends/$(ARCH)/*.c src/backends/*.c src/*.c src/modes/*.c)
-# These need their libraries' headers, so only the tests and the benchmark have them.
-LINKED_ENGINES := $(call objects,engines/libgcrypt.c engines/ipsec_mb.c)
-SHARED := $(filter-out %/cli/main.o $(LINKED_ENGINES), \
+SHARED := $(filter-out %/cli/main.o, \
   $(call objects,common/*.c engines/*.c harness/*.c cli/*.c cli/commands/*.c))
 PROBE := $(call objects,probe/*.c)
 # The leakage timer flushes all of the probe's static data before each cold call, so keep it small.

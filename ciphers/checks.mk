@@ -4,25 +4,11 @@ BACKEND ?= auto
 MEGABYTES ?= 1000
 VECTORS ?= ../../shared/vectors
 
-# A peer counts as present if a program that uses it links. OpenSSL is then loaded at run time.
-$(BUILD)/peers.flags: FORCE
-	@mkdir -p $(@D)
-	@try() { printf '#include <%s>\nint main(void) { return (int)%s; }\n' "$$2" "$$3" | \
-	  $(CC) $(CPPFLAGS) $(LDFLAGS) -x c - -l$$4 -o $@.try 2>/dev/null && \
-	  echo "-D$$1=1 $$5" || echo "-D$$1=0"; }; \
-	{ try HAVE_OPENSSL openssl/evp.h 'OpenSSL_version_num()' crypto; \
-	  try HAVE_GCRYPT gcrypt.h '*gcry_check_version(0) + GCRY_CIPHER_MODE_GCM_SIV' gcrypt -lgcrypt; \
-	  try HAVE_IPSEC_MB intel-ipsec-mb.h 'imb_get_version() + IMB_MAX_BURST_SIZE' IPSec_MB -lIPSec_MB; \
-	} > $@.new; rm -f $@.try; $(update)
-
-peer_flags = $(filter $(1),$(shell cat $(BUILD)/peers.flags))
-PEERS := $(call objects,bench/peers.c) $(LINKED_ENGINES)
+PEERS := $(call objects,bench/peers.c)
 INCLUDES += -Ibench
-$(PEERS): $(BUILD)/peers.flags
-$(PEERS): private INCLUDES += $(call peer_flags,-D%)
 
 $(BUILD)/compare: $(call objects,bench/compare.c) $(PEERS) $(ARCHIVES)
-	$(link) $(call peer_flags,-l%) -ldl
+	$(link) -ldl
 
 bench: $(BUILD)/compare $(BUILD)/aestool
 	@$(BUILD)/compare $(call quote,$(BACKEND))
@@ -30,7 +16,7 @@ bench: $(BUILD)/compare $(BUILD)/aestool
 	  python3 bench/file_speed.py $(BUILD)/aestool $(call quote,$(MEGABYTES))
 
 $(BUILD)/run_tests: $(call objects,tests/*.c) $(PEERS) $(ARCHIVES)
-	$(link) $(call peer_flags,-l%) -ldl
+	$(link) -ldl
 
 test: all $(BUILD)/run_tests $(BUILD)/compare
 	$(BUILD)/aestool selftest
@@ -55,7 +41,7 @@ NATIVE_C := $(filter-out src/backends/aarch64/% src/backends/x86_64/%,$(filter %
 TIDY_CHECKS := $(addprefix tidy-,$(NATIVE_C))
 .PHONY: $(TIDY_CHECKS) tidy-arm
 
-lint: $(BUILD)/build_info.h $(BUILD)/peers.flags
+lint: $(BUILD)/build_info.h
 	clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) $(IN_PARALLEL) $(TIDY_CHECKS) $(if $(filter aarch64,$(ARCH)),,tidy-arm)
 
@@ -66,7 +52,7 @@ tidy = report=$$(clang-tidy --quiet $(1) -- $(INCLUDES) $(FLAGS) $(call isa_flag
 # The tables are the same macros 2,048 times over, which takes minutes. One entry of each will do.
 tidy-src/backends/table.c: SHORT_TABLES = -DAESLAB_SBOX_H '-DSBOX(X)=X(0x63)' '-DINVERSE_SBOX(X)=X(0x52)'
 $(TIDY_CHECKS): tidy-%:
-	@$(call tidy,$*,$(call peer_flags,-D%) $(SHORT_TABLES))
+	@$(call tidy,$*,$(SHORT_TABLES))
 
 tidy-arm:
 	@if command -v aarch64-linux-gnu-gcc >/dev/null; then \

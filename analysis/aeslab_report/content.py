@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from matplotlib.figure import Figure as Canvas
 
-from aeslab_report.facts import EnergyCost, Exclusion, LeakTest, Timing
+from aeslab_report.facts import EnergyCost, Exclusion, JobTiming, LeakTest, Timing
 
 Status = Literal["good", "neutral", "doubtful", "bad"]
 Topic = Literal["choice", "speed", "energy", "randomness", "diffusion", "leakage", "claims"]
@@ -109,3 +109,4 @@ class Finding:
     timings: tuple[Timing, ...] = ()
     energy_costs: tuple[EnergyCost, ...] = ()
     leak_tests: tuple[LeakTest, ...] = ()
+    job_timings: tuple[JobTiming, ...] = ()

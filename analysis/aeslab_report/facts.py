@@ -1,24 +1,28 @@
 """What a finding tells the advice about single subjects, as data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, get_args
 
 from aeslab_report.names import cipher_of, has_reduced_rounds
 from aeslab_report.stats.intervals import Interval
 
+Job = Literal["packets", "bulk", "disk"]
+JOBS: tuple[Job, ...] = get_args(Job)
+BULK_BYTES = 16_384
+
 
 class Fault(IntEnum):
-    """Worst first. A subject that FAILED is never advised; the others are, as a last resort."""
+    """Worst first."""
 
     FAILED = 1
     LEAK = 2
-    LIKELY_LEAK = 3
 
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Rules a subject out. `reason` is printed after its name, as in "table (leaks timing)".
+    """Rules a subject out. `reason` is printed after "It", as in "leaks timing".
 
     `whole_cipher` is for a test of the ciphertext, which holds for every implementation.
     """
@@ -36,24 +40,33 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Timing:
-    """A speed on real hardware. `ratio` is to the speed of `baseline`, if there is one."""
+    """A speed in the speed suite, on real hardware."""
 
     subject: str
     direction: str
     size_bytes: int
     threads: int
     mb_per_s: Interval
-    baseline: str = ""
-    ratio: Interval | None = None
+
+
+@dataclass(frozen=True)
+class JobTiming:
+    """Both are by size. `rounds` has each round's nanoseconds, as the mean of both directions."""
+
+    subject: str
+    job: Job
+    rounds: Mapping[int, tuple[float, ...]]
+    encrypt_ns: Mapping[int, Interval]
 
 
 @dataclass(frozen=True)
 class EnergyCost:
-    """Read from a real meter. Costs can be compared only for equal `work`."""
+    """For one message, read from a real meter. Costs can be compared only for equal `work`."""
 
     subject: str
+    job: Job
     work: str
-    j_per_gb: Interval
+    microjoules: Interval
 
 
 @dataclass(frozen=True)

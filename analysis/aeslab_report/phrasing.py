@@ -52,6 +52,13 @@ def byte_size(count: float) -> str:
     return f"{count:,.0f} B"
 
 
+def duration(nanoseconds: float, low: float, high: float) -> str:
+    """Such as "310 ns" or "2.45 µs", with at most three digits."""
+    unit, size = next((u, s) for u, s in (("ms", 1e6), ("µs", 1e3), ("ns", 0)) if nanoseconds >= s)
+    value, low, high = (each / (size or 1) for each in (nanoseconds, low, high))
+    return f"{fixed(value, min(_supported_decimals(value, low, high), _decimals(value, 3)))} {unit}"
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

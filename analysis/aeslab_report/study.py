@@ -11,6 +11,7 @@ from typing import Self
 
 import pandas as pd
 
+from aeslab_report.advice import Advice, advise
 from aeslab_report.content import Finding
 from aeslab_report.dataset import Dataset
 from aeslab_report.sections import all_sections
@@ -53,6 +54,8 @@ class Study(Dataset):
             with self.guarding(section.title):
                 tables = section.analyse(self)
                 self._tables.update({name: rows for name, rows in tables.items() if not rows.empty})
+        if self.advice:
+            self._tables["choice"] = pd.DataFrame([each.cells() for each in self.advice])
 
     @classmethod
     def from_folders(cls, folders: Iterable[str | os.PathLike[str]]) -> Self:
@@ -84,6 +87,12 @@ class Study(Dataset):
                 with self.guarding(section.title):
                     found += section.findings(self)
         return found
+
+    @functools.cached_property
+    def advice(self) -> list[Advice]:
+        with self.guarding("What to ship"):
+            return advise(self.hosts.values(), self.findings)
+        return []
 
     @contextmanager
     def guarding(self, part: str) -> Iterator[None]:

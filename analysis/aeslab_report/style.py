@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,16 @@ _LOOKS = {
     "openssl-simd": Look(GREY, "v", "--"),
     "openssl-table": Look(VERMILION, "+", "--"),
 }
+_LIBRARY_LOOKS = {
+    "reference": Look(GREY, ".", ":"),
+    "openssl": Look(INK, "x", "-"),
+    "libgcrypt": Look(BLUE, "o", "-"),
+    "nettle": Look(GREEN, "^", "-"),
+    "mbedtls": Look(ORANGE, "s", "-"),
+    "wolfssl": Look(VERMILION, "v", "-"),
+    "libsodium": Look(PURPLE, "D", "-"),
+    "ipsec-mb": Look(SKY, "P", "-"),
+}
 # Paul Tol's muted colours, for what has no colour of its own above.
 _SPARE_COLOURS = ("#882255", "#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
 _MARKERS = ("o", "s", "^", "D", "P", "v", "X", "*", "<", ">", "p", "d", "h", "x", "+", "1")
@@ -55,6 +65,14 @@ def look_of(study: Dataset, subject: str) -> Look:
     # A name from outside the study stands for its implementation as a whole.
     family = _cipher_and_family(subject)[1]
     return _LOOKS.get(family) or _assign_looks((*study.subject_names, subject))[subject]
+
+
+def library_looks(names: Iterable[str]) -> dict[str, Look]:
+    """For a figure with one line for each library. Added builds are dashed."""
+    spares = zip(itertools.cycle(_SPARE_COLOURS), itertools.cycle(_MARKERS[6:]))
+    return {
+        name: _LIBRARY_LOOKS.get(name) or Look(*next(spares), "--") for name in dict.fromkeys(names)
+    }
 
 
 @functools.cache

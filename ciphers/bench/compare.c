@@ -146,12 +146,11 @@ static void compare(const row *work, const aeslab_backend *backend) {
                       .streams = work->streams,
                       .whole_messages = true};
     for (size_t i = OURS; i <= (work->backend == NULL ? IPSEC_MB : OPENSSL); i++) {
-        const engine *source = peers[i].engine;
-        if (i == OPENSSL && source != NULL && work->backend != NULL &&
-            strcmp(backend->role, "table") == 0) {
-            source = &openssl_table_engine;
+        peer source = peers[i];
+        if (i == OPENSSL && work->backend != NULL && strcmp(backend->role, "table") == 0) {
+            source.engine = &openssl_table_engine;
         }
-        if (load_aes(source, aeslab_mode_named(work->mode), KEY_LEN, backend, &all[i].cipher)) {
+        if (load_aes(&source, aeslab_mode_named(work->mode), KEY_LEN, backend, &all[i].cipher)) {
             spec.cipher = &all[i].cipher;
             all[i].work = workload_create(&spec);
             spec.memory = all[i].work->memory;
@@ -176,7 +175,7 @@ static void print_heading(const aeslab_backend *backend) {
            aeslab_backend_name(backend), core_clock_source(), REPEATS);
     for (size_t i = OURS; i < PEERS; i++) {
         cipher sample;
-        if (load_aes(peers[i].engine, aeslab_mode_named(rows[0].mode), KEY_LEN, backend, &sample)) {
+        if (load_aes(&peers[i], aeslab_mode_named(rows[0].mode), KEY_LEN, backend, &sample)) {
             printf("  %s: %s\n", peers[i].name, sample.facts[0].value);
         } else {
             printf("  %s: left out, install %s\n", peers[i].name, peers[i].package);

@@ -6,8 +6,9 @@
 
 typedef struct {
     const char *name;
-    const char *package;  /* Debian's */
-    const engine *engine; /* null if the build did not find the library */
+    const char *package; /* Debian's */
+    const char *file;
+    const engine *engine;
 } peer;
 
 enum { OURS, OPENSSL, GCRYPT, IPSEC_MB, PEERS };
@@ -15,8 +16,10 @@ enum { OURS, OPENSSL, GCRYPT, IPSEC_MB, PEERS };
 extern const peer peers[PEERS];
 extern const engine openssl_table_engine;
 
-/* False if the engine is null or lacks that cipher. */
-bool load_aes(const engine *source, const mode_info *mode, size_t key_len,
+bool is_installed(const peer *source);
+
+/* False if the library is absent or lacks that cipher. */
+bool load_aes(const peer *source, const mode_info *mode, size_t key_len,
               const aeslab_backend *backend, cipher *chosen);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "backend.h"
 #include "fail.h"
+#include "measure.h"
 
 #include <stdio.h>
 
@@ -87,15 +88,16 @@ static cipher_request other_request(const engine *source, const options *given) 
     request.key_len = option_number(given, "--key-bytes", 16, 1, ENGINE_MAX_KEY);
     request.iv_len = option_number(given, "--iv-bytes", 0, 0, ENGINE_MAX_IV);
     request.block_len = option_number(given, "--block-bytes", 1, 1, 64);
+    request.tag_len = option_number(given, "--tag-bytes", 0, 0, ENGINE_MAX_TAG);
     request.words = usage_has(usage, "--word") ? option_repeated(given, "--word") : NULL;
     return request;
 }
 
 /* Ignoring one, such as --rounds, would measure something other than what was asked for. */
 static void refuse_foreign_options(const engine *source, const options *given) {
-    static const char *const names[] = {"--mode",     "--backend",    "--key-bits", "--rounds",
-                                        "--library",  "--cipher",     "--word",     "--key-bytes",
-                                        "--iv-bytes", "--block-bytes"};
+    static const char *const names[] = {"--mode",     "--backend",     "--key-bits", "--rounds",
+                                        "--library",  "--cipher",      "--word",     "--key-bytes",
+                                        "--iv-bytes", "--block-bytes", "--tag-bytes"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!usage_has(source->usage, names[i]) && option_appears(given, names[i])) {
             refuse("the %s engine takes no %s", source->name, names[i]);
@@ -126,7 +128,24 @@ size_t option_size(const options *given, const cipher *chosen, size_t fallback, 
         refuse("--size must be a multiple of %zu for %s, not %zu", chosen->block_len,
                chosen->mode[0] != '\0' ? chosen->mode : "this cipher", size);
     }
+    if (chosen->max_len > 0 && size > chosen->max_len) {
+        refuse("--size must be at most %zu for this cipher, not %zu", chosen->max_len, size);
+    }
     return size;
+}
+
+double option_seconds(const options *given) {
+    const char *text = option_text(given, "--seconds");
+    if (text == NULL) {
+        return 1;
+    }
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end != '\0' || !(seconds >= SAMPLER_MIN_SECONDS && seconds <= SAMPLER_MAX_SECONDS)) {
+        refuse("--seconds must be a number from %g to %g, not '%.40s'", SAMPLER_MIN_SECONDS,
+               SAMPLER_MAX_SECONDS, text);
+    }
+    return seconds;
 }
 
 static void check_on_the_fly(const options *given, const work_spec *spec) {
@@ -148,8 +167,14 @@ work_spec option_work(const options *given, const cipher *chosen) {
         .streams = option_number(given, "--streams", 1, 1, MAX_WORK_STREAMS),
         .schedule = (key_schedule)option_choice(given, "--key-schedule", schedule_names),
         .misalign = option_number(given, "--misalign", 0, 0, CACHE_LINE - 1),
+        .whole_messages = option_given(given, "--messages"),
         .restart = option_given(given, "--restart"),
+        .job = option_given(given, "--packets") ? PACKETS : PLAIN_LOOP,
     };
+    if (spec.job == PACKETS &&
+        (spec.streams > 1 || spec.schedule != SCHEDULE_OUTSIDE || spec.restart)) {
+        refuse("--packets is for one stream, whose key is set once");
+    }
     if (spec.schedule == SCHEDULE_ON_THE_FLY) {
         check_on_the_fly(given, &spec);
     }

@@ -9,7 +9,7 @@
 
 #define ENGINE_USAGE                                                                               \
     "\n    [--engine NAME] [--library FILE] [--cipher NAME] [--word WORD]\n"                       \
-    "    [--key-bytes N] [--iv-bytes N] [--block-bytes N]"
+    "    [--key-bytes N] [--iv-bytes N] [--block-bytes N] [--tag-bytes N]"
 
 #define BUILTIN_USAGE "[--mode {modes}] [--backend NAME] [--key-bits 128|192|256] [--rounds N]"
 
@@ -49,6 +49,8 @@ cipher option_cipher(const options *given, uint8_t *key);
 
 /* --size, which must be whole blocks. */
 size_t option_size(const options *given, const cipher *chosen, size_t fallback, size_t most);
+
+double option_seconds(const options *given);
 
 work_spec option_work(const options *given, const cipher *chosen);
 

@@ -138,5 +138,5 @@ static bool load(cipher *chosen) {
     return takes_key(mode, chosen->key_len);
 }
 
-const engine builtin_engine = {"builtin", "--mode MODE --backend NAME --key-bits N --rounds N",
-                               load};
+const engine builtin_engine = {
+    .name = "builtin", .usage = "--mode MODE --backend NAME --key-bits N --rounds N", .load = load};

@@ -196,5 +196,6 @@ static bool load(cipher *chosen) {
     return true;
 }
 
-const engine command_engine = {"command", "--word WORD --key-bytes N --iv-bytes N --block-bytes N",
-                               load};
+const engine command_engine = {.name = "command",
+                               .usage = "--word WORD --key-bytes N --iv-bytes N --block-bytes N",
+                               .load = load};

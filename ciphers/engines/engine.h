@@ -13,7 +13,7 @@ typedef struct {
     const char *name; /* such as "aes-256-gcm" */
     const char *library;
     const char *const *words; /* of a command, ending with null */
-    size_t key_len, iv_len, block_len;
+    size_t key_len, iv_len, block_len, tag_len;
     const mode_info *mode;
     const aeslab_backend *backend; /* to another library: use no wider vectors than it does */
     unsigned rounds;               /* 0 for all */
@@ -40,6 +40,7 @@ typedef struct cipher {
     const char *implementation; /* the engine's name, or that of our back end */
     size_t key_len, iv_len, block_len, tag_len; /* block_len is 1 where any length goes */
     size_t partial_from; /* if not 0, a whole message of at least this may end within a block */
+    size_t max_len;      /* if not 0, the longest whole message */
     bool decrypts;
     bool in_place;                /* `out` may equal `in` */
     bool any_iv_len;              /* a message's IV need not have iv_len bytes */
@@ -87,6 +88,11 @@ typedef struct {
     const char *usage; /* its options: `--cipher NAME` for most */
     /* Describes the cipher of chosen->request. False if there is none such. */
     bool (*load)(cipher *chosen);
+
+    /* Only for an engine that loads other people's libraries. One that exports `marker` is shown to
+     * version(), which gives null if it is another's and exits if its interface is unknown. */
+    const char *marker;
+    const char *(*version)(void *library);
 } engine;
 
 /* Those of this program, ending with null. The first is the default. */
@@ -106,6 +112,7 @@ static inline bool load_cipher(const engine *source, const cipher_request *reque
         .key_len = request->key_len,
         .iv_len = request->iv_len,
         .block_len = request->block_len,
+        .tag_len = request->tag_len,
         .request = *request,
         .destroy = free_session,
     };

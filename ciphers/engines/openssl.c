@@ -1,11 +1,7 @@
 /* libcrypto 1.1.1, 3 or 4, loaded at run time so that building needs none of its headers. */
-#include "engine.h"
-
-#include "bytes.h"
-#include "fail.h"
+#include "library.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 
 /* Constants of OpenSSL's binary interface. */
 enum {
@@ -21,11 +17,20 @@ enum {
     SET_IV_LENGTH = 0x9,
     GET_TAG = 0x10,
     SET_TAG = 0x11,
+    OCTET_STRING = 5,
     INFO_CPU_SETTINGS = 1008,
     INIT_LOAD_CONFIG = 0x40
 };
 
 typedef int update_function(void *context, uint8_t *out, int *written, const uint8_t *in, int len);
+
+/* OSSL_PARAM. A list of them ends with zeros. */
+typedef struct {
+    const char *key;
+    unsigned type;
+    void *data;
+    size_t len, written;
+} parameter;
 
 /* A process has one libcrypto. */
 static struct {
@@ -34,6 +39,7 @@ static struct {
     int (*init)(void *, const void *, void *, const uint8_t *, const uint8_t *, int);
     int (*final)(void *, uint8_t *, int *);
     int (*control)(void *, int, int, void *);
+    int (*get)(void *, parameter *), (*set)(void *, parameter *); /* null before version 3 */
 } crypto;
 
 struct session {
@@ -51,17 +57,13 @@ struct session {
 };
 
 static void *function(const char *name) {
-    void *symbol = dlsym(crypto.library, name);
-    if (symbol == NULL) {
-        refuse("this libcrypto has no %s; versions 1.1.1, 3 and 4 are supported", name);
-    }
-    return symbol;
+    return symbol(crypto.library, "%s", name);
 }
 
 /* Version 3 renamed the getters. */
 static void *getter(const char *name, const char *old_name) {
-    void *symbol = dlsym(crypto.library, name);
-    return symbol != NULL ? symbol : function(old_name);
+    void *found = dlsym(crypto.library, name);
+    return found != NULL ? found : function(old_name);
 }
 
 static int cipher_number(const cipher *chosen, const char *name, const char *old_name) {
@@ -88,30 +90,6 @@ static void expect(int result, const char *action) {
     }
 }
 
-static session *create(const cipher *chosen, aeslab_direction direction) {
-    void *(*new_context)(void) = function("EVP_CIPHER_CTX_new");
-    int (*set_padding)(void *, int) = function("EVP_CIPHER_CTX_set_padding");
-    session *self = allocate(sizeof *self);
-    self->cipher = chosen;
-    self->mode = cipher_flags(chosen) & MODE_MASK;
-    self->has_tag = chosen->tag_len > 0;
-    self->decrypts = direction == AESLAB_DECRYPT;
-    self->needs_key = chosen->iv_len == 0 || self->mode == MODE_SIV || self->mode == MODE_GCM_SIV;
-    self->update = function(self->decrypts ? "EVP_DecryptUpdate" : "EVP_EncryptUpdate");
-    self->context = new_context();
-    expect(self->context != NULL, "make a context");
-    expect(crypto.init(self->context, chosen->handle, NULL, NULL, NULL, !self->decrypts),
-           "select the cipher");
-    set_padding(self->context, 0);
-    return self;
-}
-
-static void destroy(session *self) {
-    void (*free_context)(void *) = function("EVP_CIPHER_CTX_free");
-    free_context(self->context);
-    free(self);
-}
-
 /* CCM needs them before the key. */
 static void set_lengths(session *self, size_t iv_len) {
     if (self->has_tag && self->mode != MODE_SIV) {
@@ -124,15 +102,50 @@ static void set_lengths(session *self, size_t iv_len) {
     self->iv_len = iv_len;
 }
 
+static session *create(const cipher *chosen, aeslab_direction direction) {
+    void *(*new_context)(void) = function("EVP_CIPHER_CTX_new");
+    int (*set_padding)(void *, int) = function("EVP_CIPHER_CTX_set_padding");
+    session *self = allocate(sizeof *self);
+    self->cipher = chosen;
+    self->mode = cipher_flags(chosen) & MODE_MASK;
+    self->has_tag = chosen->tag_len > 0;
+    self->decrypts = direction == AESLAB_DECRYPT;
+    self->needs_key = chosen->iv_len == 0 || self->mode == MODE_SIV;
+    self->update = function(self->decrypts ? "EVP_DecryptUpdate" : "EVP_EncryptUpdate");
+    self->context = new_context();
+    expect(self->context != NULL, "make a context");
+    expect(crypto.init(self->context, chosen->handle, NULL, NULL, NULL, !self->decrypts),
+           "select the cipher");
+    if (chosen->block_len > 1 && chosen->seal == NULL) {
+        set_padding(self->context, 0); /* version 3 applies this anew with every IV, at a cost */
+    }
+    set_lengths(self, chosen->iv_len);
+    return self;
+}
+
+static void destroy(session *self) {
+    void (*free_context)(void *) = function("EVP_CIPHER_CTX_free");
+    free_context(self->context);
+    free(self);
+}
+
 static void set_key(session *self, const uint8_t *key) {
     memcpy(self->key, key, self->cipher->key_len);
-    set_lengths(self, self->cipher->iv_len);
     expect(crypto.init(self->context, NULL, NULL, key, NULL, -1), "set the key");
 }
 
 static void announce(session *self, const uint8_t *data, size_t len, const char *action) {
     int written;
     expect(self->update(self->context, NULL, &written, data, (int)len), action);
+}
+
+/* Since version 3, control() only wraps these calls, which makes it slower. */
+static inline void move_tag(session *self, int command, uint8_t *tag) {
+    parameter list[2] = {{"tag", OCTET_STRING, tag, AESLAB_TAG, SIZE_MAX}};
+    int (*move)(void *, parameter *) = command == GET_TAG ? crypto.get : crypto.set;
+    expect(move != NULL ? move(self->context, list)
+                        : crypto.control(self->context, command, AESLAB_TAG, tag),
+           "pass the tag");
 }
 
 /* All that precedes the text. `key` is null to keep the last one. */
@@ -145,7 +158,7 @@ static inline __attribute__((always_inline)) void begin(session *self, const uin
     const uint8_t *iv = m->iv_len > 0 && !is_siv ? m->iv : NULL;
     expect(crypto.init(self->context, NULL, NULL, key, iv, -1), "set the key and IV");
     if (self->decrypts && self->has_tag && m->tag != NULL) {
-        expect(crypto.control(self->context, SET_TAG, AESLAB_TAG, m->tag), "set the tag");
+        move_tag(self, SET_TAG, m->tag);
     }
     if (self->mode == MODE_CCM && m->in != NULL) {
         announce(self, NULL, m->len, "set the message's length");
@@ -205,7 +218,7 @@ static void seal(session *self, const message *m) {
     begin(self, repeated_key(self), m);
     expect(crypt_to_end(self, m), "process the message");
     if (self->has_tag) {
-        expect(crypto.control(self->context, GET_TAG, AESLAB_TAG, m->tag), "give the tag");
+        move_tag(self, GET_TAG, m->tag);
     }
 }
 
@@ -246,24 +259,36 @@ static const char *mode_name(unsigned long code) {
     return code - MODE_XTS < COUNT_OF(high) ? high[code - MODE_XTS] : "unknown";
 }
 
-static void load_library(cipher *chosen) {
-    crypto.library = dlopen(chosen->request.library, RTLD_NOW | RTLD_GLOBAL);
-    if (crypto.library == NULL) {
-        refuse("cannot load libcrypto: %s", dlerror());
+static const char *version(void *library) {
+    const char *(*text_of)(int) = symbol(library, "OpenSSL_version");
+    const char *text = text_of(0);
+    if (starts_with(text, "BoringSSL") || starts_with(text, "AWS-LC")) {
+        return NULL;
     }
+    if (!starts_with(text, "OpenSSL 1.1.1") && !starts_with(text, "OpenSSL 3.") &&
+        !starts_with(text, "OpenSSL 4.")) {
+        refuse_version(text, "OpenSSL 1.1.1, 3 and 4");
+    }
+    return text;
+}
+
+extern const engine openssl_engine;
+
+static void load_library(cipher *chosen) {
+    crypto.library = library_for(chosen, &openssl_engine);
     int (*initialise)(uint64_t, const void *) = function("OPENSSL_init_crypto");
     expect(initialise(INIT_LOAD_CONFIG, NULL), "start");
     crypto.init = function("EVP_CipherInit_ex");
     crypto.final = function("EVP_CipherFinal_ex");
     crypto.control = function("EVP_CIPHER_CTX_ctrl");
+    crypto.get = dlsym(crypto.library, "EVP_CIPHER_CTX_get_params");
+    crypto.set = dlsym(crypto.library, "EVP_CIPHER_CTX_set_params");
 }
 
 static void describe(cipher *chosen) {
-    const char *(*version)(int) = function("OpenSSL_version");
     const char *(*long_name)(int) = function("OBJ_nid2ln");
     const char *(*info)(int) = dlsym(crypto.library, "OPENSSL_info");
     const char *capabilities = info != NULL ? info(INFO_CPU_SETTINGS) : NULL;
-    chosen->facts[0] = (fact){"version", version(0)};
     chosen->facts[1] = (fact){"capabilities", capabilities != NULL ? capabilities : ""};
     chosen->facts[2] = (fact){"legacy", crypto.legacy != NULL ? "1" : "0"};
     int identifier = cipher_number(chosen, "EVP_CIPHER_get_nid", "EVP_CIPHER_nid");
@@ -300,6 +325,10 @@ static bool load(cipher *chosen) {
         chosen->seal = seal;
         chosen->open = open_message;
     }
+    chosen->max_len = mode == MODE_CCM ? MAX_CCM_LEN : 0;
+    if (mode == MODE_XTS) {
+        chosen->max_len = MAX_XTS_LEN;
+    }
     chosen->any_iv_len = mode == MODE_GCM;
     chosen->decrypts = chosen->in_place = true;
     chosen->create = create;
@@ -311,7 +340,7 @@ static bool load(cipher *chosen) {
     return true;
 }
 
-const engine openssl_engine = {"openssl", "--library FILE --cipher NAME", load};
+const engine openssl_engine = {"openssl", LIBRARY_USAGE, load, "OpenSSL_version", version};
 
 /* CBC by OpenSSL's table code, for the benchmark. Only AES_cbc_encrypt() reaches it by name, while
  * the same process also runs AES instructions. */
@@ -346,4 +375,5 @@ static bool table_load(cipher *chosen) {
     return describe_aes(chosen) && strcmp(chosen->mode, "cbc") == 0;
 }
 
-const engine openssl_table_engine = {"openssl-table", "--library FILE --cipher NAME", table_load};
+const engine openssl_table_engine = {
+    .name = "openssl-table", .usage = LIBRARY_USAGE, .load = table_load};

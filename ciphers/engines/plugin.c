@@ -6,13 +6,24 @@
 #include <dlfcn.h>
 #include <string.h>
 
+/* aeslab_plugin_message, whose middle members are those of `message`. */
+typedef struct {
+    const uint8_t *key;
+    size_t key_len;
+    message m;
+    size_t tag_len;
+} keyed_message;
+
 struct session {
     void *state;
     size_t (*crypt)(void *state, const uint8_t *in, uint8_t *out, size_t len);
     void *(*start)(const uint8_t *key, size_t key_len, const uint8_t *iv, size_t iv_len);
     void (*stop)(void *state);
-    size_t key_len, iv_len;
-    uint8_t key[ENGINE_MAX_KEY]; /* a plug-in takes it anew with each IV */
+    void *(*prepare)(const uint8_t *key, size_t key_len, int decrypts);
+    int (*whole)(void *state, const keyed_message *m);
+    bool decrypts;
+    size_t key_len, iv_len, tag_len;
+    uint8_t key[ENGINE_MAX_KEY]; /* a plug-in may take it anew with each IV */
 };
 
 static void *required(const cipher *chosen, const char *name) {
@@ -25,12 +36,22 @@ static void *required(const cipher *chosen, const char *name) {
 
 static session *create(const cipher *chosen, aeslab_direction direction) {
     session *self = allocate(sizeof *self);
-    self->start = required(chosen, "aeslab_plugin_start");
-    self->crypt = required(chosen, direction == AESLAB_ENCRYPT ? "aeslab_plugin_encrypt"
-                                                               : "aeslab_plugin_decrypt");
-    self->stop = required(chosen, "aeslab_plugin_stop");
+    self->decrypts = direction == AESLAB_DECRYPT;
+    if (chosen->seal != NULL) {
+        self->whole =
+            required(chosen, self->decrypts ? "aeslab_plugin_open" : "aeslab_plugin_seal");
+        self->prepare = dlsym((void *)chosen->handle, "aeslab_plugin_prepare");
+    } else {
+        self->start = required(chosen, "aeslab_plugin_start");
+        self->crypt =
+            required(chosen, self->decrypts ? "aeslab_plugin_decrypt" : "aeslab_plugin_encrypt");
+    }
+    if (self->start != NULL || self->prepare != NULL) {
+        self->stop = required(chosen, "aeslab_plugin_stop");
+    }
     self->key_len = chosen->key_len;
     self->iv_len = chosen->iv_len;
+    self->tag_len = chosen->tag_len;
     return self;
 }
 
@@ -47,6 +68,13 @@ static void destroy(session *self) {
 
 static void set_key(session *self, const uint8_t *key) {
     memcpy(self->key, key, self->key_len);
+    if (self->prepare != NULL) {
+        stop(self);
+        self->state = self->prepare(self->key, self->key_len, self->decrypts);
+        if (self->state == NULL) {
+            fail(EXIT_CHECK_FAILED, "the plug-in refused a key of %zu bytes", self->key_len);
+        }
+    }
 }
 
 static void start(session *self, const uint8_t *iv) {
@@ -66,21 +94,44 @@ static void crypt_piece(session *self, const uint8_t *in, uint8_t *out, size_t l
     }
 }
 
+static inline bool crypt_whole(session *self, const message *m) {
+    return self->whole(self->state,
+                       &(keyed_message){self->key, self->key_len, *m, self->tag_len}) == 0;
+}
+
+static void seal(session *self, const message *m) {
+    if (!crypt_whole(self, m)) {
+        fail(EXIT_CHECK_FAILED, "the plug-in failed to seal %zu bytes", m->len);
+    }
+}
+
 static bool load(cipher *chosen) {
     void *library = dlopen(chosen->request.library, RTLD_NOW);
     if (library == NULL) {
         refuse("cannot load the plug-in: %s", dlerror());
     }
     chosen->handle = library;
-    destroy(create(chosen, AESLAB_ENCRYPT)); /* refuses a library that lacks a function */
-    chosen->decrypts = dlsym(library, "aeslab_plugin_decrypt") != NULL;
     chosen->create = create;
     chosen->destroy = destroy;
     chosen->set_key = set_key;
-    chosen->start = start;
-    chosen->crypt = crypt_piece;
+    if (chosen->tag_len > 0 || (dlsym(library, "aeslab_plugin_seal") != NULL &&
+                                dlsym(library, "aeslab_plugin_start") == NULL)) {
+        chosen->seal = seal;
+        chosen->open = crypt_whole;
+        chosen->decrypts = true;
+    } else {
+        chosen->start = start;
+        chosen->crypt = crypt_piece;
+        chosen->decrypts = dlsym(library, "aeslab_plugin_decrypt") != NULL;
+    }
+    destroy(create(chosen, AESLAB_ENCRYPT)); /* refuses a library that lacks a function */
+    if (chosen->decrypts) {
+        destroy(create(chosen, AESLAB_DECRYPT));
+    }
     return true;
 }
 
-const engine plugin_engine = {"plugin", "--library FILE --key-bytes N --iv-bytes N --block-bytes N",
-                              load};
+const engine plugin_engine = {
+    .name = "plugin",
+    .usage = "--library FILE --key-bytes N --iv-bytes N --block-bytes N --tag-bytes N",
+    .load = load};

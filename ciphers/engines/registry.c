@@ -3,6 +3,14 @@
 
 #define OTHER_ENGINES(X)                                                                           \
     X(openssl)                                                                                     \
+    X(boringssl)                                                                                   \
+    X(libgcrypt)                                                                                   \
+    X(nettle)                                                                                      \
+    X(mbedtls)                                                                                     \
+    X(psa)                                                                                         \
+    X(wolfssl)                                                                                     \
+    X(libsodium)                                                                                   \
+    X(ipsec_mb)                                                                                    \
     X(plugin)                                                                                      \
     X(command)                                                                                     \
     /* end */

@@ -18,6 +18,8 @@ typedef struct {
     const char *columns; /* the names of the caller's leading CSV columns, comma-separated */
     const char *values;  /* their cells, the same in every row */
     double seconds;      /* ignored with `handshake` */
+    unsigned samples;    /* if not 0, the time is cut into so many, however short they are */
+    bool follows;        /* another plan has run just before: no header, and a short warm-up */
     bool no_cycles;      /* leaves `cycles` and `cycle_source` empty, and does not calibrate */
     bool handshake;      /* prints `ready`, then answers each `go SECONDS` with rows, `done` */
 } sampler_plan;
@@ -39,9 +41,9 @@ typedef struct {
     unsigned of_kind[KINDS]; /* only on x86-64 and 64-bit ARM */
 } step_counts;
 
-/* Counts up to `most` instructions of `calls` calls and a fixed overhead. Gives zeros if ptrace
- * cannot do that here. */
-step_counts single_step(workload *work, uint64_t calls, uint64_t most);
+/* Counts the instructions of `calls` calls and a fixed overhead, up to `most` of them or until
+ * `most_rounds` were AES rounds. Gives zeros if ptrace cannot do that here. */
+step_counts single_step(workload *work, uint64_t calls, uint64_t most, uint64_t most_rounds);
 
 /* ---- rates.c: how fast the bare instructions run, and the bounds that follow ---- */
 

@@ -159,6 +159,7 @@ static void measure(sampler *self, double seconds) {
     }
     double each = seconds / 10 < SHORTEST_SAMPLE ? SHORTEST_SAMPLE : seconds / 10;
     each = each > LONGEST_SAMPLE ? LONGEST_SAMPLE : each;
+    each = self->plan->samples > 0 ? seconds / self->plan->samples : each;
     size_t capacity = (size_t)(seconds / each) + 1;
     sample *samples = allocate(capacity * sizeof *samples);
     size_t count = take_samples(self, seconds, each, samples, capacity);
@@ -185,7 +186,8 @@ static void serve(sampler *self) {
 static void warm_up(sampler *self) {
     sample discarded;
     self->burst = calls_lasting(self->workers[0].work, BURST_SECONDS);
-    take_samples(self, WARM_UP_SECONDS, WARM_UP_SECONDS, &discarded, 1);
+    double seconds = self->plan->follows ? WARM_UP_SECONDS / 5 : WARM_UP_SECONDS;
+    take_samples(self, seconds, seconds, &discarded, 1);
     self->burst = calls_lasting(self->workers[0].work, BURST_SECONDS);
 }
 
@@ -199,7 +201,10 @@ void sampler_run(const sampler_plan *plan) {
         refuse_threads();
     }
     warm_up(&self);
-    printf("%s,start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source\n", plan->columns);
+    if (!plan->follows) {
+        printf("%s,start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source\n",
+               plan->columns);
+    }
     if (plan->handshake) {
         serve(&self);
     } else {

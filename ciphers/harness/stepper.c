@@ -77,7 +77,7 @@ static int await_stop(pid_t child) {
 }
 
 /* The work lies between two SIGSTOPs. */
-step_counts single_step(workload *work, uint64_t calls, uint64_t most) {
+step_counts single_step(workload *work, uint64_t calls, uint64_t most, uint64_t most_rounds) {
     step_counts counts = {0};
     pid_t child = fork();
     if (child == 0) {
@@ -95,16 +95,18 @@ step_counts single_step(workload *work, uint64_t calls, uint64_t most) {
     ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_EXITKILL);
     const uint8_t *previous = NULL;
     int stop = SIGTRAP;
-    while (counts.total < most && stop != 0 && stop != SIGSTOP &&
+    bool is_enough = false;
+    while (!is_enough && stop != 0 && stop != SIGSTOP &&
            ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0) {
         stop = await_stop(child);
         if (stop == SIGTRAP) {
             count_instruction(child, &previous, &counts);
+            is_enough = counts.total == most || counts.of_kind[AES_ROUND] == most_rounds;
         }
     }
     if (stop != 0) {
         kill(child, SIGKILL);
         await_stop(child);
     }
-    return stop == SIGSTOP || counts.total == most ? counts : (step_counts){0};
+    return stop == SIGSTOP || is_enough ? counts : (step_counts){0};
 }

@@ -10,7 +10,7 @@
 struct stream {
     session *session;
     uint8_t key[ENGINE_MAX_KEY];
-    uint8_t tag[ENGINE_MAX_TAG];
+    uint8_t nonces[2][ENGINE_MAX_IV]; /* of packets */
 };
 
 static const uint8_t first_iv[ENGINE_MAX_IV] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
@@ -71,20 +71,52 @@ static void run_group(workload *self, uint64_t calls) {
     }
 }
 
+static void seal_packets(workload *self, uint64_t calls) {
+    void (*seal)(session *, const message *) = self->spec.cipher->seal;
+    struct stream *one = self->streams;
+    for (; calls > 0; calls--) {
+        store64_le(one->nonces[0], ++self->count);
+        seal(one->session, self->messages);
+    }
+}
+
+/* Only a sealed message opens, so two take turns. More would not fit the same cache. */
+static void open_packets(workload *self, uint64_t calls) {
+    bool (*open)(session *, const message *) = self->spec.cipher->open;
+    for (; calls > 0; calls--) {
+        if (!open(self->streams->session, &self->messages[++self->count % 2])) {
+            fail_with_status(AESLAB_BAD_TAG);
+        }
+    }
+}
+
+static void set_keys(workload *self, uint64_t calls) {
+    struct stream *one = self->streams;
+    for (; calls > 0; calls--) {
+        store64_le(one->key, ++self->count);
+        self->spec.cipher->set_key(one->session, one->key);
+    }
+}
+
 static void choose_loop(workload *self) {
     work_spec *spec = &self->spec;
     const cipher *chosen = spec->cipher;
     spec->whole_messages |= spec->size % chosen->block_len != 0;
-    if (spec->schedule == SCHEDULE_ON_THE_FLY) {
+    if (spec->job == KEY_SET_UP) {
+        self->run = set_keys;
+    } else if (spec->job == PACKETS) {
+        if (chosen->seal == NULL) {
+            refuse("this cipher does not take whole messages");
+        }
+        self->run = spec->direction == AESLAB_ENCRYPT ? seal_packets : open_packets;
+    } else if (spec->schedule == SCHEDULE_ON_THE_FLY) {
         self->with_key = chosen->on_the_fly[spec->direction];
         self->run = run_with_keys;
     } else if (spec->restart || (spec->schedule == SCHEDULE_INSIDE && !chosen->rekeys_in_stream)) {
         spec->schedule = SCHEDULE_INSIDE;
         self->with_key = chosen->restart;
         self->run = chosen->restart != NULL ? run_with_keys : run_messages;
-    } else if (chosen->group[spec->direction] != NULL &&
-               (spec->streams > 1 || chosen->crypt == NULL)) {
-        /* Without streams, a group of one is the way to leave a message's set-up untimed. */
+    } else if (chosen->group[spec->direction] != NULL && spec->streams > 1) {
         self->run = run_group;
     } else if (chosen->crypt == NULL || (spec->whole_messages && chosen->seal != NULL)) {
         self->run = spec->direction == AESLAB_ENCRYPT ? run_seals : run_messages;
@@ -112,7 +144,8 @@ static void seal_input(const cipher *chosen, const uint8_t *key, message m, uint
     chosen->destroy(sealer);
 }
 
-/* Work is in place, as in `openssl speed`, except where a tag must stay valid for the input. */
+/* Work is in place, as in `openssl speed`, except where a tag must stay valid for the input.
+ * A tag lies behind its ciphertext, as some libraries need. */
 static void prepare_streams(workload *self) {
     const work_spec *spec = &self->spec;
     const cipher *chosen = spec->cipher;
@@ -126,8 +159,9 @@ static void prepare_streams(workload *self) {
     for (size_t i = 0; i < spec->streams; i++) {
         struct stream *one = &self->streams[i];
         uint8_t *in = self->memory + i * (slot + out_offset) + spec->misalign;
+        uint8_t *tag = in + (opens ? 0 : out_offset) + spec->size;
         self->messages[i] =
-            (message){first_iv, chosen->iv_len, NULL, 0, in, in + out_offset, spec->size, one->tag};
+            (message){first_iv, chosen->iv_len, NULL, 0, in, in + out_offset, spec->size, tag};
         fill(one->key, chosen->key_len, 2 * i + 1);
         fill(in, spec->size, 2 * i + 2);
         one->session = chosen->create(chosen, spec->direction);
@@ -138,13 +172,46 @@ static void prepare_streams(workload *self) {
     }
 }
 
+/* The output is half a page out of step with the inputs, or loads would wait for unrelated stores.
+ */
+static void prepare_packets(workload *self) {
+    enum { PAGE = 4096 };
+    static const uint8_t aad[PACKET_AAD] = {0, 0, 0, 0, 0, 0, 0, 1, 23, 3, 3};
+    const cipher *chosen = self->spec.cipher;
+    size_t size = self->spec.size;
+    size_t slot = (size + ENGINE_MAX_TAG + PAGE - 1) / PAGE * PAGE;
+    bool opens = self->spec.direction == AESLAB_DECRYPT;
+    struct stream *one = self->streams;
+    self->memory = allocate(3 * slot + PAGE);
+    uint8_t *out = self->memory + 2 * slot + PAGE / 2;
+    fill(one->key, chosen->key_len, 1);
+    one->session = chosen->create(chosen, self->spec.direction);
+    chosen->set_key(one->session, one->key);
+    for (size_t i = 0; i < 2; i++) {
+        uint8_t *in = self->memory + i * slot;
+        fill(in, size, 2);
+        fill(one->nonces[i], chosen->iv_len, 3 + i);
+        self->messages[i] = (message){one->nonces[i],
+                                      chosen->iv_len,
+                                      aad,
+                                      chosen->tag_len > 0 ? PACKET_AAD : 0,
+                                      in,
+                                      out,
+                                      size,
+                                      (opens ? in : out) + size};
+        if (opens) {
+            seal_input(chosen, one->key, self->messages[i], in);
+        }
+    }
+}
+
 workload *workload_create(const work_spec *spec) {
     workload *self = allocate(sizeof *self);
     self->spec = *spec;
-    self->messages = allocate(spec->streams * sizeof *self->messages);
+    self->messages = allocate((spec->streams + 1) * sizeof *self->messages);
     self->streams = allocate(spec->streams * sizeof *self->streams);
     choose_loop(self);
-    prepare_streams(self);
+    (spec->job == PLAIN_LOOP ? prepare_streams : prepare_packets)(self);
     workload_rewind(self);
     if (self->run == run_group) {
         session *sessions[MAX_WORK_STREAMS];

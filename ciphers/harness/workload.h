@@ -8,9 +8,17 @@ enum { CACHE_LINE = 64, MAX_WORK_STREAMS = 1024 };
 
 typedef enum { SCHEDULE_OUTSIDE, SCHEDULE_INSIDE, SCHEDULE_ON_THE_FLY } key_schedule;
 
+/* In PACKETS the key is set once, and each call is a whole message with a new nonce, out of place,
+ * with PACKET_AAD bytes of associated data if it has a tag. KEY_SET_UP only sets one key after
+ * another. */
+typedef enum { PLAIN_LOOP, PACKETS, KEY_SET_UP } work_job;
+
+enum { PACKET_AAD = 13 }; /* as in a TLS 1.2 record */
+
 /* By default each call continues a stream, where the cipher has one. */
 typedef struct {
     const cipher *cipher;
+    work_job job;
     aeslab_direction direction;
     size_t size; /* of one stream */
     size_t streams;
@@ -26,9 +34,10 @@ typedef struct workload {
     void (*run)(struct workload *self, uint64_t calls);
     void (*with_key)(session *self, const uint8_t *key, const message *m); /* or null */
     struct stream *streams;
-    message *messages; /* one for each stream */
+    message *messages; /* one for each stream; two for PACKETS */
     void *group;
     uint8_t *memory;
+    uint64_t count;      /* of packets or keys */
     uint64_t stream_len; /* since the streams began */
 } workload;
 

@@ -20,6 +20,9 @@ static int describe(const options *given) {
     if (chosen.partial_from > 0) {
         printf("\"partial_from\": %zu, ", chosen.partial_from);
     }
+    if (chosen.max_len > 0) {
+        printf("\"max_bytes\": %zu, ", chosen.max_len);
+    }
     printf("\"key_bytes\": %zu, \"iv_bytes\": %zu, \"block_bytes\": %zu, \"tag_bytes\": %zu, "
            "\"decrypts\": %s, \"continues\": %s, \"facts\": {",
            chosen.key_len, chosen.iv_len, chosen.block_len, chosen.tag_len,

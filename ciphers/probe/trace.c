@@ -3,17 +3,20 @@
 #include "measure.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* Enough for a few blocks of any AES code, and few enough to take well under a second. */
-enum { MAX_STEPS = 6000 };
+enum { MAX_STEPS = 6000, ENOUGH_ROUNDS = 10, HUNG_SECONDS = 10 };
 
 static int run(const options *given) {
     cipher chosen = option_cipher(given, NULL);
     work_spec spec = option_work(given, &chosen);
+    alarm(HUNG_SECONDS);
     workload *work = workload_create(&spec);
     workload_run(work, 1); /* resolves lazily bound symbols, which is not part of the cipher */
     workload_rewind(work);
-    step_counts counts = single_step(work, 1, MAX_STEPS);
+    alarm(0);
+    step_counts counts = single_step(work, 1, MAX_STEPS, ENOUGH_ROUNDS);
     if (counts.of_kind[OTHER] > 0) {
         printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u}\n", counts.of_kind[AES_ROUND],
                counts.of_kind[BYTE_SHUFFLE]);
@@ -26,7 +29,7 @@ static int run(const options *given) {
 
 const command trace_command = {"trace",
                                "count the AES instructions and byte shuffles of one call",
-                               "[--size BYTES]\n    " BUILTIN_USAGE,
+                               "[--size BYTES] [--messages]\n    " BUILTIN_USAGE,
                                "--mode ctr --size 256",
                                run,
                                ENGINE_USAGE};

@@ -139,7 +139,7 @@ static const contestant *contestant_for(const example *e, size_t index) {
         one->tried = false;
     }
     const aeslab_backend *backend = index == OURS ? e->backend : NULL;
-    if (!one->tried && load_aes(peers[index].engine, e->mode, e->key_len, backend, &one->cipher)) {
+    if (!one->tried && load_aes(&peers[index], e->mode, e->key_len, backend, &one->cipher)) {
         one->sessions[AESLAB_ENCRYPT] = one->cipher.create(&one->cipher, AESLAB_ENCRYPT);
         one->sessions[AESLAB_DECRYPT] = one->cipher.create(&one->cipher, AESLAB_DECRYPT);
     }
@@ -175,9 +175,7 @@ static size_t check_engines(example *e) {
     for (size_t i = OURS; i < PEERS; i++) {
         const contestant *one = contestant_for(e, i);
         bool takes_iv = one->cipher.any_iv_len || e->iv.len == one->cipher.iv_len;
-        /* ipsec-mb counts in 32 bits, and its unchecked call takes no empty message. */
-        bool is_beyond = i == IPSEC_MB && (e->carries || e->len == 0);
-        if (one->sessions[AESLAB_ENCRYPT] != NULL && takes_iv && !is_beyond) {
+        if (one->sessions[AESLAB_ENCRYPT] != NULL && takes_iv) {
             check_engine(e, one);
             compared += i != OURS;
         }

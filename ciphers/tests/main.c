@@ -69,7 +69,7 @@ static void report_missing(plan *run) {
     }
     for (size_t i = OPENSSL; i <= GCRYPT; i++) {
         /* A cross build has no peers. It is compared with `table`, which the native run checks. */
-        if (peers[i].engine == NULL && getenv("AESLAB_CROSS_BUILD") == NULL) {
+        if (!is_installed(&peers[i]) && getenv("AESLAB_CROSS_BUILD") == NULL) {
             skip("the comparison with %s; install %s", peers[i].name, peers[i].package);
         }
     }

@@ -31,6 +31,8 @@ class Profile:
     """The user named the subjects, so suites add none of their own."""
     seed: int | None = None
     openssl: Path | None = None
+    libraries: dict[str, Path] = field(default_factory=dict)
+    """Further builds of crypto libraries, by the name that their subjects have after `@`."""
     ciphers: dict[str, Any] = field(default_factory=dict)
     """The user's own ciphers by name, as `subjects.custom.CustomCipher`."""
     suites: dict[str, SuiteSettings] = field(default_factory=dict)

@@ -39,7 +39,7 @@ class HostCosts:
     def _each_repeat(self, label: str, metric: Metric) -> Iterator[tuple[Key, float]]:
         for suite, rows in self._loops.items():
             for row in rows.to_dict("records"):
-                key = Key(label, suite, row["subject"], _work(row), "cycles/byte")
+                key = Key(label, suite, row["subject"], self._work(row), "cycles/byte")
                 if metric == "cycles":
                     yield key, row["cycles_per_byte"]
                 else:
@@ -48,8 +48,13 @@ class HostCosts:
             return
         trials = self._energy.dropna(subset="net_j_per_gb").sort_values("round", kind="stable")
         for row in trials.to_dict("records"):
-            work = f"{_work(row)} ({basis(row)})"
+            work = f"{self._work(row)} ({basis(row)})"
             yield Key(label, "energy", row["subject"], work, "J/GB"), row["net_j_per_gb"]
+
+    def _work(self, row: Record) -> str:
+        """Names the call, since another version of a library may be timed with another."""
+        call = self.host.timed_call(row["subject"])
+        return _work(row) if call == "update" else f"{_work(row)}, {call}"
 
 
 def _work(row: Record) -> str:

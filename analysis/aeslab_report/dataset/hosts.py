@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from aeslab_report.names import cipher_of, implementation_of
 from aeslab_runs import Run
 
 # Manifests of aeslab 0.1.0 give only a back end's name and whether it is available.
@@ -16,6 +17,7 @@ _BACKENDS_OF_0_1_0 = {
     "vaes256": {"role": "hardware", "lanes": 2},
     "vaes512": {"role": "hardware", "lanes": 4},
 }
+_MODES_WITH_TAGS = ("gcm", "ccm", "ocb", "siv", "gcm-siv")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,12 @@ class Host:
         return bool(self.run.manifest.host.get("emulated"))
 
     @property
+    def _backend_entries(self) -> list[dict[str, Any]]:
+        return list(self.run.manifest.build.get("backends", []))
+
+    @property
     def backends(self) -> list[Backend]:
-        entries = self.run.manifest.build.get("backends", [])
+        entries = self._backend_entries
         completed = [_BACKENDS_OF_0_1_0.get(entry["name"], {}) | entry for entry in entries]
         return msgspec.convert(completed, list[Backend])
 
@@ -59,9 +65,38 @@ class Host:
     def mode(self, subject: str) -> str:
         return str(self.subject(subject).get("mode", ""))
 
+    def cipher(self, subject: str) -> str:
+        """A user's own cipher ends in @custom, unless it implements a standard one."""
+        name = subject if implementation_of(subject) == "custom" else cipher_of(subject)
+        return str(self.subject(subject).get("cipher", name))
+
+    def key_bits(self, subject: str) -> int:
+        """XTS takes two keys, and is as strong as one."""
+        return int(self.subject(subject).get("key_bytes", 0)) * (
+            4 if self.mode(subject) == "xts" else 8
+        )
+
+    def is_ours(self, subject: str) -> bool:
+        names = {*_BACKENDS_OF_0_1_0, *(each["name"] for each in self._backend_entries)}
+        return implementation_of(subject).partition("/")[0] in names
+
+    def authenticates(self, subject: str) -> bool:
+        """Older manifests do not give the tag's size."""
+        is_known = self.mode(subject) in _MODES_WITH_TAGS or "poly1305" in self.cipher(subject)
+        return bool(self.subject(subject).get("tag_bytes", is_known))
+
+    def timed_call(self, subject: str) -> str:
+        """What one call did in the speed and energy suites. Unlike calls are never ranked."""
+        usual = "message" if self.authenticates(subject) else "update"
+        return str(self.subject(subject).get("timed_call", usual))
+
     def baseline(self, subject: str, ciphers: Mapping[str, object]) -> str | None:
-        """Of the subjects in `ciphers`, the first table code of this cipher or else of any."""
-        tables = [name for name in ciphers if self.role(name) == "table"]
+        """Of the subjects in `ciphers`, the first table code of this cipher or else of any.
+
+        It must have been timed with the same kind of call.
+        """
+        alike = [name for name in ciphers if self.timed_call(name) == self.timed_call(subject)]
+        tables = [name for name in alike if self.role(name) == "table"]
         same = [name for name in tables if ciphers[name] == ciphers[subject]]
         baseline = next(iter(same or tables), None)
         return None if baseline == subject else baseline

@@ -56,7 +56,8 @@ def compose(study: Study) -> dict[str, list[Block]]:
     taken: set[tuple[type, str]] = {(Table, key) for key in _APPENDIX_TABLES}
     composed: dict[str, list[Block]] = {PAGE_ONE: []}
     with study.guarding(PAGE_ONE):
-        if figure := overview(study):
+        leads = (each.lead_figure(study) for each in study.sections if each.name in study)
+        if figure := next(filter(None, leads), None) or overview(study):
             composed[PAGE_ONE].append(_with_unique_key(figure, taken))
     for section in study.sections:
         blocks = composed[section.title] = []

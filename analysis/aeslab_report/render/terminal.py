@@ -32,7 +32,7 @@ def print_summary(study: Study) -> None:
         console.print(printer.text(page.subtitle, "bold"))
         if page.rows:
             console.print(printer.matrix(page))
-        lines = [page.lead, *page.lines] if page.lead else page.lines
+        lines = [*page.leads, *page.lines]
         if lines or page.doubts:
             console.print(printer.lines(lines, page.doubts))
     text = "\n".join(line.rstrip() for line in captured.get().splitlines())

@@ -5,6 +5,7 @@ import importlib
 from aeslab_report.sections.base import Section
 
 SECTION_MODULES = (
+    "packets",
     "identity",
     "avalanche",
     "distribution",

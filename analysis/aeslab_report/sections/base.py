@@ -6,12 +6,12 @@ from typing import Literal
 
 import pandas as pd
 
-from aeslab_report.content import Block, Finding, Status, Topic
+from aeslab_report.content import Block, Figure, Finding, Status, Topic
 from aeslab_report.dataset import Dataset, where
 from aeslab_report.facts import Exclusion
 from aeslab_runs import Notice
 
-Chapter = Literal["Security", "Speed", "Energy", "Published claims"]
+Chapter = Literal["What to ship", "Security", "Speed", "Energy", "Published claims"]
 Analyse = Callable[[Dataset], Mapping[str, pd.DataFrame]]
 Compose = Callable[[Dataset], Iterable[Block]]
 Findings = Callable[[Dataset], Iterable[Finding]]
@@ -36,6 +36,7 @@ class Section:
     called only if `study` has that table. The report itself lists the suite's gaps.
     If no finding answers the question `answers` for a host, page one says why.
     `mismatches` warns where the hosts' results cannot be compared.
+    The first `lead_figure` that there is stands on page one.
     """
 
     chapter: Chapter
@@ -46,6 +47,7 @@ class Section:
     findings: Findings = lambda _: ()
     answers: Topic | None = None
     mismatches: Callable[[Dataset], Iterable[Notice]] = lambda _: ()
+    lead_figure: Callable[[Dataset], Figure | None] = lambda _: None
 
 
 def battery_section(

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Paragraph, Status, Table
 from aeslab_report.dataset import Dataset, Record, Row, by_host, matching, records, where
-from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import Exclusion, Fault, LeakTest
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, significant
 from aeslab_report.sections.base import Section
@@ -228,7 +227,9 @@ def findings(study: Dataset) -> Iterator[Finding]:
         finding = partial(Finding, host, "leakage", "Timing leak")
         overall = _by_subject(rows)
         if len(leaks := overall["leak"]):
-            exclusions = _exclusions(study.hosts[host], set(rows["subject"]), leaks)
+            exclusions = (
+                Exclusion(s, "leaks timing", Fault.LEAK) for s in leaks["subject"].unique()
+            )
             yield finding("bad", "leak", _leak_sentence(leaks), tuple(exclusions))
         if len(quiet := overall["no-evidence"]):
             warm = _never_cold(quiet)
@@ -241,15 +242,6 @@ def findings(study: Dataset) -> Iterator[Finding]:
             sentence = f"The timing test of {listed(unsure['subject'])} is inconclusive: {reasons}."
             tests = tuple(LeakTest(name, "inconclusive") for name in unsure["subject"].unique())
             yield finding("doubtful", "inconclusive", sentence, leak_tests=tests)
-
-
-def _exclusions(host: Host, tested: set[str], leaks: pd.DataFrame) -> Iterator[Exclusion]:
-    """If table code leaks on this CPU, the table code that was not tested probably does too."""
-    yield from (Exclusion(name, "leaks timing", Fault.LEAK) for name in leaks["subject"].unique())
-    if "table" in map(host.role, leaks["subject"]):
-        for name in host.run.manifest.subjects:
-            if name not in tested and host.role(name) == "table":
-                yield Exclusion(name, "table code: leakage not tested", Fault.LIKELY_LEAK)
 
 
 def _by_subject(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:

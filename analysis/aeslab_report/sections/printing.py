@@ -6,6 +6,7 @@ import pandas as pd
 
 from aeslab_report.content import Block, Caution, Exhibit, Heading, Table
 from aeslab_report.dataset import Dataset, Row
+from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, listed, rounded, span, with_interval
 from aeslab_report.stats.intervals import interval_of
 
@@ -72,6 +73,27 @@ def ratio_range(ratios: pd.DataFrame) -> str:
 
 def repeat_counts(table: pd.DataFrame) -> str:
     return span(map(str, (table["repeats"].min(), table["repeats"].max())))
+
+
+def timed_calls(study: Dataset, rows: pd.DataFrame) -> list[str]:
+    pairs = zip(rows["host"], rows["subject"], strict=True)
+    return [study.hosts[host].timed_call(subject) for host, subject in pairs]
+
+
+def like_calls(study: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose subjects were timed with the commonest kind of call, which can be ranked."""
+    calls = timed_calls(study, rows)
+    return rows[[call == max(calls, key=calls.count) for call in calls]]
+
+
+def unlike_call_cautions(study: Dataset, table: pd.DataFrame) -> Iterator[Caution]:
+    by_call = group_pairs(zip(timed_calls(study, table), table["subject"], strict=True))
+    if len(by_call) > 1:
+        kinds = "; ".join(f"{listed(names, 3)}: one {call}" for call, names in by_call.items())
+        yield Caution(
+            f"These subjects were timed with unlike calls ({kinds}). No ratio or ranking joins them;"
+            " the packets suite times authenticated ciphers alike."
+        )
 
 
 def emulation_cautions(table: pd.DataFrame) -> Iterator[Caution]:

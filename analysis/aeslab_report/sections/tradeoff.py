@@ -15,7 +15,7 @@ from aeslab_report.phrasing import counted, listed
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import WORKLOAD, basis, first_workload
-from aeslab_report.sections.printing import interval_text
+from aeslab_report.sections.printing import interval_text, like_calls, timed_calls
 from aeslab_report.stats.energy import ABOVE_IDLE, ESTIMATE
 from aeslab_report.style import look_of, panel_rows, panels, shared_legend
 
@@ -33,7 +33,10 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     if clear.empty:
         return {}
     rows = _with_speeds(study, clear[[*_KEYS, *_LABELS, *_SPEED, *_ENERGY]])
-    groups = [own for _, own in rows.groupby(["host", "meter", *WORKLOAD], sort=False)]
+    rows["timed_call"] = timed_calls(study, rows)
+    groups = [
+        own for _, own in rows.groupby(["host", "meter", *WORKLOAD, "timed_call"], sort=False)
+    ]
     compared = [own.assign(beaten_by=_beaten_by(own)) for own in groups if len(own) > 1]
     return {"tradeoff": pd.concat(compared, ignore_index=True)} if compared else {}
 
@@ -62,9 +65,12 @@ def _beaten_by(rows: pd.DataFrame) -> list[str]:
 
 def compose(study: Dataset) -> Iterator[Block]:
     table = study["tradeoff"]
-    groups = [first_workload(rows) for _, rows in table.groupby(["host", "meter"], sort=False)]
+    groups = [
+        like_calls(study, first_workload(rows))
+        for _, rows in table.groupby(["host", "meter"], sort=False)
+    ]
     yield Method(
-        "Each subject's speed is set against its energy above idle for the same work, within one"
+        "Each subject's speed is set against its energy above idle for the same calls, within one"
         " host and one meter. Speed is the speed suite's where that has the point, and otherwise"
         " that of the energy windows. A subject is beaten when another is faster and uses less"
         " energy, with no overlap of their 95% intervals. Emulated hosts, and subjects that cannot"
@@ -155,7 +161,7 @@ def _draw_panel(study: Dataset, panel: Axes, rows: pd.DataFrame) -> None:
 def findings(study: Dataset) -> Iterator[Finding]:
     """Only where the fastest subject does not use the least energy."""
     for host, own in by_host(study.rows("tradeoff", source="measured")):
-        if trade_off := _trade_off(first_workload(own)):
+        if trade_off := _trade_off(like_calls(study, first_workload(own))):
             yield Finding(host, "energy", "Trade-off", "neutral", "yes", trade_off)
 
 

@@ -1,121 +1,35 @@
-"""Which implementation to use on each host."""
+"""The advice as findings: a few sentences for each host and job."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from aeslab_report.advice import Advice
+from aeslab_report.advice.fitness import Cause
+from aeslab_report.advice.ranking import times
 from aeslab_report.content import Finding, Status
 from aeslab_report.dataset.hosts import Host
-from aeslab_report.facts import Exclusion, Fault, Timing
-from aeslab_report.names import cipher_of, has_reduced_rounds
-from aeslab_report.phrasing import byte_size, counted, listed, rounded, with_interval
-from aeslab_report.stats.intervals import Interval
+from aeslab_report.facts import JOBS, Job
+from aeslab_report.grouping import group_pairs
+from aeslab_report.phrasing import byte_size, duration, listed, span
 from aeslab_report.study import Study
 
-# One speed counts as higher than another only if their intervals are this far apart.
-MARGIN = 0.02
+LABELS: dict[Job, str] = {
+    "packets": "Use for packets",
+    "bulk": "Use for bulk data",
+    "disk": "Use for disks",
+}
+NOTHING = "nothing fit to advise"
 
-
-@dataclass(frozen=True)
-class Candidate:
-    """`name` is the subject, or its implementation alone where all compute one cipher."""
-
-    subject: str
-    name: str
-    timings: dict[str, Timing]
-    exclusion: Exclusion | None
-
-    @property
-    def speeds(self) -> dict[str, Interval]:
-        return {direction: timing.mb_per_s for direction, timing in self.timings.items()}
-
-    @property
-    def fault(self) -> Fault | None:
-        return self.exclusion.fault if self.exclusion else None
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.exclusion.reason})" if self.exclusion else self.name
-
-    def faster_directions(self, other: "Candidate") -> list[str]:
-        """The directions in which it is faster beyond noise; none without intervals."""
-        return [
-            direction
-            for direction, speed in self.speeds.items()
-            if direction in other.speeds and speed.low > other.speeds[direction].high * (1 + MARGIN)
-        ]
-
-    def beats(self, other: "Candidate") -> bool:
-        return bool(self.faster_directions(other)) and not other.faster_directions(self)
-
-
-@dataclass(frozen=True)
-class Contest:
-    """One host's candidates on equal work. `cipher` is empty where their ciphers differ."""
-
-    host: Host
-    findings: list[Finding]
-    cipher: str
-    size_bytes: int
-    threads: int
-    candidates: list[Candidate]
-    other_ciphers: list[Candidate]
-
-    @property
-    def best(self) -> list[Candidate]:
-        """The unbeaten ones among those without a fault or, failing that, without a failure."""
-        pool = (
-            [each for each in self.candidates if not each.fault]
-            or [each for each in self.candidates if each.fault != Fault.FAILED]
-            or self.candidates
-        )
-        return [each for each in pool if not any(other.beats(each) for other in pool)] or pool
-
-    @property
-    def passed_over(self) -> list[Candidate]:
-        """Candidates that only a fault keeps from being among the best."""
-        best = self.best
-        others = [each for each in self.candidates if each.fault and each not in best]
-        return [each for each in others if not any(own.beats(each) for own in best)]
-
-
-def contests(study: Study) -> Iterator[Contest]:
-    """One for each host that has timings."""
-    for host in study.hosts.values():
-        findings = [each for each in study.findings if each.host == host.name]
-        if timings := [timing for each in findings for timing in each.timings]:
-            yield _contest(host, findings, timings)
-
-
-def _contest(host: Host, findings: list[Finding], timings: list[Timing]) -> Contest:
-    threads = min(each.threads for each in timings)
-    timings = [each for each in timings if each.threads == threads]
-    implementations = Counter(map(cipher_of, dict.fromkeys(each.subject for each in timings)))
-    contested = (name for name, n in implementations.items() if n > 1 or len(implementations) == 1)
-    cipher = next(contested, "")
-    entered = {each.subject for each in timings if cipher in ("", cipher_of(each.subject))}
-    points = {(each.size_bytes, each.subject) for each in timings if each.subject in entered}
-    subjects_at = Counter(size for size, _ in points)
-    size = max(subjects_at, key=lambda size: (subjects_at[size], size))
-    at_size: dict[str, dict[str, Timing]] = {}
-    for each in timings:
-        if each.size_bytes == size:
-            at_size.setdefault(each.subject, {})[each.direction] = each
-    everyone = [
-        Candidate(name, name.removeprefix(f"{cipher}@"), own, _exclusion(host, findings, name))
-        for name, own in at_size.items()
-    ]
-    candidates = [each for each in everyone if each.subject in entered]
-    others = [each for each in everyone if each.subject not in entered]
-    return Contest(host, findings, cipher, size, threads, candidates, others)
-
-
-def _exclusion(host: Host, findings: Sequence[Finding], subject: str) -> Exclusion | None:
-    """The worst reason against a subject."""
-    found = [each for finding in findings for each in finding.rules_out if each.covers(subject)]
-    if host.mode(subject) == "ecb":  # ECB reveals equal blocks, whether or not a test ran.
-        found.append(Exclusion(subject, "ECB mode"))
-    return min(found, key=lambda each: each.fault, default=None)
+_UNFIT = {
+    Cause.FAILED: "failed a test",
+    Cause.LEAK: "leaks timing",
+    Cause.LIKELY_LEAK: "probably table code, which leaks",
+    Cause.UNAUTHENTICATED: "not authenticated",
+    Cause.NOT_STANDARD: "not a standard cipher that aeslab can check",
+    Cause.TOO_LONG: "cannot take every size",
+    Cause.OUR_CODE: "aeslab's own unaudited code",
+    Cause.OWN_CIPHER: "your own cipher",
+}
+_FAULTS = (Cause.FAILED, Cause.LEAK, Cause.LIKELY_LEAK)
 
 
 def choices(study: Study) -> Iterator[Finding]:
@@ -123,109 +37,86 @@ def choices(study: Study) -> Iterator[Finding]:
         if host.emulated:
             sentence = "This host is emulated, so its timings rank nothing."
             yield Finding(name, "choice", "Use", "doubtful", "no ranking", sentence)
-    yield from map(_choice, contests(study))
+            continue
+        rows = [each for each in study.advice if each.standing.host is host]
+        findings = [each for each in study.findings if each.host == name]
+        if not any(each.job_timings for each in findings):
+            sentence = "No library was timed on packets, bulk data or disk sectors."
+            sentence += f"{_unfit(rows)} To compare them, run the profile libraries."
+            yield Finding(name, "choice", "Use", _status_of_none(rows), NOTHING, sentence)
+            continue
+        for job in JOBS:
+            yield _choice(host, job, [each for each in rows if each.job == job], findings)
+        if faulty := _unfit([each for each in rows if each.cause in _FAULTS]):
+            yield Finding(name, "choice", "Avoid", "neutral", "", faulty.strip())
 
 
-def _choice(contest: Contest) -> Finding:
-    best = contest.best
-    verdict = " or ".join(each.name for each in best) if len(best) < 3 else f"any of {len(best)}"
-    status: Status = "good" if len(contest.candidates) > 1 else "neutral"
-    sentences = [_ranking(contest), _speeds(contest, best[0])]
-    sentences += [f"Passed over: {each.label}." for each in contest.passed_over]
-    if faults := {each.fault for each in best if each.fault}:
-        leak = "a leak" if Fault.LEAK in faults else "a likely leak"
-        status, verdict = "doubtful", f"{verdict}, despite {leak}"
-        if Fault.FAILED in faults:
-            status, verdict = "bad", "none"
-        labels = listed((each.label for each in best), limit=6)
-        sentences.append(f"But no implementation without a fault was timed: {labels}.")
-    else:
-        sentences.append(_leakage(contest))
-    failures = listed(
-        finding.label
-        for finding in contest.findings
-        if finding.status == "bad" and finding.topic in ("randomness", "diffusion")
+def _status_of_none(rows: Sequence[Advice]) -> Status:
+    return "doubtful" if any(each.cause in _FAULTS for each in rows) else "neutral"
+
+
+def _unfit(rows: Sequence[Advice]) -> str:
+    by_cause = group_pairs((each.cause, each.subject) for each in rows if each.cause in _UNFIT)
+    parts = [f"{listed(by_cause[c], 3)} ({why})" for c, why in _UNFIT.items() if c in by_cause]
+    return f" Not advised: {'; '.join(parts)}." if parts else ""
+
+
+def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Finding]) -> Finding:
+    chosen = next((each for each in rows if each.advice == "use"), None)
+    if chosen is None:
+        sentence = _unfit(rows).strip() or "No subject of this run does this job."
+        return Finding(host.name, "choice", LABELS[job], _status_of_none(rows), NOTHING, sentence)
+    sentences = [_cost(chosen, findings), *_alternatives(rows), *_cheaper(chosen, rows, findings)]
+    if job == "disk":
+        sentences.append("XTS hides data, but does not detect changes.")
+    sentences.append(chosen.standing.leakage_sentence)
+    is_contested = any(each.cause not in _UNFIT for each in rows if each is not chosen)
+    status: Status = "good" if is_contested else "neutral"
+    return Finding(host.name, "choice", LABELS[job], status, chosen.subject, " ".join(sentences))
+
+
+def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
+    (timing,) = (
+        each
+        for finding in findings
+        for each in finding.job_timings
+        if (each.subject, each.job) == (chosen.subject, chosen.job)
     )
-    if failures and status != "bad":
-        status = "doubtful"
-        sentences.append(f"First see what failed on this host, under {failures}.")
-    sentences += [*_cheaper(contest), *_faster_cipher(contest)]
-    return Finding(contest.host.name, "choice", "Use", status, verdict, " ".join(sentences))
+    ends = min(timing.encrypt_ns), max(timing.encrypt_ns)
+    work = span(map(byte_size, ends))
+    took = span(duration(*timing.encrypt_ns[size]) for size in ends)
+    bits = chosen.standing.host.key_bits(chosen.subject)
+    cost = f"With {bits}-bit keys, it encrypts {work} in {took}"
+    if not chosen.baseline:
+        return f"{cost}; the system's OpenSSL was not timed beside it."
+    if chosen.baseline == chosen.subject:
+        return f"{cost}, and is the system's OpenSSL."
+    return f"{cost}, and has {times(chosen.gain)} the speed of the system's OpenSSL."
 
 
-def _ranking(contest: Contest) -> str:
-    best, count = contest.best, len(contest.candidates)
-    threads = f" and {contest.threads} threads" if contest.threads > 1 else ""
-    work = f"{byte_size(contest.size_bytes)} messages{threads}"
-    work = f"For {contest.cipher} on {work}" if contest.cipher else f"Across ciphers, on {work}"
-    names = listed((each.name for each in best), limit=6)
-    if count == 1:
-        return f"{work}, only {names} was timed."
-    compared = counted(count, "implementation" if contest.cipher else "subject")
-    if contest.passed_over:
-        compared = f"those that remain of {compared}"
-    if len(best) == 1:
-        return f"{work}, {names} is the fastest of {compared}."
-    leads = {
-        direction: each.name
-        for each in best
-        for other in best
-        for direction in each.faster_directions(other)
-        if not any(direction in rival.faster_directions(each) for rival in best)
-    }
-    if leads:
-        strengths = " and ".join(f"{name} {verb}s faster" for verb, name in leads.items())
-        return f"{work}, none of {names} wins both ways: {strengths}."
-    return f"{work}, {names} lead {compared}, and this run cannot tell them apart."
+def _alternatives(rows: Sequence[Advice]) -> Iterator[str]:
+    names = group_pairs((each.cause, each.subject) for each in rows)
+    if equal := listed(names.get(Cause.WITHIN_NOISE, ()), 3):
+        yield f"As good within noise: {equal}."
+    if partly := listed(names.get(Cause.FASTER_AT_A_SIZE, ()), 3):
+        yield f"Faster at some sizes: {partly}."
+    if shorter := next((each for each in rows if each.cause == Cause.SHORTER_KEY), None):
+        bits = shorter.standing.host.key_bits(shorter.subject)
+        yield f"Faster, if {bits}-bit keys will do: {shorter.subject}."
 
 
-def _speeds(contest: Contest, candidate: Candidate) -> str:
-    clauses = []
-    for timing in candidate.timings.values():
-        clauses.append(f"{timing.direction}s at {rounded(*timing.mb_per_s)} MB/s")
-        if timing.ratio:
-            baseline = timing.baseline.removeprefix(f"{contest.cipher}@")
-            clauses[-1] += f", {with_interval(*timing.ratio, '×')} the speed of {baseline}"
-    who = "It" if len(contest.best) == 1 else f"Of these, {candidate.name}"
-    return f"{who} {', and '.join(clauses)}."
-
-
-def _leakage(contest: Contest) -> str:
-    outcomes = {test.subject: test.outcome for each in contest.findings for test in each.leak_tests}
-    doubts = {
-        None: "Timing leaks were not tested",
-        "inconclusive": "The test for timing leaks was inconclusive",
-        "warm-only": "Timing leaks were not tested with a cold cache",
-    }
-    for outcome, doubt in doubts.items():
-        if names := listed(c.name for c in contest.best if outcomes.get(c.subject) == outcome):
-            return f"{doubt} for {names}."
-    return f"No timing leak was found in {'it' if len(contest.best) == 1 else 'them'}."
-
-
-def _faster_cipher(contest: Contest) -> Iterator[str]:
-    """Without AES instructions, the real choice may be another cipher."""
-    if any(contest.host.role(each.subject) == "hardware" for each in contest.candidates):
-        return
-    rivals = [each for each in contest.other_ciphers if not has_reduced_rounds(each.subject)]
-    if faster := [each for each in rivals if not each.fault and all(map(each.beats, contest.best))]:
-        rival = max(faster, key=lambda each: max(each.speeds.values()))
-        direction, speed = next(iter(rival.speeds.items()))
-        yield (
-            f"If the cipher is free to choose, {rival.subject} is faster: it {direction}s at"
-            f" {rounded(*speed)} MB/s."
-        )
-
-
-def _cheaper(contest: Contest) -> Iterator[str]:
-    """Speed decides, so say where a meter finds that another candidate uses less energy."""
-    costs = {(c.subject, c.work): c.j_per_gb for f in contest.findings for c in f.energy_costs}
-    chosen = [each.subject for each in contest.best]
+def _cheaper(chosen: Advice, rows: Sequence[Advice], findings: Sequence[Finding]) -> Iterator[str]:
+    """Speed decides, so say where a meter finds that another fit subject uses less energy."""
+    key_bits = chosen.standing.host.key_bits
+    rivals = [each.subject for each in rows if each.cause not in _UNFIT]
+    rivals = [name for name in rivals if key_bits(name) == key_bits(chosen.subject)]
+    costs = [cost for each in findings for cost in each.energy_costs if cost.job == chosen.job]
+    own = {cost.work: cost.microjoules for cost in costs if cost.subject == chosen.subject}
     if cheaper := listed(
-        each.name
-        for each in contest.candidates
-        for (subject, work), cost in costs.items()
-        if subject == each.subject
-        and all((own, work) in costs and cost.high < costs[own, work].low for own in chosen)
+        f"{cost.subject} ({cost.work})"
+        for cost in costs
+        if cost.subject in rivals
+        and cost.work in own
+        and cost.microjoules.high < own[cost.work].low
     ):
         yield f"Measured energy is lower with {cheaper}."

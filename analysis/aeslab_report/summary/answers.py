@@ -23,10 +23,11 @@ STATUS_MARKS: dict[Status, str] = {"good": "✓", "neutral": "•", "doubtful": 
 
 
 def answers(study: Study) -> list[Finding]:
-    """The sections' findings and the choice of implementation, by host and then by question."""
-    found = list(study.findings)
-    with study.guarding("Which implementation to use"):
+    """The sections' findings and the advice, by host and then by question."""
+    found: list[Finding] = []
+    with study.guarding("What to ship"):
         found += choices(study)
+    found += study.findings
     answered = {(finding.host, finding.topic) for finding in found}
     gaps = find_gaps(study)
     # A missing answer would read as "nothing wrong", so page one says why it is missing.

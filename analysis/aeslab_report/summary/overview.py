@@ -1,7 +1,8 @@
-"""Page one's figure: the candidates' speeds or, without real timings, how much work was done."""
+"""Page one's figure where no section has one: speeds or, without any, how much work was done."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,11 +11,13 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from aeslab_report.content import Figure
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.facts import Timing
+from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import byte_size, counted, listed, rounded, span
 from aeslab_report.stats.intervals import Interval
 from aeslab_report.study import Study
 from aeslab_report.style import BLUE, INK, ORANGE, VERMILION, look_of, panel_rows, panels
-from aeslab_report.summary.advice import Contest, contests
 
 KEY = "summary"
 
@@ -23,8 +26,52 @@ _LEGEND_COLUMNS = 4
 _OUTCOMES = {"finished": (BLUE, ""), "failed": (VERMILION, "xxx"), "not finished": (ORANGE, "///")}
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """`name` is the subject, or its implementation alone where all compute one cipher."""
+
+    subject: str
+    name: str
+    speeds: dict[str, Interval]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One host's subjects on equal work. `cipher` is empty where their ciphers differ."""
+
+    host: Host
+    cipher: str
+    size_bytes: int
+    candidates: list[Candidate]
+
+
+def _contests(study: Study) -> Iterator[Contest]:
+    for host in study.hosts.values():
+        findings = [each for each in study.findings if each.host == host.name]
+        if timings := [timing for each in findings for timing in each.timings]:
+            yield _contest(host, timings)
+
+
+def _contest(host: Host, timings: list[Timing]) -> Contest:
+    threads = min(each.threads for each in timings)
+    ((call, _),) = Counter(host.timed_call(each.subject) for each in timings).most_common(1)
+    timings = [t for t in timings if (t.threads, host.timed_call(t.subject)) == (threads, call)]
+    implementations = Counter(map(cipher_of, dict.fromkeys(each.subject for each in timings)))
+    contested = (name for name, n in implementations.items() if n > 1 or len(implementations) == 1)
+    cipher = next(contested, "")
+    timings = [each for each in timings if cipher in ("", cipher_of(each.subject))]
+    subjects_at = Counter(size for size, _ in {(each.size_bytes, each.subject) for each in timings})
+    size = max(subjects_at, key=lambda size: (subjects_at[size], size))
+    speeds: dict[str, dict[str, Interval]] = {}
+    for each in timings:
+        if each.size_bytes == size:
+            speeds.setdefault(each.subject, {})[each.direction] = each.mb_per_s
+    candidates = [Candidate(s, s.removeprefix(f"{cipher}@"), own) for s, own in speeds.items()]
+    return Contest(host, cipher, size, candidates)
+
+
 def overview(study: Study) -> Figure | None:
-    if not (timed := list(contests(study))):
+    if not (timed := list(_contests(study))):
         return _work_done(study)
     work = listed(byte_size(contest.size_bytes) for contest in timed)
     ciphers = listed(contest.cipher or "several ciphers" for contest in timed)
@@ -76,7 +123,7 @@ def _panels(canvas: Canvas, timed: Sequence[Contest], names: Sequence[str]) -> d
 def _draw_bars(study: Study, contest: Contest, canvas: Canvas) -> None:
     shown = sorted(contest.candidates, key=lambda each: -sum(s.value for s in each.speeds.values()))
     shown = shown[:_MAX_BARS]
-    for direction, panel in _panels(canvas, [contest], [each.label for each in shown]).items():
+    for direction, panel in _panels(canvas, [contest], [each.name for each in shown]).items():
         rows = [row for row, each in enumerate(shown) if direction in each.speeds]
         if not rows:
             continue

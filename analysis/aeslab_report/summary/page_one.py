@@ -10,10 +10,12 @@ from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.study import Study
+from aeslab_report.summary.advice import LABELS
 from aeslab_report.summary.answers import QUESTIONS
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
 
 _MAX_HIGHLIGHTS = 5
+_MAX_LINES = 8
 _QUANTITIES = ("speed", "energy")
 _SEVERITY: dict[Status, int] = {"bad": 0, "doubtful": 1, "good": 2, "neutral": 2}
 
@@ -37,10 +39,10 @@ class MatrixRow:
 
 @dataclass(frozen=True)
 class PageOne:
-    """One host has a `lead` and a line for each finding; several have `rows` and a few lines."""
+    """One host has `leads` and a line for each finding; several have `rows` and a few lines."""
 
     subtitle: str
-    lead: Line | None
+    leads: list[Line]
     questions: list[str]
     rows: list[MatrixRow]
     legend: str
@@ -67,10 +69,40 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
     if len(study.hosts) > 1:
         questions, rows = _matrix(study, answers)
         highlights = _highlights(study, answers)
-        return PageOne(subtitle, None, questions, rows, _legend(answers), highlights, doubts)
-    lines = [Line(each.status, each.verdict, each.label, each.sentence) for each in answers]
-    lead = lines.pop(0) if answers and answers[0].topic == "choice" else None
-    return PageOne(subtitle, lead, [], [], "", lines, doubts)
+        return PageOne(subtitle, [], questions, rows, _legend(answers), highlights, doubts)
+    leads = [_line(each) for each in answers if _is_advice(each)]
+    lines = _skips_joined([_line(each) for each in answers if not _is_advice(each)])
+    return PageOne(subtitle, leads, [], [], "", lines, doubts)
+
+
+def _is_advice(finding: Finding) -> bool:
+    return finding.topic == "choice" and finding.label in ("Use", *LABELS.values())
+
+
+def _line(finding: Finding) -> Line:
+    return Line(finding.status, finding.verdict, finding.label, finding.sentence)
+
+
+def _skips_joined(lines: Sequence[Line]) -> list[Line]:
+    """A profile that asks one question would otherwise skip each of the others on a line."""
+    keyed = (
+        (each.sentence if each.verdict == "skipped" else at, each) for at, each in enumerate(lines)
+    )
+    joined = []
+    for first, *others in group_pairs(keyed).values():
+        if len(others) < 2:
+            joined += [first, *others]
+        else:
+            topics = listed((each.label.lower() for each in (first, *others)), len(QUESTIONS))
+            joined.append(
+                replace(
+                    first,
+                    verdict="",
+                    label="Not tested",
+                    sentence=f"The suites for {topics}. {first.sentence}",
+                )
+            )
+    return joined
 
 
 def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[MatrixRow]]:
@@ -88,7 +120,11 @@ def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[M
 def _cell(findings: Sequence[Finding]) -> Line:
     if not findings:
         return Line("neutral", UNKNOWN)
+    findings = [each for each in findings if _is_advice(each)] or findings
     shown = min(findings, key=lambda finding: _SEVERITY[finding.status])
+    if len(findings) > 1 and _is_advice(shown):
+        jobs = group_pairs((each.verdict, job) for job, each in zip(LABELS, findings, strict=True))
+        return Line(shown.status, "; ".join(f"{listed(own)}: {what}" for what, own in jobs.items()))
     # Beside the choice, a bare "leak" would seem to be the chosen implementation's.
     if leaking := [each.subject for each in shown.rules_out if each.fault == Fault.LEAK]:
         return Line(shown.status, f"in {listed(map(implementation_of, leaking), limit=2)}")
@@ -116,10 +152,13 @@ def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
         if len({each.sentence for each in alike}) > 1:
             sentence = f"On {where}. For example, on {first.host}: {first.sentence}"
         lines.append(Line("bad", first.verdict, label, sentence))
-    chosen = [each for each in answers if each.topic == "choice" and each.status != "bad"]
-    if len(chosen) + len(lines) <= _MAX_HIGHLIGHTS:
-        lines[:0] = [Line(each.status, each.verdict, each.host, each.sentence) for each in chosen]
-    return lines[:_MAX_HIGHLIGHTS]
+    chosen = [
+        replace(_line(each), label=each.host + each.label.removeprefix("Use").replace(" for", ","))
+        for each in answers
+        if _is_advice(each)
+    ]
+    fits = len(chosen) + len(lines) <= _MAX_LINES
+    return [*(chosen if fits else ()), *lines[:_MAX_HIGHLIGHTS]]
 
 
 def _subtitle(study: Study) -> str:

@@ -56,12 +56,11 @@
   block(below: 1em, text(size: 21pt, weight: "bold", fill: accent, breakable(data.title)))
   if data.author != "" { block(below: 0.6em, text(size: 1.15em, breakable(data.author))) }
   block(below: 1.2em, text(fill: muted, summary.subtitle))
-  if summary.lead != none {
-    let lead = summary.lead
+  for lead in summary.leads {
     block(
-      width: 100%, inset: (x: 1em, y: 0.85em), below: 1em,
+      width: 100%, inset: (x: 1em, y: 0.7em), spacing: 0.5em,
       fill: pale-colour.at(lead.status), stroke: (left: 3pt + strong-colour.at(lead.status)),
-      [#block(below: 0.8em, text(size: 1.35em, [#lead.label: #verdict(lead)])) #breakable(lead.sentence)],
+      [#block(below: 0.65em, text(size: 1.25em, [#lead.label: #verdict(lead)])) #breakable(lead.sentence)],
     )
   }
   if summary.rows != () { matrix(data) }

@@ -2,24 +2,8 @@
 #include "fail.h"
 #include "measure.h"
 
-#include <stdlib.h>
-
 #define MAX_TOTAL_BYTES (UINT64_C(1) << 30)
 #define MAX_TOTAL_STREAMS 65536
-
-static double option_seconds(const options *given) {
-    const char *text = option_text(given, "--seconds");
-    if (text == NULL) {
-        return 1;
-    }
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end != '\0' || !(seconds >= SAMPLER_MIN_SECONDS && seconds <= SAMPLER_MAX_SECONDS)) {
-        refuse("--seconds must be a number from %g to %g, not '%.40s'", SAMPLER_MIN_SECONDS,
-               SAMPLER_MAX_SECONDS, text);
-    }
-    return seconds;
-}
 
 static int run(const options *given) {
     cipher chosen = option_cipher(given, NULL);
@@ -52,4 +36,4 @@ const command bench_command = {
     WORK_USAGE " [--threads N] [--cpus LIST]\n    [--seconds S] [--no-cycles] [--handshake]",
     "--mode cbc --streams 16 --size 16384 --seconds 0.1",
     run,
-    " [--restart]" ENGINE_USAGE};
+    " [--restart] [--messages] [--packets]" ENGINE_USAGE};

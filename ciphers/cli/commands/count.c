@@ -33,7 +33,7 @@ static int run(const options *given) {
     uint64_t counts[2];
     for (uint64_t calls = 0; calls < 2; calls++) {
         counts[calls] = counter >= 0 ? count_with_pmu(counter, work, calls)
-                                     : single_step(work, calls, UINT64_MAX).total;
+                                     : single_step(work, calls, UINT64_MAX, UINT64_MAX).total;
     }
     workload_destroy(work);
     if (counts[0] == 0 || counts[1] <= counts[0]) {

@@ -2,13 +2,16 @@
 
 import argparse
 import json
+import re
+from dataclasses import asdict
 from typing import Any
 
 from aeslab.cli.profile_options import add_profile_options, profile_from
-from aeslab.errors import AeslabError, ExitStatus
+from aeslab.errors import AeslabError, CrashError, ExitStatus, UnavailableError
 from aeslab.lab import Lab
 from aeslab.machine import Machine
 from aeslab.machine.throttling import judge_throttling
+from aeslab.subjects import check_named_libraries, libraries
 from aeslab.suites import all_suites
 
 EXAMPLE = "aeslab doctor\naeslab doctor --profile paper --json"
@@ -21,10 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     lab = Lab(profile_from(arguments), seed=0)
+    check_named_libraries(lab.profile, lab.machine)
     findings = {
         "host": lab.machine.describe(),
         "conditions": _examine_conditions(lab.machine),
         "backends": lab.machine.build_info["backends"],
+        "libraries": [_examine_library(lab, name) for name in libraries.names(lab.profile)],
         "subjects": _examine_subjects(lab),
         "suites": [
             {"name": name, **vars(suite.check(lab, lab.profile.suites[name]))}
@@ -48,6 +53,18 @@ def _examine_conditions(machine: Machine) -> list[dict[str, Any]]:
         {"name": "CPU temperature", "ready": celsius is not None, "detail": heat},
         {"name": "throttling", "ready": bool(throttling.checked_by), "detail": checks},
     ]
+
+
+def _examine_library(lab: Lab, name: str) -> dict[str, Any]:
+    try:
+        library = libraries.find_library(name, lab.profile, lab.machine)
+    except UnavailableError as error:
+        return {"name": name, "ready": False, "detail": error.reason, "remedy": error.remedy}
+    except CrashError as error:
+        return {"name": name, "ready": False, "detail": str(error), "remedy": ""}
+    modes = dict.fromkeys(re.sub(r"^aes-\d+-", "", cipher) for cipher in library.ciphers)
+    detail = f"{library.version}, {library.path}: {' '.join(modes) or 'no standard cipher'}"
+    return {"name": name, "ready": True, "detail": detail, "remedy": "", **asdict(library)}
 
 
 def _examine_subjects(lab: Lab) -> list[dict[str, Any]]:
@@ -75,6 +92,7 @@ def _as_text(findings: dict[str, Any]) -> str:
     ]
     groups = {
         "Back ends": backends,
+        "Libraries": findings["libraries"],
         "Subjects": findings["subjects"],
         "Suites": findings["suites"],
         "Conditions that can be read": findings["conditions"],

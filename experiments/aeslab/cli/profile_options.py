@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from aeslab.errors import InputError
 from aeslab.run.profile import load_profile, merge_overrides, parse_assignment
 from aeslab.settings import Profile
 
@@ -17,13 +18,22 @@ _SHORTHANDS = (
 
 def add_profile_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--profile", metavar="NAME|FILE", help="smoke, quick (the default), paper or a TOML file"
+        "--profile",
+        metavar="NAME|FILE",
+        help="smoke, quick (the default), paper, libraries or a TOML file",
     )
     parser.add_argument(
         "--subject",
         action="append",
         metavar="S",
         help="evaluate this in place of the profile's subjects; may be repeated",
+    )
+    parser.add_argument(
+        "--library",
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="add a build of a library, such as boringssl=/opt/b/libcrypto.so; may be repeated",
     )
     parser.add_argument(
         "--set",
@@ -44,7 +54,21 @@ def overrides_from(arguments: argparse.Namespace) -> dict[str, Any]:
             layers.append({table: {name: value}} if table else {name: value})
     if arguments.subject:
         layers.append({"subjects": arguments.subject})
+    if arguments.library:
+        layers.append({"libraries": _libraries(arguments.library)})
     return merge_overrides(*layers)
+
+
+def _libraries(texts: list[str]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for text in texts:
+        name, _, path = text.partition("=")
+        if not name or not path:
+            example = "openssl4=/opt/lib/libcrypto.so"
+            raise InputError(f"--library takes NAME=PATH, such as {example}, not {text[:80]!r}")
+        if paths.setdefault(name.lower(), path) != path:
+            raise InputError(f"--library: the name {name[:80]!r} is given to two files")
+    return paths
 
 
 def suites_named_by_options(arguments: argparse.Namespace) -> list[str]:
@@ -56,6 +80,7 @@ def suites_named_by_options(arguments: argparse.Namespace) -> list[str]:
 def override_words(arguments: argparse.Namespace) -> list[str]:
     """The options that adjust the profile, as they would be typed."""
     pairs = [("--subject", name) for name in arguments.subject or ()]
+    pairs += [("--library", text) for text in arguments.library]
     pairs += [("--set", text) for text in arguments.set]
     pairs += [(flag, getattr(arguments, key)) for flag, key, _, _ in _SHORTHANDS]
     return [word for pair in pairs if pair[1] is not None for word in pair]

@@ -11,6 +11,7 @@ from aeslab.run.profile import profile_from_json
 from aeslab.run.progress import Display, expected_seconds, format_duration, format_warning
 from aeslab.run.resume import check_same_host_and_build
 from aeslab.run.runner import Pool, run_tasks
+from aeslab.subjects import check_named_libraries
 from aeslab.suites import all_suites
 from aeslab_runs import Manifest, RunWriter, Task, read_manifest, read_run
 
@@ -46,6 +47,7 @@ class Experiment:
         """
         writer.check_unused()
         lab = Lab(profile_from_json(request.profile), request.seed)
+        check_named_libraries(lab.profile, lab.machine)
         for name in required_subjects:
             lab.subject(name)
         for name in required_suites:

@@ -89,6 +89,10 @@ def plan_suite(suite: Suite[Any], lab: Lab, plan: Plan) -> None:
     settings = lab.profile.suites[suite.name]
     names = lab.profile.subjects if settings.subjects is None else settings.subjects
     subjects, unavailable = lab.available_subjects(suite.name, names)
+    for subject in list(subjects) if suite.streams else ():
+        if reason := subject.why_no_stream():
+            subjects.remove(subject)
+            unavailable.append(Skip(suite.name, reason, subject=subject.name))
     readiness = suite.check(lab, settings)
     if not readiness.ready:
         plan.add(Skip(suite.name, readiness.detail, readiness.remedy))

@@ -7,7 +7,7 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -31,6 +31,9 @@ class _TopLevel(Settings, frozen=True, kw_only=True):
     subjects: SubjectNames = ()
     seed: Annotated[int, msgspec.Meta(ge=0, le=MAX_SEED)] | None = None
     openssl: Path | None = None
+    libraries: Annotated[dict[str, Path], msgspec.Meta(max_length=16)] = msgspec.field(
+        default_factory=dict
+    )
 
 
 def built_in_profiles() -> list[str]:
@@ -68,6 +71,7 @@ def profile_from_json(values: Mapping[str, Any]) -> Profile:
         subjects_chosen=bool(values.get("subjects_chosen")),
         seed=top.seed,
         openssl=top.openssl,
+        libraries=top.libraries,
         ciphers={key: _convert(CustomCipher, ciphers[key], f"ciphers.{key}") for key in ciphers},
         suites={
             name: _convert(suite.settings, values.get(name, {}), name)
@@ -161,6 +165,11 @@ def _checked(table: dict[str, Any], folder: Path, source: str) -> dict[str, Any]
             raise InputError("'extends' belongs in a profile file")
         for name in kinds.keys() & table.keys():
             checked[name] = _checked_table(table[name], kinds[name], folder, name)
+        if "libraries" in table:
+            checked["libraries"] = {
+                name: _file(f"libraries.{name}", path, folder)
+                for name, path in _as_table(table["libraries"], "libraries").items()
+            }
         if "ciphers" in table:
             checked["ciphers"] = {
                 name: _checked_table(cipher, CustomCipher, folder, f"ciphers.{name}")
@@ -180,15 +189,15 @@ def _checked_table(
         key = written.replace("-", "_")
         if key not in types and key not in also:
             raise unknown_name(f"key in [{where}]:" if where else "key", written, [*types, *also])
-        if Path in (types.get(key), *get_args(types.get(key))) and isinstance(value, str):
-            if not value:
-                raise InputError(f"{f'{where}.{key}'.lstrip('.')!r} is empty, and must name a file")
-            value = _absolute(value, folder)
+        if types.get(key) in (Path, Path | None) and isinstance(value, str):
+            value = _file(f"{where}.{key}".lstrip("."), value, folder)
         checked[key] = value
     return checked
 
 
-def _absolute(path: str, folder: Path) -> str:
+def _file(key: str, path: object, folder: Path) -> str:
+    if not path or not isinstance(path, str):
+        raise InputError(f"{key!r} {'is empty, and ' if path == '' else ''}must name a file")
     try:
         return str(folder / Path(path).expanduser())
     except RuntimeError:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Protocol
 
-from aeslab.errors import InputError, unknown_name
+from aeslab.errors import CrashError, InputError, unknown_name
 from aeslab.machine import Machine, local_machine
 from aeslab.settings import Profile
 from aeslab.subjects import builtin, custom, libraries, openssl
@@ -17,6 +18,7 @@ __all__ = [
     "Pattern",
     "Subject",
     "Workload",
+    "check_named_libraries",
     "create_subject",
     "distinct_ciphers",
     "why_not",
@@ -37,7 +39,8 @@ class Provider(Protocol):
 
 PROVIDERS: tuple[Provider, ...] = (builtin, openssl, custom, libraries)
 
-_NAME = re.compile(r"([a-z0-9][a-z0-9_.-]{0,63})(?:@([a-z0-9_-]{1,32}))?(?:/(.{1,32}))?")
+_IMPLEMENTATION = r"[a-z0-9_.-]{1,32}"
+_NAME = re.compile(rf"([a-z0-9][a-z0-9_.-]{{0,63}})(?:@({_IMPLEMENTATION}))?(?:/(.{{1,32}}))?")
 
 
 def create_subject(name: str, profile: Profile, machine: Machine | None = None) -> Subject:
@@ -52,6 +55,19 @@ def create_subject(name: str, profile: Profile, machine: Machine | None = None) 
     if implementation not in providers:
         raise unknown_name(f"implementation in subject {name!r}:", implementation, providers)
     return providers[implementation].create(cipher, implementation, option, profile, machine)
+
+
+def check_named_libraries(profile: Profile, machine: Machine) -> None:
+    """Refuses a build that must not be called. One that crashes fails later, in its own tasks."""
+    others = (p for p in PROVIDERS if p is not libraries)
+    taken = {name for provider in others for name in provider.implementations(profile, machine)}
+    for name in profile.libraries:
+        if name in taken or not re.fullmatch(_IMPLEMENTATION, name):
+            rule = "up to 32 letters, digits, dots, dashes and underscores"
+            problem = "is taken" if name in taken else f"must be {rule}"
+            raise InputError(f"the library name {name[:80]!r} {problem}; try one like openssl4")
+        with suppress(CrashError):
+            libraries.find_library(name, profile, machine)
 
 
 def _implied_implementation(cipher: str, profile: Profile, machine: Machine) -> str:

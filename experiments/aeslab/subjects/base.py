@@ -1,15 +1,18 @@
 """What a suite can ask of the thing it evaluates."""
 
+import itertools
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aeslab.errors import AeslabError, InputError, UnavailableError
 from aeslab.machine.processes import Command
+from aeslab.seeds import derive_generator
 from aeslab.subjects.engine import Engine, output_of
 from aeslab_runs import Notice
 
@@ -41,11 +44,26 @@ class Cipher:
     iv_bytes: int
     block_bytes: int
     rounds: int | None = None
+    tag_bytes: int = 0
+
+    @property
+    def takes_whole_messages(self) -> bool:
+        return self.tag_bytes > 0 or self.mode == "xts"
+
+
+class Message(NamedTuple):
+    key: bytes
+    iv: bytes
+    aad: bytes
+    plaintext: bytes
 
 
 @dataclass(frozen=True)
 class Workload:
-    """What a timed loop does. `cpus` pins one thread to each; empty leaves the choice open."""
+    """What a timed loop does. `cpus` pins one thread to each; empty leaves the choice open.
+
+    With `packets`, each call is a whole message as the packets suite times it.
+    """
 
     size_bytes: int
     direction: Direction = "encrypt"
@@ -54,12 +72,15 @@ class Workload:
     cpus: tuple[int, ...] = ()
     key_schedule: KeySchedule = "outside"
     misalign: int = 0
+    packets: bool = False
 
     def arguments(self) -> list[str]:
         words = ["--size", self.size_bytes, "--streams", self.streams, "--threads", self.threads]
         words += ["--key-schedule", self.key_schedule, "--misalign", self.misalign]
         if self.direction == "decrypt":
             words.append("--decrypt")
+        if self.packets:
+            words.append("--packets")
         if self.cpus:
             words += ["--cpus", ",".join(map(str, self.cpus))]
         return [str(word) for word in words]
@@ -98,7 +119,13 @@ class Subject(ABC):
             **shape,
             "implementation": self.implementation,
             "role": self.role,
+            "timed_call": self.timed_call,
         }
+
+    @property
+    def timed_call(self) -> str:
+        """What one call of `bench_command` does. Only like calls can be compared."""
+        return "message" if self.cipher.tag_bytes else "update"
 
     def notices(self, suite: str) -> list[Notice]:
         """What a reader of that suite's results should know about this subject."""
@@ -118,10 +145,32 @@ class Subject(ABC):
         working = messages.size / _SLOWEST_BYTES_PER_SECOND + count * self.start_up_seconds
         return self._batch((keys, ivs, messages), extra_seconds=working)
 
+    def seal(self, messages: Sequence[Message]) -> list[bytes]:
+        """Each ciphertext with its tag, once it has opened and its forgeries have not."""
+        records = b"".join(
+            struct.pack("<II", len(each.aad), len(each.plaintext)) + b"".join(each)
+            for each in messages
+        )
+        lengths = [len(each.plaintext) + self.cipher.tag_bytes for each in messages]
+        seconds = self.timeout_seconds + sum(lengths) / _SLOWEST_BYTES_PER_SECOND
+        output = output_of(self._command_without_key("seal"), seconds, records)
+        _check_length(output, sum(lengths))
+        ends = itertools.accumulate(lengths)
+        return [output[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+
+    def check_sealing(self, sizes: Sequence[int]) -> None:
+        """As in the self-test, on messages of these lengths."""
+        self.seal(random_messages(self.cipher, sizes))
+
+    def why_no_stream(self) -> str:
+        return ""
+
     def stream_command(
         self, key: bytes, iv: bytes, pattern: Pattern, limit_bytes: int | None = None
     ) -> Command:
         """Writes the pattern's ciphertext to stdout, without end unless limited."""
+        if reason := self.why_no_stream():
+            raise UnavailableError(reason)
         command = self.engine.command("stream", "--key", key.hex(), "--input", pattern)
         if iv:
             command = command.with_arguments("--iv", iv.hex())
@@ -137,6 +186,17 @@ class Subject(ABC):
         if not self.takes(size):
             raise UnavailableError(f"{size} bytes is not a whole number of {block}-byte blocks")
         return self._command_without_key("bench", *workload.arguments())
+
+    def packets_command(self, sizes: Sequence[int]) -> Command:
+        """`probe packets`, still without its --seconds."""
+        if not self.cipher.takes_whole_messages:
+            raise UnavailableError(
+                "it does not authenticate, so it does none of the three jobs",
+                "choose a cipher with a tag, such as aes-256-gcm",
+            )
+        for size in sizes:
+            self.bench_command(Workload(size))
+        return self._command_without_key("packets", *(f"--size={size}" for size in sizes))
 
     def leakage_command(self, message_bytes: int) -> Command:
         """`probe leakage`, on the fewest whole blocks that hold the message."""
@@ -162,12 +222,24 @@ class Subject(ABC):
         command = self._command_without_key("batch", "--size", messages.shape[1], *flags)
         records = np.hstack(rows).astype(np.uint8, copy=False).tobytes()
         output = output_of(command, self.timeout_seconds + extra_seconds, records)
-        if len(output) != messages.size:
-            raise AeslabError(
-                f"wrong length: {len(output):,} bytes came back for {messages.size:,};"
-                " the cipher must neither print to standard output nor exit"
-            )
+        _check_length(output, messages.size)
         return np.frombuffer(bytearray(output), dtype=np.uint8).reshape(messages.shape)
+
+
+def _check_length(output: bytes, expected: int) -> None:
+    if len(output) != expected:
+        raise AeslabError(
+            f"wrong length: {len(output):,} bytes came back for {expected:,};"
+            " the cipher must neither print to standard output nor exit"
+        )
+
+
+def random_messages(cipher: Cipher, sizes: Sequence[int]) -> tuple[Message, ...]:
+    """Under one key. Most have 13 bytes of associated data, as timed ones do."""
+    draw = derive_generator(0, "self-test", cipher.name).bytes
+    key = draw(cipher.key_bytes)
+    aad_sizes = itertools.cycle((13, 13, 0, 13, 40) if cipher.tag_bytes else (0,))
+    return tuple(Message(key, draw(cipher.iv_bytes), draw(next(aad_sizes)), draw(n)) for n in sizes)
 
 
 def why_not(job: Callable[[T], Command], work: T) -> UnavailableError | None:

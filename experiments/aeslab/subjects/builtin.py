@@ -45,7 +45,14 @@ class BuiltinSubject(Subject):
 def ciphers(machine: Machine) -> dict[str, Cipher]:
     """AES in each of the library's modes, with each key size that the mode takes."""
     known = (
-        Cipher(f"aes-{bits}-{mode.name}", mode.name, bits // 8, mode.iv_bytes, mode.block_bytes)
+        Cipher(
+            f"aes-{bits}-{mode.name}",
+            mode.name,
+            bits // 8,
+            mode.iv_bytes,
+            mode.block_bytes,
+            tag_bytes=mode.tag_bytes,
+        )
         for mode in machine.descriptors.modes
         for bits in mode.key_bits
     )

@@ -9,15 +9,16 @@ from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_nam
 from aeslab.machine import Machine
 from aeslab.machine.processes import Command
 from aeslab.settings import Profile, Settings
-from aeslab.subjects import builtin
+from aeslab.subjects import standard
 from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
 from aeslab.subjects.engine import Engine
-from aeslab.subjects.external import TIMING_SUITES, ExternalSubject, file_hash
+from aeslab.subjects.external import TIMING_SUITES, ExternalSubject
+from aeslab.subjects.installed import file_hash
 from aeslab.subjects.known_answers import KnownAnswer
 from aeslab_runs import Notice
 
 IMPLEMENTATION = "custom"
-PLUGIN_ENGINE, COMMAND_ENGINE = "plugin", "command"
+ENGINES = PLUGIN_ENGINE, COMMAND_ENGINE = "plugin", "command"
 
 # The modes that a user can declare, whose diffusion the analysis knows.
 Mode = Literal["cbc", "ecb", "ctr", "ofb", "cfb", "cfb8", "cfb1", "stream", "other"]
@@ -30,6 +31,8 @@ class Vector(Settings, frozen=True, kw_only=True):
     iv: _Hex = ""
     plaintext: _Hex
     ciphertext: _Hex
+    aad: _Hex = ""
+    tag: _Hex = ""
 
 
 class CustomCipher(Settings, frozen=True, kw_only=True):
@@ -43,6 +46,7 @@ class CustomCipher(Settings, frozen=True, kw_only=True):
     key_bytes: Annotated[int, msgspec.Meta(ge=1, le=256)] | None = None
     iv_bytes: Annotated[int, msgspec.Meta(ge=0, le=256)] | None = None
     block_bytes: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
+    tag_bytes: Annotated[int, msgspec.Meta(ge=0, le=64)] | None = None
     role: Role = "other"
     vectors: Annotated[tuple[Vector, ...], msgspec.Meta(max_length=64)] = ()
     timeout_seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 10.0
@@ -71,22 +75,27 @@ class PluginSubject(CustomSubject):
         library = str(Path(table.library or "").absolute())
         if not machine.path(library).is_file():
             raise InputError(f"ciphers.{name}: the library {library!r} is not a file")
-        engine = Engine(machine, PLUGIN_ENGINE, (f"--library={library}", *_size_options(cipher)))
+        options = (f"--library={library}", f"--tag-bytes={cipher.tag_bytes}")
+        engine = Engine(machine, PLUGIN_ENGINE, (*options, *_size_options(cipher)))
         super().__init__(name, cipher, table, engine, [library])
         try:
             described = engine.describe(self.timeout_seconds)
         except AeslabError:
             described = None  # The self-test meets the same fault, and fails only this subject.
         self.can_decrypt = described is not None and described.decrypts
+        self.continues = not cipher.takes_whole_messages and (not described or described.continues)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"kind": "library", "timed_call": "update"}
+        return super().describe() | {"kind": "library"}
 
 
 class CommandSubject(CustomSubject):
     can_decrypt = False
+    timed_call = "message with process start-up"
 
     def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:
+        if cipher.takes_whole_messages:
+            raise InputError(f"ciphers.{name}: a cipher with a tag, or XTS, must be a 'library'")
         words = [*([str(table.program)] if table.program else []), *table.command]
         if not (program := machine.which(words[0])):
             if "/" in words[0]:
@@ -104,11 +113,7 @@ class CommandSubject(CustomSubject):
         self._shown = [Path(word).name if word.startswith("/") else word for word in words]
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {
-            "kind": "command",
-            "command": self._shown,
-            "timed_call": "message with process start-up",
-        }
+        return super().describe() | {"kind": "command", "command": self._shown}
 
     def notices(self, suite: str) -> list[Notice]:
         if suite not in TIMING_SUITES:
@@ -152,13 +157,14 @@ def _size_options(cipher: Cipher) -> tuple[str, ...]:
 
 
 def _cipher_from(name: str, table: CustomCipher, machine: Machine) -> Cipher:
-    given = {key: getattr(table, key) for key in ("mode", "key_bytes", "iv_bytes", "block_bytes")}
     if table.implements is not None:
-        standard = _standard_cipher(name, table.implements, machine)
-        for key, value in given.items():
-            if value not in (None, expected := getattr(standard, key)):
-                raise InputError(f"ciphers.{name}: {standard.name} has {key} = {expected}")
-        return standard
+        if (claimed := standard.ciphers(machine).get(table.implements.lower())) is None:
+            kind = f"cipher in ciphers.{name}.implements:"
+            raise unknown_name(kind, table.implements, standard.ciphers(machine))
+        for key in ("mode", "key_bytes", "iv_bytes", "block_bytes", "tag_bytes"):
+            if getattr(table, key) not in (None, expected := getattr(claimed, key)):
+                raise InputError(f"ciphers.{name}: {claimed.name} has {key} = {expected}")
+        return claimed
     if table.mode is None or table.key_bytes is None:
         raise InputError(f"ciphers.{name} needs 'mode' and 'key_bytes', or else 'implements'")
     mode = machine.descriptors.mode(table.mode)
@@ -167,35 +173,26 @@ def _cipher_from(name: str, table: CustomCipher, machine: Machine) -> Cipher:
     if table.iv_bytes is None and (mode is None or mode.iv_bytes):
         raise InputError(f"ciphers.{name} needs 'iv_bytes', which may be 0")
     # Equal names promise equal ciphertext, which only `implements` may claim.
-    own_name = f"{name}@{IMPLEMENTATION}"
-    return Cipher(
-        own_name, table.mode, table.key_bytes, table.iv_bytes or 0, table.block_bytes or 1
-    )
-
-
-def _standard_cipher(name: str, standard: str, machine: Machine) -> Cipher:
-    tagless = {mode.name for mode in machine.descriptors.modes if not mode.tag_bytes}
-    known = {key: each for key, each in builtin.ciphers(machine).items() if each.mode in tagless}
-    known["chacha20"] = Cipher("chacha20", "stream", 32, 16, 1)
-    if standard.lower() not in known:
-        raise unknown_name(f"cipher in ciphers.{name}.implements:", standard, known)
-    return known[standard.lower()]
+    sizes = table.key_bytes, table.iv_bytes or 0, table.block_bytes or 1
+    return Cipher(f"{name}@{IMPLEMENTATION}", table.mode, *sizes, tag_bytes=table.tag_bytes or 0)
 
 
 def _known_answer(name: str, cipher: Cipher, vector: Vector) -> KnownAnswer:
     try:
-        answer = KnownAnswer(*map(bytes.fromhex, msgspec.structs.astuple(vector)))
+        key, iv, text, ciphertext, aad, tag = map(bytes.fromhex, msgspec.structs.astuple(vector))
     except ValueError:
         raise InputError(f"ciphers.{name}.vectors: values must be pairs of hex digits") from None
-    length = len(answer.plaintext)
-    if (len(answer.key), len(answer.iv)) != (cipher.key_bytes, cipher.iv_bytes):
+    if (len(key), len(iv)) != (cipher.key_bytes, cipher.iv_bytes):
         sizes = f"a key of {cipher.key_bytes} bytes and an IV of {cipher.iv_bytes}"
         raise InputError(f"ciphers.{name}.vectors: each needs {sizes}")
-    if not length or length % cipher.block_bytes or length != len(answer.ciphertext):
+    if not text or len(text) % cipher.block_bytes or len(text) != len(ciphertext):
         raise InputError(
             f"ciphers.{name}.vectors: plaintext and ciphertext must be equally many whole blocks"
         )
-    return answer
+    if len(tag) != cipher.tag_bytes or (aad and not tag):
+        needs = f"a 'tag' of {cipher.tag_bytes} bytes" if cipher.tag_bytes else "no 'tag' or 'aad'"
+        raise InputError(f"ciphers.{name}.vectors: each needs {needs}")
+    return KnownAnswer(key, iv, text, ciphertext + tag, aad)
 
 
 def _is_file(path: Path) -> bool:

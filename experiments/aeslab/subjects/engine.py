@@ -1,6 +1,7 @@
 """One of the probe's engines, set up for one cipher."""
 
 import signal
+import subprocess
 from dataclasses import dataclass
 
 import msgspec
@@ -23,7 +24,9 @@ class Description(msgspec.Struct, frozen=True):
     decrypts: bool
     continues: bool
     facts: dict[str, str]
+    tag_bytes: int = 0
     partial_from: int = 0
+    max_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,15 @@ def output_of(command: Command, timeout: float, stdin: bytes = b"") -> bytes:
         result = capture(command, timeout=timeout, stdin=stdin, check=False)
     except TimedOutError:
         raise AeslabError(f"the cipher hung: no answer within {timeout:g} s") from None
-    if result.returncode == 0:
-        return result.stdout
+    if result.returncode != 0:
+        raise AeslabError(cause_of(command, result, "the cipher"))
+    return result.stdout
+
+
+def cause_of(command: Command, result: subprocess.CompletedProcess[bytes], who: str) -> str:
+    """Why the probe ended, put down to whose code it ran."""
     said = result.stderr.decode(errors="replace").strip().splitlines()[-2:]
     causes = [line.removeprefix(f"{command.program}: ")[:300] for line in reversed(said)]
     if (number := -result.returncode) > 0:
-        causes.insert(0, f"the cipher crashed with signal {number} ({signal.strsignal(number)})")
-    raise AeslabError(": ".join(causes[:2]) or f"the cipher exited with status {-number}")
+        causes.insert(0, f"{who} crashed with signal {number} ({signal.strsignal(number)})")
+    return ": ".join(causes[:2]) or f"{who} exited with status {-number}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from aeslab.errors import AeslabError, InputError, UnavailableError
 from aeslab.machine import Machine
 from aeslab.machine.processes import Command, capture
-from aeslab.subjects.external import file_hash
+from aeslab.subjects.installed import file_hash, find_installed, identify
 
 # OpenSSL zeroes any word that a mask leaves out, and version 4 has five. The second word holds
 # VAES and VPCLMULQDQ, which some modes use without looking at the AES-NI bit of the first.
@@ -24,7 +24,7 @@ _MASKS = {
     # This value replaces the capabilities: NEON alone, or nothing.
     "aarch64": ("OPENSSL_armcap", {"openssl-simd": "1", "openssl-table": "0"}),
 }
-_MASK_VARIABLES = tuple(
+MASK_VARIABLES = tuple(
     f"OPENSSL_{cpu}cap" for cpu in ("ia32", "arm", "ppc", "s390x", "riscv", "sparcv9")
 )
 _OLDEST = (1, 1, 1)
@@ -33,17 +33,23 @@ _REMEDY = "install OpenSSL 1.1.1, 3 or 4, or name one with --openssl PATH"
 
 @dataclass(frozen=True)
 class Installation:
+    """A board may have the library and no `program`."""
+
     machine: Machine
-    program: Path
+    program: Path | None
     library: Path
     version: tuple[int, ...]
     library_sha256: str
 
     def command(self, *arguments: str, implementation: str = "openssl") -> Command:
+        if self.program is None:
+            raise UnavailableError("there is no openssl program on PATH", _REMEDY)
         mask = mask_environment(implementation, self.machine.architecture)
         return self.machine.command(Command((str(self.program), *arguments), mask))
 
     def cipher_names(self) -> set[str]:
+        if self.program is None:
+            return set(identify(str(self.library), self.machine).ciphers)
         listing = self.command("list", "-cipher-algorithms")
         text = capture(listing, timeout=60).stdout.decode(errors="replace").lower()
         text = re.sub(r"@.*|\w+:$", "", text, flags=re.MULTILINE)
@@ -52,7 +58,7 @@ class Installation:
 
 def mask_environment(implementation: str, architecture: str) -> dict[str, str | None]:
     """Unsets every mask that the user's environment may hold, then sets this variant's own."""
-    environment: dict[str, str | None] = dict.fromkeys(_MASK_VARIABLES)
+    environment: dict[str, str | None] = dict.fromkeys(MASK_VARIABLES)
     if implementation == "openssl":
         return environment
     if architecture not in _MASKS:
@@ -64,10 +70,12 @@ def mask_environment(implementation: str, architecture: str) -> dict[str, str | 
 
 
 def find_installation(chosen: Path | None, machine: Machine) -> Installation:
-    """The chosen program, or else the one on PATH."""
+    """The chosen program, or else the one on PATH, or else the library alone."""
     if chosen is None:
         if not (found := machine.which("openssl")):
-            raise UnavailableError("there is no openssl program on PATH", _REMEDY)
+            library = find_installed("openssl", machine)
+            version = tuple(map(int, re.findall(r"\d+", library.version)[:3]))
+            return Installation(machine, None, Path(library.path), version, library.sha256)
         return _inspect(Path(found).absolute(), machine)
     if not machine.which(str(chosen.absolute())):
         raise InputError(f"openssl: {str(chosen)!r} is not a program; give the path of bin/openssl")
@@ -77,7 +85,7 @@ def find_installation(chosen: Path | None, machine: Machine) -> Installation:
 @functools.cache
 def _inspect(program: Path, machine: Machine) -> Installation:
     # The loader says what it really loads, even behind a wrapper script.
-    environment = dict.fromkeys((*_MASK_VARIABLES, "LD_DEBUG_OUTPUT")) | {"LD_DEBUG": "libs"}
+    environment = dict.fromkeys((*MASK_VARIABLES, "LD_DEBUG_OUTPUT")) | {"LD_DEBUG": "libs"}
     command = machine.command(Command((str(program), "version"), environment))
     try:
         result = capture(command, timeout=30, check=False)

@@ -1,34 +1,143 @@
-"""`CIPHER@ENGINE`, for any engine of the probe that needs only a cipher's name."""
+"""Other people's libraries: `aes-256-gcm@nettle`, or a build that the profile's [libraries] names.
 
-from aeslab.errors import UnavailableError, unknown_name
+Any other engine of the probe that needs only a cipher's name is served here too.
+"""
+
+import functools
+import json
+from typing import Any
+
+from aeslab.errors import CrashError, InputError, UnavailableError, unknown_name
 from aeslab.machine import Machine
 from aeslab.machine.base import BUILTIN_ENGINE
+from aeslab.machine.processes import Command
 from aeslab.settings import Profile
-from aeslab.subjects import builtin, custom, openssl
-from aeslab.subjects.base import Cipher, Subject, refuse_option
-from aeslab.subjects.engine import Engine
+from aeslab.subjects import custom, standard
+from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
+from aeslab.subjects.engine import Description, Engine
 from aeslab.subjects.external import ExternalSubject
+from aeslab.subjects.installed import KNOWN, Library, find_installed, identify, identify_as
+from aeslab.subjects.libcrypto import find_installation, mask_environment
+from aeslab_runs import Notice
 
-_WITH_OWN_PROVIDER = (BUILTIN_ENGINE, openssl.ENGINE, custom.PLUGIN_ENGINE, custom.COMMAND_ENGINE)
+OPENSSL = "openssl"
+_NOT_BY_NAME = (BUILTIN_ENGINE, OPENSSL, "psa", "boringssl", *custom.ENGINES)
+
+# Bit-sliced code starts at eight blocks. It shuffles at least 80 times for them; tables never do.
+_TRACED_BYTES = 256
+_MIN_SHUFFLES = 40
+
+_UNTRACED = Notice(
+    "library-path-untraced",
+    "The libraries' AES code could not be single-stepped here, so it is unknown which of them run"
+    " AES instructions.",
+    "Allow ptrace, and run without an emulator.",
+)
+
+
+class LibrarySubject(ExternalSubject):
+    """Its role is what it was seen to run."""
+
+    timeout_seconds = 20.0
+    untraced = _UNTRACED
+
+    def __init__(
+        self, cipher: Cipher, implementation: str, engine: Engine, said: Description, sha256: str
+    ) -> None:
+        self.trace = _trace(engine, said.continues) if cipher.name.startswith("aes-") else {}
+        role = seen_role(self.trace)
+        super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, engine)
+        self.adopt(said)
+        self.facts, self._sha256 = said.facts, sha256
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {
+            "version": " ".join(self.facts.get("version", "").split()),
+            "library_sha256": self._sha256 or None,
+            "traced": self.trace or None,
+            "aes_instructions": self.trace["aes_rounds"] > 0 if self.trace else None,
+        }
+
+    def notices(self, suite: str) -> list[Notice]:
+        return [self.untraced] if self.cipher.name.startswith("aes-") and not self.trace else []
+
+    def bench_command(self, workload: Workload) -> Command:
+        command = super().bench_command(workload)
+        return command.with_arguments("--messages") if self.timed_call == "message" else command
+
+
+class BrokenSubject(ExternalSubject):
+    """Stands for a library that died as it was loaded, so that its tasks fail and no others."""
+
+    def __init__(self, cipher: Cipher, implementation: str, machine: Machine, cause: str) -> None:
+        engine = Engine(machine, implementation, ())
+        super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, "other", engine)
+        self._cause = cause
+
+    def self_test(self) -> None:
+        raise CrashError(self._cause)
+
+
+def names(profile: Profile) -> list[str]:
+    return list(dict.fromkeys([*KNOWN, *profile.libraries]))
+
+
+def find_library(name: str, profile: Profile, machine: Machine) -> Library:
+    """Raises as `identify` does. A build that the user named is refused, where one would skip."""
+    if name in profile.libraries:
+        try:
+            return identify_as(name, str(profile.libraries[name]), machine)
+        except UnavailableError as error:
+            raise InputError(f"library {name}: {error}") from error
+    if name == OPENSSL:
+        return identify(str(find_installation(profile.openssl, machine).library), machine)
+    return find_installed(name, machine)
 
 
 def implementations(profile: Profile, machine: Machine) -> list[str]:
-    return [name for name in machine.engines if name not in _WITH_OWN_PROVIDER]
+    return [*(name for name in machine.engines if name not in _NOT_BY_NAME), *profile.libraries]
 
 
 def create(
     cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
 ) -> Subject:
     refuse_option(option, implementation)
-    engine = Engine(machine, implementation, ("--cipher", cipher))
-    if (said := engine.describe()) is None:
-        if cipher in builtin.ciphers(machine):
-            raise UnavailableError(f"@{implementation} does not provide {cipher}")
-        raise unknown_name(f"cipher for @{implementation}", cipher, builtin.ciphers(machine))
-    sizes = (said.key_bytes, said.iv_bytes, said.block_bytes)
-    shape = Cipher(said.name or cipher, said.mode or "other", *sizes)
-    subject = ExternalSubject(
-        f"{shape.name}@{implementation}", shape, implementation, "other", engine
-    )
-    subject.can_decrypt, subject.continues = said.decrypts, said.continues
-    return subject
+    known = standard.ciphers(machine)
+    if cipher not in known:
+        raise unknown_name(f"cipher for @{implementation}", cipher, known)
+    engine, sha256, lacks = Engine(machine, implementation, ("--cipher", cipher)), "", False
+    if implementation in names(profile):
+        try:
+            library = find_library(implementation, profile, machine)
+        except CrashError as error:
+            return BrokenSubject(known[cipher], implementation, machine, str(error))
+        options = (f"--library={library.path}", f"--cipher={cipher}")
+        unmasked = tuple(mask_environment(OPENSSL, machine.architecture).items())
+        engine = Engine(machine, library.engine, options, unmasked)
+        sha256, lacks = library.sha256, cipher not in library.ciphers
+    if lacks or (said := describe(engine)) is None:
+        raise UnavailableError(f"@{implementation} does not provide {cipher}")
+    return LibrarySubject(known[cipher], implementation, engine, said, sha256)
+
+
+describe = functools.cache(Engine.describe)
+
+
+@functools.cache
+def _trace(engine: Engine, continues: bool) -> dict[str, int]:
+    """How often each kind of instruction ran; empty where single-stepping is not allowed."""
+    try:
+        answer = engine.ask(
+            "trace", "--size", _TRACED_BYTES, *([] if continues else ["--messages"])
+        )
+        return dict(json.loads(answer or b"{}"))
+    except (UnavailableError, ValueError):
+        return {}  # The self-test meets the same fault, and fails only this subject.
+
+
+def seen_role(trace: dict[str, int]) -> Role:
+    if not trace:
+        return "other"
+    if trace["aes_rounds"]:
+        return "hardware"
+    return "simd" if trace["byte_shuffles"] >= _MIN_SHUFFLES else "table"

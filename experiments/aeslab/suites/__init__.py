@@ -20,6 +20,7 @@ SUITE_MODULES = (
     "speed",
     "cycles",
     "filejob",
+    "packets",
     "energy",
 )
 

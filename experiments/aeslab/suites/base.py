@@ -25,6 +25,8 @@ class Suite(Generic[S]):
     run: Callable[[Running[S]], None]
     needs_only_aestool: bool = False
     """It only streams or times its subjects, and so can run on an emulated aestool."""
+    streams: bool = False
+    """It reads each subject's ciphertext as a stream."""
     check_on_resume: bool = True
     """A resumed run repeats `check`, to see that no tool has changed."""
 

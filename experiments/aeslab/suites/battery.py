@@ -36,6 +36,7 @@ class BatterySuite(Generic[S]):
             self._plan,
             self._run,
             needs_only_aestool=True,
+            streams=True,
         )
 
     def _plan(self, planning: Planning[S]) -> Iterator[PlanItem]:

@@ -39,4 +39,6 @@ def run(running: Running[IdentitySettings]) -> None:
     )
 
 
-SUITE = Suite("identity", IdentitySettings, always_ready, plan, run, needs_only_aestool=True)
+SUITE = Suite(
+    "identity", IdentitySettings, always_ready, plan, run, needs_only_aestool=True, streams=True
+)

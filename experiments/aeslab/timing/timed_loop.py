@@ -3,7 +3,7 @@
 import csv
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -30,6 +30,17 @@ class Sample:
     cycle_source: str = ""
 
 
+def parse_samples(rows: Iterable[dict[str, str]], program: str) -> list[Sample]:
+    try:
+        filled = [{name: cell for name, cell in row.items() if cell} for row in rows]
+        samples = msgspec.convert(filled, list[Sample], strict=False)
+    except msgspec.ValidationError as error:
+        raise AeslabError(f"{program} printed an unreadable sample") from error
+    if not samples:
+        raise AeslabError(f"{program} took no sample")
+    return samples
+
+
 class TimedLoop:
     """A warmed-up process that idles until it is told to work."""
 
@@ -44,15 +55,7 @@ class TimedLoop:
         with suppress(BrokenPipeError):  # Reading will say why it died.
             os.write(self._input, f"go {seconds:.6f}\n".encode())
         lines = self._read_until("done", seconds + TIMEOUT_SECONDS)
-        rows = csv.DictReader(self._header[-1:] + lines)
-        try:
-            filled = [{name: cell for name, cell in row.items() if cell} for row in rows]
-            samples = msgspec.convert(filled, list[Sample], strict=False)
-        except msgspec.ValidationError as error:
-            raise AeslabError(f"{self._program} printed an unreadable sample") from error
-        if not samples:
-            raise AeslabError(f"{self._program} took no sample")
-        return samples
+        return parse_samples(csv.DictReader(self._header[-1:] + lines), self._program)
 
     def _read_until(self, last_line: str, timeout: float) -> list[str]:
         text = bytearray()

@@ -111,7 +111,7 @@ def _draw_curves(
     axes = panels(canvas, [title for title, _, _ in parts], sharey=True)
     for panel, (_, rows, x) in zip(axes, parts, strict=True):
         for subject, own in rows.groupby("subject", sort=False):
-            draw_curve(study, panel, str(subject), own, x, "cycles_per_byte")
+            draw_curve(panel, str(subject), look_of(study, str(subject)), own, x, "cycles_per_byte")
         label_sizes(panel, sorted(set(rows[x])), limit=6)
         panel.set(yscale="log", xlabel="Streams" if x == "streams" else "Message size (bytes)")
     axes[0].set_ylabel("Cost (cycles/byte)")

@@ -14,6 +14,7 @@ from aeslab_report.sections.energy.figures import cost_figure, trace_figure
 from aeslab_report.sections.energy.sentences import findings
 from aeslab_report.sections.energy.series import FLAG_NAMES, Series, all_series
 from aeslab_report.sections.energy.tables import tables
+from aeslab_report.sections.printing import unlike_call_cautions
 from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
 from aeslab_runs import Notice
 from aeslab_runs.throttling import NOT_CHECKED
@@ -28,6 +29,7 @@ def compose(study: Dataset) -> Iterator[Block]:
     if estimated:
         yield _estimating_method()
     yield from _cautions(study, measured, estimated)
+    yield from unlike_call_cautions(study, study["energy"])
     yield from cost_figure(study)
     if measured:
         yield Paragraph(

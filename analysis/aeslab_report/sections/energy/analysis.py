@@ -16,25 +16,35 @@ _JOULES_PER_WATT_HOUR = 3600
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
-    summaries: list[dict[str, Any]] = []
+    loads: list[dict[str, Any]] = []
     savings: list[dict[str, Any]] = []
     all_trials = []
     for series in all_series(study):
-        trials = trials_of(series)
-        if trials.empty:
+        if (trials := _trials(series)).empty:
             continue
-        trials = trials.reindex(columns=list(dict.fromkeys([*trials.columns, *_MEASURED])))
         by_load = _by_load(series.host, trials)
-        summaries += [_summary(series, load, rows) for load, rows in by_load.items()]
+        loads += [_summary(series, load, rows) for load, rows in by_load.items()]
         savings += _savings(series, by_load)
         if series.measured:
             trials.insert(0, "host", series.host.name)
             all_trials.append(trials.assign(**series.labels()))
     return {
-        "energy": pd.DataFrame(summaries),
+        "energy": pd.DataFrame(loads),
         "energy_saving": pd.DataFrame(savings),
         "energy_trials": pd.concat(all_trials, ignore_index=True) if all_trials else pd.DataFrame(),
     }
+
+
+def summaries(series: Series) -> list[dict[str, Any]]:
+    """A row for each load, as in the table `energy`."""
+    trials = _trials(series)
+    by_load = {} if trials.empty else _by_load(series.host, trials)
+    return [_summary(series, load, rows) for load, rows in by_load.items()]
+
+
+def _trials(series: Series) -> pd.DataFrame:
+    trials = trials_of(series)
+    return trials.reindex(columns=list(dict.fromkeys([*trials.columns, *_MEASURED])))
 
 
 def _by_load(host: Host, trials: pd.DataFrame) -> dict[tuple[Any, ...], pd.DataFrame]:

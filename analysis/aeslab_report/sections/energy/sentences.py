@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from aeslab_report.content import Finding, Status
-from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
-from aeslab_report.facts import EnergyCost
+from aeslab_report.dataset import Dataset, Row, by_host, matching
 from aeslab_report.phrasing import byte_size, counted, rounded, significant, with_interval
 from aeslab_report.sections.energy.series import LOAD
-from aeslab_report.sections.printing import interval_text, value_text
+from aeslab_report.sections.printing import interval_text, like_calls, value_text
 from aeslab_report.stats.energy import ABOVE_IDLE, LIKE_IDLE, NO_INTERVAL, NOT_MEASURED
 from aeslab_report.stats.intervals import interval_of
 
@@ -49,7 +48,7 @@ def saving_of(study: Dataset, row: Row) -> "Row | None":
 
 def headline_row(study: Dataset, rows: pd.DataFrame) -> Row:
     """The first host's fastest subject with AES instructions, or else its fastest of all."""
-    rows = first_workload(rows)
+    rows = like_calls(study, first_workload(rows))
     host = study.hosts[rows.iloc[0]["host"]]
     hardware = rows[[host.role(name) == "hardware" for name in rows["subject"]]]
     candidates = rows if hardware.empty else hardware
@@ -108,15 +107,7 @@ def findings(study: Dataset) -> Iterator[Finding]:
             scope = f" ({row['scope']})" if scopes_differ else ""
             verdict = f"{value_text(row, 'net_j_per_gb')} J/GB{scope}{mark}"
         sentence = _cost_sentence(row) + _flagged(row)
-        costs = tuple(
-            EnergyCost(
-                each["subject"],
-                f"{workload_name(each)} ({basis(each)})",
-                interval_of(each, "net_j_per_gb"),
-            )
-            for each in records(where(rows, source="measured", simulated=False))
-        )
-        yield Finding(host, "energy", "Energy", status, verdict, sentence, energy_costs=costs)
+        yield Finding(host, "energy", "Energy", status, verdict, sentence)
         saving = saving_of(study, row)
         if saving is None or row["emulated"] or math.isnan(saving["net_saving_percent"]):
             continue

@@ -71,12 +71,13 @@ class Series:
         }
 
 
-def all_series(study: Dataset) -> list[Series]:
-    return [series for host in study.hosts.values() for series in _series_of(study, host)]
+def all_series(study: Dataset, prefix: str = "") -> list[Series]:
+    """`prefix` names the tables of another suite that meters its work."""
+    return [series for host in study.hosts.values() for series in _series_of(study, host, prefix)]
 
 
-def _series_of(study: Dataset, host: Host) -> Iterator[Series]:
-    names = ("energy_setup", "energy_cpu_times", "energy_windows", "energy_trace")
+def _series_of(study: Dataset, host: Host, prefix: str) -> Iterator[Series]:
+    names = [f"{prefix}energy_{part}" for part in ("setup", "cpu_times", "windows", "trace")]
     setup, times, windows, trace = (where(study.observations(n), host=host.name) for n in names)
     if setup.empty:
         return

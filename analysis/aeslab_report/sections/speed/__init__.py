@@ -8,7 +8,12 @@ from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset
 from aeslab_report.phrasing import listed
 from aeslab_report.sections.base import Section
-from aeslab_report.sections.printing import emulation_cautions, repeat_counts, subsection
+from aeslab_report.sections.printing import (
+    emulation_cautions,
+    repeat_counts,
+    subsection,
+    unlike_call_cautions,
+)
 from aeslab_report.sections.speed import tables
 from aeslab_report.sections.speed.analysis import analyse
 from aeslab_report.sections.speed.figures import figures
@@ -24,6 +29,7 @@ def compose(study: Dataset) -> Iterator[Block]:
     speed = study["speed"]
     yield Method(method(speed))
     yield from emulation_cautions(speed)
+    yield from unlike_call_cautions(study, speed)
     yield from figures(study)
     yield from tables.headline(study)
     yield from subsection(study, "Hosts side by side", (tables.hosts, study.rows("speed_hosts")))

@@ -13,6 +13,7 @@ from aeslab_report.dataset.repeats import (
     with_rates,
 )
 from aeslab_report.names import cipher_of
+from aeslab_report.sections.printing import timed_calls
 
 WORK = ["direction", "size_bytes", "threads"]
 POINT = ["host", "subject", *WORK]
@@ -52,13 +53,14 @@ def _described(study: Dataset, repeats: pd.DataFrame) -> pd.DataFrame:
         cipher=[cipher_of(subject) for _, subject in pairs],
         emulated=study.emulated(repeats),
         role=[study.hosts[host].role(subject) for host, subject in pairs],
+        timed_call=timed_calls(study, repeats),
     )
 
 
 def _speeds(repeats: pd.DataFrame) -> pd.DataFrame:
     table = geometric_means(repeats, POINT, "mb_per_s", "cycles_per_byte")
     groups = repeats.groupby(POINT, sort=False)
-    labels = groups[["cycle_source", "cipher", "role", "emulated"]].first()
+    labels = groups[["cycle_source", "cipher", "role", "emulated", "timed_call"]].first()
     totals = groups[["total_seconds", "total_cpu_seconds"]].sum()
     return table.join(totals, on=POINT).join(labels, on=POINT)
 
@@ -87,13 +89,14 @@ def _scaling(repeats: pd.DataFrame) -> pd.DataFrame:
 
 
 def _between_hosts(repeats: pd.DataFrame) -> pd.DataFrame:
-    """Against the first real host: each host's first subject for a cipher and role."""
+    """Against the first real host: each host's first subject for a cipher, role and call."""
     real = repeats[~repeats["emulated"]]
     if real["host"].nunique() < 2:
         return pd.DataFrame()
-    first = real.groupby(["host", "cipher", "role"])["subject"].transform("first")
-    logs = log_summary(real[real["subject"] == first], [*POINT, "cipher", "role"], "mb_per_s")
+    kind = ["cipher", "role", "timed_call"]
+    first = real.groupby(["host", *kind])["subject"].transform("first")
+    logs = log_summary(real[real["subject"] == first], [*POINT, *kind], "mb_per_s")
     is_reference = logs["host"] == logs["host"].iloc[0]
-    ratios = unpaired_ratios(logs[~is_reference], logs[is_reference], ["cipher", "role", *WORK])
+    ratios = unpaired_ratios(logs[~is_reference], logs[is_reference], [*kind, *WORK])
     ratios = ratios.rename(columns={"host_under": "baseline_host", "subject_under": "baseline"})
     return ratios[["host", "subject", "baseline_host", "baseline", "role", *WORK, *RATIO]]

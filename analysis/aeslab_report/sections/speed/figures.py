@@ -12,7 +12,7 @@ from aeslab_report.content import Figure
 from aeslab_report.dataset import Dataset, where
 from aeslab_report.sections.printing import host_label
 from aeslab_report.sections.speed.sentences import host_findings, with_extreme
-from aeslab_report.style import look_of, panel_rows, panels, shared_legend
+from aeslab_report.style import Look, look_of, panel_rows, panels, shared_legend
 
 _MAX_HOSTS_BY_DIRECTION = 2
 
@@ -46,7 +46,8 @@ def _draw_sizes(
     axes = panels(canvas, list(parts), columns, sharey=True)
     for panel, rows in zip(axes, parts.values(), strict=True):
         for subject, own in rows.groupby("subject", sort=False):
-            draw_curve(study, panel, str(subject), own, "size_bytes", "mb_per_s")
+            look = look_of(study, str(subject))
+            draw_curve(panel, str(subject), look, own, "size_bytes", "mb_per_s")
         panel.set_yscale("log")
         label_sizes(panel, sorted(set(rows["size_bytes"])), limit=4 if columns == 3 else 7)
     canvas.supxlabel("Message size (bytes)", fontsize="medium")
@@ -54,11 +55,9 @@ def _draw_sizes(
     shared_legend(canvas)
 
 
-def draw_curve(
-    study: Dataset, panel: Axes, subject: str, rows: pd.DataFrame, x: str, y: str
-) -> None:
-    rows, look = rows.sort_values(x), look_of(study, subject)
-    panel.plot(rows[x], rows[y], label=subject, linewidth=1, **look.line())
+def draw_curve(panel: Axes, label: str, look: Look, rows: pd.DataFrame, x: str, y: str) -> None:
+    rows = rows.sort_values(x)
+    panel.plot(rows[x], rows[y], label=label, linewidth=1, **look.line())
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
     panel.fill_between(rows[x], low, high, color=look.colour, alpha=0.18, linewidth=0)
 

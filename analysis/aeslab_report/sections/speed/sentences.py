@@ -11,8 +11,8 @@ from aeslab_report.content import Finding
 from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
 from aeslab_report.facts import Timing
 from aeslab_report.phrasing import byte_size, rounded, with_interval
-from aeslab_report.sections.printing import value_text
-from aeslab_report.sections.speed.analysis import WORK, with_ratios
+from aeslab_report.sections.printing import like_calls, value_text
+from aeslab_report.sections.speed.analysis import WORK
 from aeslab_report.stats.intervals import interval_of
 
 
@@ -29,18 +29,14 @@ def headline_rows(table: pd.DataFrame) -> pd.DataFrame:
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study["speed"]):
         first, *others = host_findings(study, host)
-        yield replace(first, timings=tuple(_timings(study, rows)))
+        yield replace(first, timings=tuple(_timings(rows)))
         yield from others
 
 
-def _timings(study: Dataset, rows: pd.DataFrame) -> Iterator[Timing]:
-    for row in records(with_ratios(where(rows, emulated=False), study.rows("speed_ratio"))):
-        if pd.notna(row["mb_per_s"]):
-            point = row["subject"], row["direction"], row["size_bytes"], row["threads"]
-            timing = Timing(*point, interval_of(row, "mb_per_s"))
-            if pd.notna(row["baseline"]):
-                timing = replace(timing, baseline=row["baseline"], ratio=interval_of(row, "ratio"))
-            yield timing
+def _timings(rows: pd.DataFrame) -> Iterator[Timing]:
+    for row in records(where(rows, emulated=False).dropna(subset="mb_per_s")):
+        point = row["subject"], row["direction"], row["size_bytes"], row["threads"]
+        yield Timing(*point, interval_of(row, "mb_per_s"))
 
 
 def host_findings(study: Dataset, host: str) -> Iterator[Finding]:
@@ -58,10 +54,10 @@ def _finding(study: Dataset, rows: pd.DataFrame) -> Finding:
     ratios = matching(study.rows("speed_ratio"), work, "host", *WORK)
     finding = partial(Finding, work["host"], "speed", f"{work['direction'].capitalize()}ion speed")
     if ratios.empty:
-        fastest = rows.sort_values("mb_per_s").iloc[-1]
+        fastest = like_calls(study, rows).sort_values("mb_per_s").iloc[-1]
         verdict = f"{value_text(fastest, 'mb_per_s')} MB/s"
         lack = "no other subject was" if len(rows) == 1 else "no table implementation was"
-        return finding("neutral", verdict, f"{_speed(fastest)}; {lack} timed beside it.")
+        return finding("neutral", verdict, f"{_speed(fastest)}; {lack} timed alike beside it.")
     best = _best_ratio(rows, ratios)
     ratio = interval_of(best, "ratio")
     sentence = (

@@ -34,20 +34,22 @@ class Schedule:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        table = run.read_table("energy_windows")
-        if not table:
+        names = ("packets_energy_windows", "energy_windows")
+        if not (tables := [table for name in names if (table := run.read_table(name))]):
             raise InputError(
                 f"{run.path} has no energy windows: make the run with --meter external"
             )
 
+        def column(name: str) -> Floats:
+            return np.concatenate([np.array(table[name], dtype=float) for table in tables])
+
         def spans(start: str, length: str) -> Floats:
-            starts = np.array(table[start], dtype=float)
-            return np.column_stack([starts, starts + np.array(table[length], dtype=float)])
+            return np.column_stack([column(start), column(start) + column(length)])
 
         return cls(
             spans("phase_start_unix_seconds", "phase_seconds"),
             spans("start_unix_seconds", "seconds"),
-            np.nan_to_num(np.array(table["threads"], dtype=float)),
+            np.nan_to_num(column("threads")),
         )
 
 

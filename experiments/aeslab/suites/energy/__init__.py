@@ -26,13 +26,13 @@ _GET_A_METER = (
 )
 
 
-def _choose(lab: Lab, settings: EnergySettings) -> Choice:
+def choose(lab: Lab, settings: EnergySettings) -> Choice:
     return choose_meter(settings.meter, sensor_root(settings.sysfs_root, lab.machine))
 
 
 def check(lab: Lab, settings: EnergySettings) -> Readiness:
     try:
-        choice = _choose(lab, settings)
+        choice = choose(lab, settings)
     except UnavailableError as error:
         remedy = error.remedy or "choose another meter with --meter"
         return Readiness(False, f"energy is not measured: {error.reason}", remedy)
@@ -48,7 +48,7 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
     loads = yield from _loads(planning)
     if not loads:
         return
-    choice = _choose(planning.lab, settings)
+    choice = choose(planning.lab, settings)
     if (meter := choice.meter) is None:
         message = f"Energy is not measured, only estimated from CPU time: {choice.why_none}."
         yield Notice("energy-estimate", message, _GET_A_METER)
@@ -56,7 +56,7 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
         yield Task("energy", "estimate", settings.estimate_seconds, params, exclusive=True)
         return
     timing = timing_for(meter, settings, len(loads))
-    yield from _notices(choice, meter, timing)
+    yield from notices(choice, meter, timing)
     for number in range(1, settings.rounds + 1):
         seconds = (2 * len(loads) + 1) * timing.phase_seconds + 0.1 * len(loads)
         yield Task(
@@ -89,7 +89,7 @@ def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[lis
     return loads
 
 
-def _notices(choice: Choice, meter: Meter, timing: Timing) -> Iterator[Notice]:
+def notices(choice: Choice, meter: Meter, timing: Timing) -> Iterator[Notice]:
     for error in choice.unreadable:
         message = f"{error.reason}, so {meter.description} is used."
         yield Notice("energy-sensor-unreadable", message, error.remedy)

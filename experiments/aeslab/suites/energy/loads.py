@@ -33,12 +33,13 @@ class Load:
 def start_loads(running: Running[EnergySettings], stack: ExitStack) -> list[Load]:
     """All start before anything is metered, and then sleep until it is their turn."""
     loads, broken = [], set()
+    packets = running.task.params.get("packets", False)
     for name, direction, size, threads in running.task.params["loads"]:
         if name in broken:
             continue
         broken.add(name)
         with running.isolating(name):
-            workload = Workload(size, direction, threads=threads)
+            workload = Workload(size, direction, threads=threads, packets=packets)
             command = running.subject(name).bench_command(workload)
             loop = stack.enter_context(timed_loop(command, cycles=False))
             loads.append(Load(name, workload, loop))

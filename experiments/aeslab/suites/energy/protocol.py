@@ -18,7 +18,7 @@ from aeslab.suites.base import Running
 from aeslab.suites.energy.loads import Load, shuffled, start_loads
 from aeslab.suites.energy.phases import Phase, disturbances, hold, hold_and_ask, observe
 from aeslab.suites.energy.settings import EnergySettings, Timing
-from aeslab.suites.energy.tables import SETUP, TRACE, WINDOWS
+from aeslab.suites.energy.tables import SETUP, TRACE, WINDOWS, table_for
 
 _TRACE_POINTS = 400
 
@@ -39,7 +39,7 @@ def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> Non
         start, end = phase.window
         reading = _reading(meter, recording, phase)
         running.output.add(
-            WINDOWS,
+            table_for(running.task.suite, WINDOWS),
             round=number,
             position=position,
             **phase.work,
@@ -56,7 +56,8 @@ def run_round(running: Running[EnergySettings], meter: Meter, root: Path) -> Non
     _add_setup(running, meter, recording, root)
     _add_trace(running, meter, recording, list(phases.values()))
     if recording.raw:
-        running.output.raw[f"{meter.name}.txt"] = bytes(recording.raw)
+        name = f"{meter.name}.txt"
+        running.output.raw[name] = running.output.raw.get(name, b"") + recording.raw
 
 
 def _warmed_up(running: Running[EnergySettings], loads: list[Load]) -> list[Load]:
@@ -132,7 +133,7 @@ def _add_setup(
     pauses = [later - earlier for earlier, later in itertools.pairwise(changes)]
     backlights = sorted(root.glob("class/backlight/*/brightness"))
     running.output.add(
-        SETUP,
+        table_for(running.task.suite, SETUP),
         round=running.task.params["round"],
         meter=meter.name,
         scope=meter.scope,
@@ -161,7 +162,7 @@ def _add_trace(
         is_held = end > phase.start and not phase.paused
         joules = recording.between(start, end).joules if is_held else None
         running.output.add(
-            TRACE,
+            table_for(running.task.suite, TRACE),
             round=running.task.params["round"],
             unix_seconds=round((start + end) / 2 - meter.lag_seconds + phase.unix_offset, 2),
             watts=None if joules is None else round(joules / (end - start), 3),

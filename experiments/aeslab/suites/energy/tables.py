@@ -1,5 +1,7 @@
 """The energy suite's raw tables. docs/energy.md describes the columns."""
 
+from dataclasses import replace
+
 from aeslab_runs import Table
 from aeslab_runs.schema import CellType
 
@@ -59,3 +61,8 @@ TRACE = Table("energy_trace", {"round": int, "unix_seconds": float, "watts": flo
 
 # With no meter, only the CPU time of the work is taken.
 CPU_TIMES = Table("energy_cpu_times", {"round": int, **_WORK, "seconds": float})
+
+
+def table_for(suite: str, table: Table) -> Table:
+    """Another suite that meters its work keeps its own tables, since that work is different."""
+    return table if suite == "energy" else replace(table, name=f"{suite}_{table.name}")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
+from functools import partial
 
 from aeslab.lab import Lab
 from aeslab.machine.processes import Command
-from aeslab.subjects import Subject, Workload
+from aeslab.subjects import Subject, Workload, why_not
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.speed.points import SpeedPoint, check_sizes, points_of, workloads
 from aeslab.suites.speed.program import (
@@ -61,7 +62,9 @@ def _plan_loops(
     yield from _task(_LOOPS_TASK, points, settings.stopping_rule().expected_seconds(round_seconds))
 
 
-def _plan_program(subjects: Sequence[Subject], planning: Planning[SpeedSettings]) -> Iterator[Task]:
+def _plan_program(
+    subjects: Sequence[Subject], planning: Planning[SpeedSettings]
+) -> Iterator[PlanItem]:
     settings = planning.settings
     loads = [
         Workload(size, direction)
@@ -73,7 +76,10 @@ def _plan_program(subjects: Sequence[Subject], planning: Planning[SpeedSettings]
         is_wanted = subject.cipher.name.startswith("aes-") or planning.lab.profile.subjects_chosen
         if is_wanted and subject.implementation in settings.program_paths:
             check_sizes(subject, settings.program_sizes, "speed.program_sizes")
-            points += points_of(subject, loads)[0]
+            if refusal := why_not(partial(subject.openssl_speed_command, seconds=1), Workload(16)):
+                yield Skip("speed", refusal.reason, refusal.remedy, "openssl speed")
+            else:
+                points += points_of(subject, loads)[0]
     check_point_count("openssl speed", len(points))
     seconds = len(points) * settings.program_repeats * (SECONDS_PER_POINT + START_UP_SECONDS)
     yield from _task(_PROGRAM_TASK, points, seconds)

@@ -1,0 +1,96 @@
+"""Whether a subject may be advised at all, however fast it is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from aeslab_report.content import Finding
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.facts import Exclusion, Fault
+
+# Those that aeslab checks against published vectors and a second implementation.
+_STANDARD = re.compile(r"aes-(128|192|256)-(gcm|ccm)|aes-(128|256)-(gcm-siv|xts)|chacha20-poly1305")
+_LEAKAGE_SENTENCES = {
+    "not tested": "Timing leaks were not tested.",
+    "inconclusive": "The test for timing leaks was inconclusive.",
+    "warm-only": "Timing leaks were not tested with a cold cache.",
+    "clear": "No timing leak was found.",
+}
+
+
+class Cause(StrEnum):
+    FASTEST = "fastest"
+    WITHIN_NOISE = "within-noise"
+    FASTER_AT_A_SIZE = "faster-at-a-size"
+    SHORTER_KEY = "shorter-key"
+    OUR_CODE = "our-code"
+    OWN_CIPHER = "own-cipher"
+    SLOWER = "slower"
+    TOO_LONG = "message-too-long"
+    FAILED = "failed"
+    LEAK = "leak"
+    LIKELY_LEAK = "likely-leak"
+    UNAUTHENTICATED = "unauthenticated"
+    NOT_STANDARD = "not-standard"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """With no `cause` it is fit to advise. `leakage` is `leak`, `not tested` or a test's outcome."""
+
+    host: Host
+    subject: str
+    leakage: str
+    cause: Cause | None
+    reason: str
+
+    @property
+    def leakage_sentence(self) -> str:
+        return _LEAKAGE_SENTENCES[self.leakage]
+
+
+def standing(host: Host, subject: str, findings: Sequence[Finding]) -> Standing:
+    faults = [each for finding in findings for each in finding.rules_out if each.covers(subject)]
+    faults += [
+        Exclusion(subject, re.sub(r"^(?!failed )", "failed: ", failure.cause))
+        for task, failure in host.run.failures()
+        if task.suite == "packets" and failure.subject == subject
+    ]
+    tests = (test for each in findings for test in each.leak_tests if test.subject == subject)
+    leakage = next((test.outcome for test in tests), "not tested")
+    if any(each.fault == Fault.LEAK for each in faults):
+        leakage = "leak"
+    worst = min(faults, key=lambda each: each.fault, default=None)
+    return Standing(host, subject, leakage, *_objection(host, subject, worst, leakage))
+
+
+def is_standard(host: Host, subject: str) -> bool:
+    return bool(_STANDARD.fullmatch(host.cipher(subject)))
+
+
+def _objection(
+    host: Host, subject: str, fault: Exclusion | None, leakage: str
+) -> tuple[Cause | None, str]:
+    flaw = f" It {fault.reason.rstrip('.')}." if fault else ""
+    if fault and fault.fault == Fault.FAILED:
+        return Cause.FAILED, flaw.strip()
+    if host.is_ours(subject):
+        return Cause.OUR_CODE, f"It is aeslab's own unaudited code, there only to compare.{flaw}"
+    if host.cipher(subject).endswith("@custom"):
+        return (
+            Cause.OWN_CIPHER,
+            f"It is your own cipher, which is reported and never advised.{flaw}",
+        )
+    if fault:
+        return Cause.LEAK, flaw.strip()
+    if not host.authenticates(subject) and host.mode(subject) != "xts":
+        return Cause.UNAUTHENTICATED, "It does not authenticate, so a changed message goes unseen."
+    if not is_standard(host, subject):
+        return Cause.NOT_STANDARD, "It is not among the standard ciphers that aeslab can check."
+    if host.role(subject) == "table" and leakage != "clear":
+        return Cause.LIKELY_LEAK, (
+            "It runs neither AES instructions nor vector code, so it probably uses lookup tables,"
+            f" which leak timing. {_LEAKAGE_SENTENCES[leakage]}"
+        )
+    return None, ""

@@ -1,0 +1,62 @@
+"""Every library on the same three jobs, and what to ship."""
+
+from collections.abc import Iterator
+
+from aeslab_report.content import Block, Caution, Method, Paragraph
+from aeslab_report.dataset import Dataset
+from aeslab_report.phrasing import listed
+from aeslab_report.sections.base import Section
+from aeslab_report.sections.packets import tables
+from aeslab_report.sections.packets.analysis import analyse
+from aeslab_report.sections.packets.figures import figures, lead_figure
+from aeslab_report.sections.packets.sentences import findings
+from aeslab_report.sections.printing import emulation_cautions, repeat_counts
+from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
+
+
+def compose(study: Dataset) -> Iterator[Block]:
+    table = study["packets"]
+    yield Method(
+        "The key is set once. A packet, or 16 KiB of bulk data, then has a new nonce, 13 bytes of"
+        " associated data and a tag; a disk sector is 4 KiB of XTS. Each subject first matched"
+        " published vectors and a second implementation, where its cipher is standard, and rejected"
+        " forgeries. Subjects take turns in seeded order, each in a fresh, pinned process, for"
+        f" {repeat_counts(table)} rounds. A time is the geometric mean of the rounds, with a 95%"
+        " Student interval, and a ratio is taken within each round."
+    )
+    yield from emulation_cautions(table)
+    yield from _cautions(study)
+    yield Paragraph(
+        "Only standard ciphers are advised, and for packets and bulk data only those that"
+        " authenticate. The choice is the fastest with the longest keys, with each size and"
+        " direction weighed alike. A failed test, a timing leak or untested table code rules a"
+        " subject out. The advice is about cost on this host: it does not weigh a library's licence,"
+        " size or record, and every advised cipher but GCM-SIV breaks if a nonce is used twice."
+    )
+    yield from tables.advice(study)
+    yield from figures(study)
+    yield from tables.libraries(study)
+    yield from tables.energy(study)
+    yield from tables.times(study)
+
+
+def _cautions(study: Dataset) -> Iterator[Caution]:
+    hosts = [study.hosts[name] for name in study["packets"]["host"].unique()]
+    if inside := listed(host.name for host in hosts if host.run.manifest.host.get("image")):
+        yield Caution(
+            f"On {inside}, these are the libraries of aeslab's container image. To time the"
+            " machine's own, run with RUNTIME=native."
+        )
+    if len(estimated := study.rows("packets", energy_source="estimate")):
+        _, low, high = WATTS_PER_BUSY_CPU
+        yield Caution(
+            f"Energy for a message was not measured on {listed(estimated['host'])}. packets.csv has"
+            f" an estimate, the time multiplied by {low:g} to {high:g} W, which ranks nothing anew."
+        )
+    if len(simulated := study.rows("packets", energy_source="simulated")):
+        yield Caution(f"The sensor on {listed(simulated['host'])} is simulated.")
+
+
+SECTION = Section(
+    "What to ship", "What to ship", "packets", analyse, compose, findings, lead_figure=lead_figure
+)

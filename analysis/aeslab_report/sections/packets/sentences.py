@@ -1,0 +1,110 @@
+"""What the libraries' timings say, and the facts that the advice ranks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from aeslab_report.content import Finding
+from aeslab_report.dataset import Dataset, Record, by_host, matching, records, where
+from aeslab_report.dataset.hosts import Host
+from aeslab_report.facts import BULK_BYTES, EnergyCost, JobTiming
+from aeslab_report.grouping import group_pairs
+from aeslab_report.names import implementation_of
+from aeslab_report.phrasing import byte_size, counted, listed, with_interval
+from aeslab_report.sections.packets.analysis import jobs_of, message_repeats
+from aeslab_report.stats.intervals import geometric_mean_interval, interval_of
+
+
+def findings(study: Dataset) -> Iterator[Finding]:
+    repeats = message_repeats(study)
+    for name, rows in by_host(study.rows("packets", emulated=False)):
+        host, own = study.hosts[name], where(repeats, host=name)
+        libraries = of_others(host, rows)
+        yield Finding(
+            name,
+            "choice",
+            "Libraries",
+            "neutral",
+            f"{libraries['library'].nunique()} timed alike",
+            spread(libraries, own),
+            job_timings=tuple(_job_timings(host, rows, own)),
+            energy_costs=tuple(_energy_costs(host, rows)),
+        )
+        for sentence in without_aes_instructions(host, libraries, own):
+            yield Finding(name, "choice", "No AES instructions", "doubtful", "", sentence)
+
+
+def of_others(host: Host, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[[not host.is_ours(name) for name in rows["subject"]]]
+
+
+def _job_timings(host: Host, rows: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[JobTiming]:
+    logs = repeats.assign(log=np.log(repeats["ns_per_message"]))
+    both_ways = np.exp(logs.groupby(["subject", "size_bytes", "round"])["log"].mean()).unstack()
+    rounds = dict(zip(both_ways.index, map(tuple, both_ways.to_numpy()), strict=True))
+    by_job = group_pairs(
+        ((row["subject"], job), row)
+        for row in records(where(rows, direction="encrypt"))
+        for job in jobs_of(host, row["subject"], row["size_bytes"])
+    )
+    for (subject, job), points in by_job.items():
+        sealing = {row["size_bytes"]: interval_of(row, "ns_per_message") for row in points}
+        yield JobTiming(subject, job, {size: rounds[subject, size] for size in sealing}, sealing)
+
+
+def _energy_costs(host: Host, rows: pd.DataFrame) -> Iterator[EnergyCost]:
+    for row in records(where(rows, energy_source="measured")):
+        work = f"to {row['direction']} {byte_size(row['size_bytes'])}"
+        for job in jobs_of(host, row["subject"], row["size_bytes"]):
+            yield EnergyCost(row["subject"], job, work, interval_of(row, "microjoules_per_message"))
+
+
+def _typical(rows: pd.DataFrame) -> pd.DataFrame:
+    """Encryption by the first cipher, at the largest packet size if there is one."""
+    rows = where(rows, cipher=rows["cipher"].iloc[0], direction="encrypt")
+    sizes = set(rows["size_bytes"])
+    return where(rows, size_bytes=max(sizes - {BULK_BYTES} or sizes))
+
+
+def _slowdown(repeats: pd.DataFrame, slow: Record, fast: Record) -> str:
+    own, other = (
+        matching(repeats, row, "subject", "direction", "size_bytes")["ns_per_message"].to_numpy()
+        for row in (slow, fast)
+    )
+    ratio = with_interval(*geometric_mean_interval(own / other), "×")
+    work = f"{byte_size(slow['size_bytes'])} with {slow['cipher']}"
+    return f"takes {ratio} the time of {fast['library']} to encrypt {work}"
+
+
+def spread(libraries: pd.DataFrame, repeats: pd.DataFrame) -> str:
+    if libraries.empty:
+        return "Only aeslab's own code was timed."
+    ranked = records(_typical(libraries).sort_values("ns_per_message"))
+    if len(ranked) < 2:
+        return f"They are {listed(libraries['library'], 8)}."
+    slowest, count = ranked[-1], counted(len(ranked), "library", "libraries")
+    return f"Of {count}, {slowest['library']} {_slowdown(repeats, slowest, ranked[0])}."
+
+
+def without_aes_instructions(
+    host: Host, libraries: pd.DataFrame, repeats: pd.DataFrame
+) -> Iterator[str]:
+    """Only on a CPU that has them, and unless a mask of ours hid them."""
+    if not any(each.available and each.role == "hardware" for each in host.backends):
+        return
+    described = libraries["subject"].map(host.subject)
+    seen = described.map(lambda each: None if each.get("mask") else each.get("aes_instructions"))
+    with_them = libraries[seen.eq(True)]
+    for library, rows in libraries[seen.eq(False)].groupby("library", sort=False):
+        some = f" in {listed(rows['cipher'])}" if library in set(with_them["library"]) else ""
+        sentence = (
+            f"This build of {library} uses no AES instructions{some}, though the CPU has them"
+        )
+        slow = records(_typical(rows))[0]
+        rivals = records(matching(with_them, slow, "cipher", "direction", "size_bytes"))
+        rivals.sort(
+            key=lambda r: (implementation_of(r["subject"]) != "openssl", r["ns_per_message"])
+        )
+        cost = f": it {_slowdown(repeats, slow, rivals[0])}" if rivals else ""
+        yield f"{sentence}{cost}. Another build of it may use them."
