@@ -1,4 +1,4 @@
-# aeslab with the outside tools that it drives, for amd64 and arm64. `make image` builds it.
+# aeslab with the outside tools and libraries that it drives, for amd64 and arm64. `make image` builds it.
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS toolchain
@@ -22,6 +22,8 @@ FROM ${BASE_IMAGE} AS runtime
 ARG APT_MIRROR
 COPY docker/install-packages /usr/local/sbin/
 RUN install-packages python3 openssl dieharder powerstat \
+    libgcrypt20 libnettle8 libmbedcrypto7 libwolfssl35 libsodium23 \
+    $([ "$(dpkg --print-architecture)" != amd64 ] || echo libipsec-mb1) \
  && rm -rf /etc/apt /var/lib/apt /var/cache/* /var/log/* /usr/share/man /usr/local/sbin/*
 
 # Copied onto nothing, so that no layer and no history holds a mirror, proxy or certificate of

@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # Quicker than pip, and like pip it passes over a file that will not compile.
 COMPILE := $(BIN)/python -m compileall -q -j0 -x /tests/
 
-.PHONY: experiments image base-image setup dev native test test-c test-python test-slow lint fuzz bench report lock clean
+.PHONY: experiments image base-image setup dev native test test-c test-python test-slow test-newest lint fuzz bench report lock clean
 MAKEFLAGS += --no-print-directory
 
 # PROFILE, RUNTIME, HOSTS, LABEL, SEED, RUN and OPTIONS reach the script through its environment.
@@ -57,9 +57,15 @@ test-python:
 test-slow: dev
 	$(MAKE) -C ciphers test-slow
 	$(MAKE) -C experiments/native test-slow
-	$(BIN)/pytest -n 2 --dist loadgroup -m "slow and not alone"
+	$(BIN)/pytest -n 2 --dist loadgroup -m "slow and not alone and not newest"
 	$(BIN)/pytest -m alone
 
+test-newest: dev
+	$(BIN)/pytest -m newest
+
+LOOSE_C := $(wildcard benchmarks/plain/*.[ch] examples/*/*.c tests/support/*.c)
+# These two need headers that Debian does not have.
+TIDIED_C := $(filter-out %.h %/boringssl.c %/psa.c,$(LOOSE_C))
 lint: dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -68,6 +74,8 @@ lint: dev
 	$(MAKE) -C ciphers lint
 	$(MAKE) -C experiments/native lint
 	$(MAKE) -C tests/fuzz/native lint
+	clang-format --dry-run --Werror $(LOOSE_C)
+	printf '%s\n' $(TIDIED_C) | xargs -P 2 -I{} clang-tidy --quiet {} -- -std=gnu11 -Wall -Wextra -Iexperiments/native/include
 
 # Each parser gets FUZZ_SECONDS. An input that breaks one is saved in build/fuzz.
 FUZZ_SECONDS ?= 30

@@ -34,6 +34,16 @@ x-experiment: &experiment
   <<: *writer
   network_mode: none
 
+x-metering: &metering
+  <<: *experiment
+  user: "0:0" # Only root can open RAPL's counters. It drops root once they are open.
+  volumes:
+    - *reports
+    - *profiles
+    - *assess
+    - *hostname
+    - ${AESLAB_POWERCAP:-./docker/nothing}:/host/sys/devices/virtual/powercap:ro
+
 x-done: &done
   condition: service_completed_successfully
 
@@ -47,17 +57,9 @@ x-cluster: &cluster
 services:
   # The measuring services follow one another, and all others follow them, so that not even a
   # container's start-up falls into a timing. The first one writes the manifest and plan.
-  energy:
-    <<: *experiment
-    command: [energy]
-    user: "0:0" # Only root can open RAPL's counters. It drops root once they are open.
-    volumes:
-      - *reports
-      - *profiles
-      - *assess
-      - *hostname
-      - ${AESLAB_POWERCAP:-./docker/nothing}:/host/sys/devices/virtual/powercap:ro
-  speed: {<<: *experiment, command: [speed], depends_on: {energy: *done}}
+  energy: {<<: *metering, command: [energy]}
+  packets: {<<: *metering, command: [packets], depends_on: {energy: *done}}
+  speed: {<<: *experiment, command: [speed], depends_on: {packets: *done}}
   cycles: {<<: *experiment, command: [cycles], depends_on: {speed: *done}}
   filejob: {<<: *experiment, command: [filejob], depends_on: {cycles: *done}}
   leakage: {<<: *experiment, command: [leakage], depends_on: {filejob: *done}}

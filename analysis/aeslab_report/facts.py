@@ -51,11 +51,11 @@ class Timing:
 
 @dataclass(frozen=True)
 class JobTiming:
-    """Both are by size. `rounds` has each round's nanoseconds, as the mean of both directions."""
+    """Both are by size. `blocks` has each block's nanoseconds, as the mean of both directions."""
 
     subject: str
     job: Job
-    rounds: Mapping[int, tuple[float, ...]]
+    blocks: Mapping[int, tuple[float, ...]]
     encrypt_ns: Mapping[int, Interval]
 
 

@@ -24,11 +24,11 @@ def rounded(value: float, low: float, high: float) -> str:
     return fixed(value, _supported_decimals(value, low, high))
 
 
-def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
+def with_interval(value: float, low: float, high: float, unit: str = "", few: bool = False) -> str:
     """Such as "4.12× (4.05 to 4.20)"; a unit that needs a space starts with one."""
     if not math.isfinite(value):
         return UNKNOWN
-    decimals = _supported_decimals(value, low, high)
+    decimals = (_few_decimals if few else _supported_decimals)(value, low, high)
     if not math.isfinite(high - low):
         return f"{fixed(value, decimals)}{unit} (no interval)"
     # However wide the interval, what is surely positive must not read as zero.
@@ -53,10 +53,20 @@ def byte_size(count: float) -> str:
 
 
 def duration(nanoseconds: float, low: float, high: float) -> str:
-    """Such as "310 ns" or "2.45 µs", with at most three digits."""
+    """Such as "310 ns" or "2.45 µs"."""
     unit, size = next((u, s) for u, s in (("ms", 1e6), ("µs", 1e3), ("ns", 0)) if nanoseconds >= s)
     value, low, high = (each / (size or 1) for each in (nanoseconds, low, high))
-    return f"{fixed(value, min(_supported_decimals(value, low, high), _decimals(value, 3)))} {unit}"
+    return f"{fixed(value, _few_decimals(value, low, high))} {unit}"
+
+
+def times(ratio: tuple[float, float, float]) -> str:
+    """Such as "2.49× (2.47 to 2.52)"."""
+    return with_interval(*ratio, "×", few=True)
+
+
+def _few_decimals(value: float, low: float, high: float) -> int:
+    """Three digits at most: another run would not repeat more, however narrow the interval."""
+    return min(_supported_decimals(value, low, high), _decimals(float(f"{value:.3g}"), 3))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

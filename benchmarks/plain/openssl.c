@@ -6,19 +6,16 @@
 
 static EVP_CIPHER_CTX *contexts[2]; /* To decrypt and to encrypt. */
 
-/* A GCM-SIV context keeps earlier messages' associated data unless it is given the cipher again,
- * and then it needs the key again too. Both stay null in the other modes. */
-static const EVP_CIPHER *siv_type;
-static const uint8_t *siv_key;
+/* A GCM-SIV context keeps earlier messages' associated data until it is given an empty piece. */
+static inline bool drop_aad(EVP_CIPHER_CTX *ctx) {
+    int n = 0;
+    return cipher.mode != GCM_SIV || EVP_CipherUpdate(ctx, NULL, &n, aad, 0);
+}
 
 static bool set_key(void) {
     const EVP_CIPHER *type = EVP_CIPHER_fetch(NULL, cipher.name, NULL);
     if (type == NULL) {
         return false;
-    }
-    if (cipher.mode == GCM_SIV) {
-        siv_type = type;
-        siv_key = key;
     }
     for (int sealing = 0; sealing < 2; sealing++) {
         EVP_CIPHER_CTX *ctx = contexts[sealing] = EVP_CIPHER_CTX_new();
@@ -37,7 +34,7 @@ static bool set_key(void) {
 static bool seal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size) {
     EVP_CIPHER_CTX *ctx = contexts[1];
     int n = 0;
-    if (!EVP_EncryptInit_ex2(ctx, siv_type, siv_key, nonce, NULL)) {
+    if (!EVP_EncryptInit_ex2(ctx, NULL, NULL, nonce, NULL) || !drop_aad(ctx)) {
         return false;
     }
     if (cipher.mode == XTS) {
@@ -54,7 +51,7 @@ static bool seal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size) {
 static bool unseal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size) {
     EVP_CIPHER_CTX *ctx = contexts[0];
     int n = 0;
-    if (!EVP_DecryptInit_ex2(ctx, siv_type, siv_key, nonce, NULL)) {
+    if (!EVP_DecryptInit_ex2(ctx, NULL, NULL, nonce, NULL) || !drop_aad(ctx)) {
         return false;
     }
     if (cipher.mode == XTS) {

@@ -38,13 +38,7 @@ static bool seal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size) {
     uint8_t *tag = out + size;
     switch (cipher.mode) {
     case GCM:
-#ifdef WOLFSSL_AESGCM_STREAM /* Faster than the one-shot call, but not in every build. */
-        return !wc_AesGcmEncryptInit(&aes, NULL, 0, nonce, NONCE) &&
-               !wc_AesGcmEncryptUpdate(&aes, out, in, size, aad, AAD) &&
-               !wc_AesGcmEncryptFinal(&aes, tag, TAG);
-#else
         return !wc_AesGcmEncrypt(&aes, out, in, size, nonce, NONCE, tag, TAG, aad, AAD);
-#endif
     case CCM:
         return !wc_AesCcmEncrypt(&aes, out, in, size, nonce, NONCE, tag, TAG, aad, AAD);
     case XTS:
@@ -58,13 +52,7 @@ static bool unseal(const uint8_t *nonce, uint8_t *in, uint8_t *out, size_t size)
     const uint8_t *tag = in + size;
     switch (cipher.mode) {
     case GCM:
-#ifdef WOLFSSL_AESGCM_STREAM
-        return !wc_AesGcmDecryptInit(&aes, NULL, 0, nonce, NONCE) &&
-               !wc_AesGcmDecryptUpdate(&aes, out, in, size, aad, AAD) &&
-               !wc_AesGcmDecryptFinal(&aes, tag, TAG);
-#else
         return !wc_AesGcmDecrypt(&aes, out, in, size, nonce, NONCE, tag, TAG, aad, AAD);
-#endif
     case CCM:
         return !wc_AesCcmDecrypt(&aes, out, in, size, nonce, NONCE, tag, TAG, aad, AAD);
     case XTS:

@@ -3,6 +3,8 @@
 
 #define OTHER_ENGINES(X)                                                                           \
     X(openssl)                                                                                     \
+    X(plugin)                                                                                      \
+    X(command)                                                                                     \
     X(boringssl)                                                                                   \
     X(libgcrypt)                                                                                   \
     X(nettle)                                                                                      \
@@ -11,8 +13,6 @@
     X(wolfssl)                                                                                     \
     X(libsodium)                                                                                   \
     X(ipsec_mb)                                                                                    \
-    X(plugin)                                                                                      \
-    X(command)                                                                                     \
     /* end */
 
 #define DECLARE(name) extern const engine name##_engine;

@@ -1,4 +1,5 @@
-/* wolfSSL 5, by the calls of wolfCrypt. */
+/* wolfSSL 5, by wolfCrypt's one-shot calls. Its streaming GCM is up to a tenth quicker in
+ * portable code, but a fifth slower on packets with AES instructions, and not in every build. */
 #include "library.h"
 
 #include <stdio.h>

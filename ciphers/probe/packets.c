@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { SAMPLES = 7 };
+enum { SAMPLES = 4 };
 
 static void time_point(sampler_plan *plan, const char *operation) {
     char values[64];
@@ -29,12 +29,13 @@ static int run(const options *given) {
     for (size_t i = 0; sizes[i] != NULL; i++) {
         char *words[] = {"--size", (char *)sizes[i]};
         plan.spec.size = option_size(&(options){2, words, given->usage}, &chosen, 0, MAX_SIZE);
-        plan.spec.direction = AESLAB_DECRYPT;
-        time_point(&plan, "decrypt");
         plan.spec.direction = AESLAB_ENCRYPT;
         time_point(&plan, "encrypt");
+        plan.spec.direction = AESLAB_DECRYPT;
+        time_point(&plan, "decrypt");
     }
     plan.spec.job = KEY_SET_UP;
+    plan.spec.direction = AESLAB_ENCRYPT;
     plan.spec.size = 1; /* so that `bytes` counts the keys */
     time_point(&plan, "key-setup");
     free((void *)sizes);

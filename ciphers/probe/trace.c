@@ -16,7 +16,8 @@ static int run(const options *given) {
     workload_run(work, 1); /* resolves lazily bound symbols, which is not part of the cipher */
     workload_rewind(work);
     alarm(0);
-    step_counts counts = single_step(work, 1, MAX_STEPS, ENOUGH_ROUNDS);
+    uint64_t rounds = option_given(given, "--until-aes") ? ENOUGH_ROUNDS : UINT64_MAX;
+    step_counts counts = single_step(work, 1, MAX_STEPS, rounds);
     if (counts.of_kind[OTHER] > 0) {
         printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u}\n", counts.of_kind[AES_ROUND],
                counts.of_kind[BYTE_SHUFFLE]);
@@ -29,7 +30,7 @@ static int run(const options *given) {
 
 const command trace_command = {"trace",
                                "count the AES instructions and byte shuffles of one call",
-                               "[--size BYTES] [--messages]\n    " BUILTIN_USAGE,
+                               "[--size BYTES] [--messages] [--until-aes]\n    " BUILTIN_USAGE,
                                "--mode ctr --size 256",
                                run,
                                ENGINE_USAGE};

@@ -19,7 +19,7 @@ from support.runs import observations
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("image")]
 
 SEEDED = ("identity", "avalanche", "distribution", "dieharder", "nist", "margin")
-MEASURING = ("energy", "speed", "cycles", "filejob", "leakage")
+MEASURING = ("energy", "packets", "speed", "cycles", "filejob", "leakage")
 USER = 4321
 
 

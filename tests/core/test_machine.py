@@ -148,7 +148,7 @@ def test_a_plan_follows_from_the_machine_and_its_tables_alone(board):
     speed, energy, *_ = manifest.plan
     assert {threads for *_, threads in speed.params["points"]} == {1, 2, 4}
     assert energy.params["meter"] == "battery"
-    assert "there is no openssl program on PATH" in [skip.reason for skip in manifest.skipped]
+    assert "OpenSSL is not installed" in [skip.reason for skip in manifest.skipped]
 
 
 def test_this_machines_files_agree_with_its_system_calls():

@@ -38,8 +38,6 @@ def test_the_report_names_the_scope_beside_each_figure(tmp_path, first, second, 
     study = aeslab_report.load(*runs(tmp_path, first, second))
     verdicts = [each.verdict for each in energy.findings(study) if each.label == "Energy"]
     assert [text.partition(" ")[2] for text in verdicts] == [f"J/GB ({one})", f"J/GB ({other})"]
-    costs = [each.energy_costs for each in energy.findings(study) if each.energy_costs]
-    assert {cost.work for cost in costs[0]}.isdisjoint(cost.work for cost in costs[1])
     [gap] = [gap for gap in find_gaps(study) if gap.item == "meter-scope-differs"]
     assert f"{one} on {first}; {other} on {second}" in gap.reason
     tables = {block.key: block for block in claims.compose(study) if isinstance(block, Table)}

@@ -240,7 +240,7 @@ def test_the_commands_shared_with_aestool(probe, aestool):
         ("describe --engine plugin", "--library is required"),
         ("describe --engine plugin --library /absent.so", "cannot load the plug-in"),
         ("describe --engine plugin --library libc.so.6", "does not export aeslab_plugin_start"),
-        ("describe --engine openssl --library /absent.so --cipher x", "cannot load libcrypto"),
+        ("describe --engine openssl --library /absent.so --cipher x", "cannot load the library"),
         ("describe --engine command", "--word is required"),
         ("batch --mode cbc --size 17", "multiple of 16"),
         ("batch --mode cbc --size 16", "the last record has 50 of its 64 bytes"),

@@ -1,189 +1,236 @@
-"""Page one's advice is true for unusual outcomes too."""
+"""The advice is true for unusual outcomes too."""
 
+import csv
+import json
 import math
 
 import pytest
 
+from aeslab_report import load
+from aeslab_report.build import make_report
 from aeslab_report.content import Finding
+from aeslab_report.facts import EnergyCost, Exclusion, Fault, LeakTest
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
+from aeslab_report.sections.packets.figures import lead_figure
+from aeslab_report.stats.intervals import Interval
 from aeslab_report.summary.advice import choices
+from aeslab_report.summary.answers import answers
 from aeslab_report.summary.overview import overview
-from support.reports import study_with
-from support.timings import ROLES
+from aeslab_report.summary.page_one import compose_page_one
+from support.packets import packets_run
+from support.reports import stored_study, study_with
+
+OPENSSL, NETTLE, SODIUM = (f"aes-256-gcm@{name}" for name in ("openssl", "nettle", "libsodium"))
+CHACHA, SHORT = "chacha20-poly1305@openssl", "aes-128-gcm@nettle"
+USUAL = {OPENSSL: 300, NETTLE: 100, SODIUM: 200}
 
 
-def name(implementation):
-    return implementation if "@" in implementation else f"aes-256-cbc@{implementation}"
+class Advised:
+    """`evidence` is the facts of one more finding."""
 
-
-def speeds(host="test", spread=0.01, size=16384, threads=1, **rates):
-    return [
-        {
-            "host": host,
-            "subject": name(implementation),
-            "direction": direction,
-            "size_bytes": size,
-            "threads": threads,
-            "emulated": host == "arm",
-            "mb_per_s": rate,
-            "mb_per_s_low": rate * (1 - spread),
-            "mb_per_s_high": rate * (1 + spread),
-        }
-        for implementation, pair in rates.items()
-        for direction, rate in zip(("encrypt", "decrypt"), pair, strict=True)
-    ]
-
-
-def verdicts(cache="cold", **found):
-    shared = {"host": "test", "cache": cache}
-    return [{**shared, "subject": name(key), "verdict": v} for key, v in found.items()]
-
-
-SUBJECTS = {name(implementation): {"role": role} for implementation, role in ROLES.items()}
-SUBJECTS["aes-256-ecb@aesni"] = {"role": "hardware", "mode": "ecb"}
-
-
-def choose(folder, **tables):
-    study = study_with(folder, tables, subjects=SUBJECTS)
-    (finding,) = choices(study)
-    assert study.problems == []
-    return finding
-
-
-USUAL = speeds(table=(250, 250), aesni=(1000, 8000))
+    def __init__(self, folder, times, facts=None, job="packets", **evidence):
+        self.study = study = load(packets_run(folder, times, facts=facts))
+        study.findings.append(Finding("test", "leakage", "", "neutral", "", "", **evidence))
+        del study.advice
+        self.rows = {each.subject: each for each in study.advice if each.job == job}
+        self.advice = {name: each.advice for name, each in self.rows.items()}
+        self.finding = next(each for each in choices(study) if job in each.label)
+        assert study.problems == []
 
 
 def test_the_usual_outcome(tmp_path):
-    ratio = {**USUAL[2], "baseline": name("table"), "ratio": 4, "ratio_low": 3.9, "ratio_high": 4.1}
-    leakage = verdicts(table="leak", aesni="no-evidence")
-    finding = choose(tmp_path, speed=USUAL, speed_ratio=[ratio], leakage=leakage)
-    assert (finding.topic, finding.status, finding.verdict) == ("choice", "good", "aesni")
-    assert "encrypts at 1,000 MB/s, 4.00× (3.90 to 4.10) the speed of table" in finding.sentence
-    assert "No timing leak was found in it." in finding.sentence
+    made = Advised(tmp_path, USUAL)
+    assert made.advice == {NETTLE: "use", SODIUM: "avoid", OPENSSL: "avoid"}
+    assert {name: each.gain.value for name, each in made.rows.items()} == pytest.approx(
+        {NETTLE: 3, SODIUM: 1.5, OPENSSL: 1}
+    )
+    assert "It takes 2.00× (2.00 to 2.00) the time of" in made.rows[SODIUM].reason
+    assert (made.finding.status, made.finding.verdict) == ("good", NETTLE)
+    assert "encrypts 64 B in 100 ns and 1,420 B in 100 ns" in made.finding.sentence
+    assert "3.00× (3.00 to 3.00) the speed of the system's OpenSSL" in made.finding.sentence
+    assert made.finding.sentence.endswith("Timing leaks were not tested.")
 
 
-def test_tables_win_where_they_are_faster(tmp_path):
-    finding = choose(tmp_path, speed=speeds(table=(900, 900), aesni=(300, 300)))
-    assert finding.verdict == "table"
-    assert "not tested for table" in finding.sentence
+@pytest.mark.parametrize("rival", [101.5, [90, 150, 95, 160, 100]])
+def test_what_noise_hides_is_an_alternative(tmp_path, rival):
+    made = Advised(tmp_path, USUAL | {SODIUM: rival})
+    assert made.advice[SODIUM] == "alternative"
+    assert f"As good within noise: {SODIUM}." in made.finding.sentence
 
 
-@pytest.mark.parametrize(("spread", "rate"), [(0.1, 1150), (math.nan, 5000), (0.0001, 1010)])
-def test_no_winner_within_noise(tmp_path, spread, rate):
-    rows = speeds(spread=spread, aesni=(1000, 1000), vaes256=(rate, rate))
-    finding = choose(tmp_path, speed=rows)
-    assert finding.verdict == "aesni or vaes256"
-    assert "cannot tell them apart" in finding.sentence
+def test_a_neighbour_that_slows_some_rounds_changes_no_time_but_the_mean(tmp_path):
+    made = Advised(tmp_path, {NETTLE: [100] * 5 + [200] * 5, OPENSSL: [240, 120] * 5})
+    assert made.rows[NETTLE].gain == pytest.approx((1.2, 1.2, 1.2))
+    row = made.study.rows("packets", subject=NETTLE).iloc[0]
+    assert (row["ns_per_message"], row["repeats"]) == (pytest.approx(100), 10)
+    assert row["mean_ns_per_message"] == pytest.approx(100 * math.sqrt(2))
 
 
-def test_one_direction_breaks_a_tie_in_the_other(tmp_path):
-    rows = speeds(aesni=(1005, 8000), vaes256=(1000, 16000))
-    assert choose(tmp_path, speed=rows).verdict == "vaes256"
+def test_the_leader_at_one_size_is_named(tmp_path):
+    times = {NETTLE: {64: 50, 1420: 900, 16384: 9000}, SODIUM: {64: 100, 1420: 300, 16384: 99}}
+    made = Advised(tmp_path, times)
+    assert made.advice == {SODIUM: "use", NETTLE: "alternative"}
+    assert "fastest with 256-bit keys at 64 B, by 2.00×" in made.rows[NETTLE].reason
+    assert "the system's OpenSSL was not timed" in made.finding.sentence
 
 
-def test_a_split_decision_is_told(tmp_path):
-    finding = choose(tmp_path, speed=speeds(aesni=(1500, 8000), vaes256=(1000, 16000)))
-    assert "aesni encrypts faster and vaes256 decrypts faster" in finding.sentence
+def test_a_subject_that_lacks_a_size_cannot_win_by_leaving_it_out(tmp_path):
+    made = Advised(tmp_path, USUAL | {"aes-256-ccm@ipsec-mb": {64: 1, 16384: 1}})
+    assert made.finding.verdict == NETTLE
+    assert "cannot take messages of 1,420 B" in made.rows["aes-256-ccm@ipsec-mb"].reason
 
 
-def test_other_sizes_threads_and_ciphers_do_not_compete(tmp_path):
-    rows = USUAL + speeds(size=16, table=(900, 900), aesni=(90, 90))
-    rows += speeds(threads=4, table=(9e4, 9e4)) + speeds(**{"chacha20@openssl": (9e4, 9e4)})
-    assert choose(tmp_path, speed=rows).verdict == "aesni"
+def test_a_shorter_key_never_wins_in_silence(tmp_path):
+    made = Advised(tmp_path / "a", USUAL | {SHORT: 50, "aes-128-gcm@openssl": 80})
+    assert (made.advice[NETTLE], made.advice[SHORT]) == ("use", "alternative")
+    assert made.rows[SHORT].reason.startswith("If 128-bit keys will do, it has 2.00×")
+    assert (made.rows[SHORT].baseline, made.rows[NETTLE].baseline) == (
+        "aes-128-gcm@openssl",
+        OPENSSL,
+    )
+    assert "buys no speed" in Advised(tmp_path / "b", USUAL | {SHORT: 100}).rows[SHORT].reason
+    assert "With 128-bit keys" in Advised(tmp_path / "c", {SHORT: 50}).finding.sentence
 
 
-@pytest.mark.parametrize(
-    ("table", "verdict", "fault"),
-    [("leakage", "leak", "leaks timing"), ("avalanche", "fail", "failed the avalanche test")],
-)
-def test_a_faulty_winner_is_passed_over(tmp_path, table, verdict, fault):
-    finding = choose(tmp_path, speed=USUAL, **{table: verdicts(aesni=verdict)})
-    assert finding.verdict == "table"
-    assert f"Passed over: aesni ({fault})." in finding.sentence
-    assert "fastest of 2" not in finding.sentence
-
-
-def test_without_hardware_aes_the_leak_is_told(tmp_path):
-    finding = choose(tmp_path, speed=speeds(table=(250, 250)), leakage=verdicts(table="leak"))
-    assert (finding.status, finding.verdict) == ("doubtful", "table, despite a leak")
-    assert "only table was timed" in finding.sentence
-
-
-def test_untested_tables_are_no_way_out_of_a_leak(tmp_path):
-    rows = speeds(**{"table": (250, 250), "openssl-table": (280, 280)})
-    finding = choose(tmp_path, speed=rows, leakage=verdicts(table="leak"))
-    assert (finding.status, finding.verdict) == ("doubtful", "openssl-table, despite a likely leak")
-    assert "openssl-table (table code: leakage not tested)" in finding.sentence
-
-
-def test_ecb_is_never_advised(tmp_path):
-    finding = choose(tmp_path, speed=speeds(**{"aes-256-ecb@aesni": (9000, 9000)}))
-    assert (finding.status, finding.verdict) == ("bad", "none")
-    assert "aesni (ECB mode)" in finding.sentence
-
-
-def test_a_faster_cipher_is_named_only_without_hardware_aes(tmp_path):
-    chacha = speeds(**{"chacha20@openssl": (9000, 9000)})
-    rows = speeds(**{"table": (250, 250), "openssl-simd": (200, 200)}) + chacha
-    finding = choose(tmp_path / "a", speed=rows, leakage=verdicts(table="leak"))
-    assert finding.verdict == "openssl-simd"
-    assert "chacha20@openssl is faster: it encrypts at 9,000 MB/s" in finding.sentence
-    assert "chacha20" not in choose(tmp_path / "b", speed=USUAL + chacha).sentence
-
-
-def test_a_warm_cache_alone_clears_nothing(tmp_path):
-    finding = choose(tmp_path, speed=USUAL, leakage=verdicts("warm", aesni="no-evidence"))
-    assert "not tested with a cold cache for aesni" in finding.sentence
-
-
-def test_an_inconclusive_leak_test_clears_nothing(tmp_path):
-    leakage = verdicts(aesni="no-evidence") + verdicts("warm", aesni="inconclusive")
-    assert "inconclusive for aesni" in choose(tmp_path, speed=USUAL, leakage=leakage).sentence
-
-
-def test_nothing_is_advised_if_everything_failed(tmp_path):
-    finding = choose(tmp_path, speed=USUAL, identity=verdicts(table="differs", aesni="differs"))
-    assert (finding.status, finding.verdict) == ("bad", "none")
-
-
-@pytest.mark.parametrize("battery", ["distribution", "dieharder", "nist"])
-def test_a_failed_battery_condemns_the_cipher_but_not_for_fewer_rounds(tmp_path, battery):
-    failed = choose(tmp_path / "a", speed=USUAL, **{battery: verdicts(aesni="fail")})
-    assert (failed.status, failed.verdict) == ("bad", "none")
-    reduced = verdicts(**{"table/rounds=2": "fail"})
-    assert choose(tmp_path / "b", speed=USUAL, **{battery: reduced}).verdict == "aesni"
-
-
-def test_another_subjects_failure_puts_the_choice_in_doubt(tmp_path):
-    study = study_with(tmp_path, {"speed": USUAL})
-    study.findings.append(Finding("test", "randomness", "Dieharder", "bad", "fail", "It failed."))
-    (finding,) = choices(study)
-    assert finding.status == "doubtful"
-    assert "Dieharder" in finding.sentence
+@pytest.mark.parametrize("masked", ["openssl-simd", "openssl-table"])
+def test_without_aes_instructions_chacha_is_advised(tmp_path, masked):
+    times = {f"aes-256-gcm@{masked}": 900, f"aes-128-gcm@{masked}": 700, CHACHA: 400}
+    facts = {name: {"role": masked[8:], "mask": "x", "aes_instructions": False} for name in times}
+    made = Advised(tmp_path, times, facts | {CHACHA: {}})
+    assert made.advice == dict.fromkeys(times, "avoid") | {CHACHA: "use"}
+    assert "It is the system's OpenSSL." in made.finding.sentence
+    assert "No AES instructions" not in [each.label for each in made.study.findings]
 
 
 @pytest.mark.parametrize(
-    ("source", "simulated", "told"),
-    [("measured", False, True), ("measured", True, False), ("estimate", False, False)],
+    ("fastest", "advice", "reason"),
+    [
+        ("aes-256-gcm@aesni", "reference", "own unaudited code"),
+        ("mine@custom", "reference", "your own cipher"),
+        ("aes-256-ctr@nettle", "avoid", "does not authenticate"),
+        ("aes-256-ocb@openssl", "avoid", "not among the standard ciphers"),
+    ],
 )
-def test_only_a_real_meter_argues_against_speed(tmp_path, source, simulated, told):
-    energy = [
-        {"host": "test", "subject": name(key), "source": source, "simulated": simulated}
-        | {"net_j_per_gb_low": joules, "net_j_per_gb_high": joules + 1}
-        for key, joules in (("table", 5), ("aesni", 9))
+def test_speed_alone_earns_no_advice(tmp_path, fastest, advice, reason):
+    made = Advised(tmp_path / "a", USUAL | {fastest: 1})
+    assert (made.advice[NETTLE], made.advice[fastest]) == ("use", advice)
+    assert reason in made.rows[fastest].reason
+    assert made.rows[NETTLE].baseline == OPENSSL
+    alone = Advised(tmp_path / "b", {fastest: 1}).finding
+    assert (alone.verdict, fastest in alone.sentence) == ("nothing fit to advise", True)
+
+
+@pytest.mark.parametrize(
+    "fault", [Exclusion(NETTLE, "leaks timing", Fault.LEAK), Exclusion(NETTLE, "failed a toy test")]
+)
+def test_a_fault_rules_a_subject_out_even_if_nothing_else_is_left(tmp_path, fault):
+    made = Advised(tmp_path / "a", USUAL, rules_out=(fault,))
+    assert (made.advice[SODIUM], made.advice[NETTLE]) == ("use", "avoid")
+    (avoid,) = [each.sentence for each in choices(made.study) if each.label == "Avoid"]
+    assert avoid == f"{NETTLE} ({fault.reason})."
+    assert "use" not in Advised(tmp_path / "b", {NETTLE: 1}, rules_out=(fault,)).advice.values()
+
+
+def test_a_failed_battery_condemns_the_cipher_but_not_for_fewer_rounds(tmp_path):
+    for name, verdict in ((SODIUM, CHACHA), ("aes-256-gcm@table/rounds=2", NETTLE)):
+        failed = (Exclusion(name, "failed", whole_cipher=True),)
+        made = Advised(tmp_path / verdict, USUAL | {CHACHA: 900}, rules_out=failed)
+        assert made.finding.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("outcome", "advice", "told"),
+    [
+        (None, "avoid", "not tested."),
+        ("warm-only", "avoid", "not tested with a cold cache"),
+        ("inconclusive", "avoid", "inconclusive"),
+        ("clear", "use", "No timing leak was found"),
+    ],
+)
+def test_only_a_whole_leak_test_clears_table_code(tmp_path, outcome, advice, told):
+    tests = (LeakTest(NETTLE, outcome),) if outcome else ()
+    made = Advised(tmp_path, USUAL, {NETTLE: {"role": "table"}}, leak_tests=tests)
+    assert made.advice[NETTLE] == advice
+    assert told in made.rows[NETTLE].reason
+
+
+def test_a_build_without_aes_instructions_is_named_with_its_cost(tmp_path):
+    made = Advised(tmp_path, USUAL | {SODIUM: 6000}, {SODIUM: {"aes_instructions": False}})
+    (said,) = [each.sentence for each in made.study.findings if "No AES" in each.label]
+    assert "libsodium 1 uses no AES instructions" in said
+    assert "20.0× (20.0 to 20.0) the time of openssl 1 to encrypt 1,420 B" in said
+
+
+def test_disks_get_xts_and_a_warning(tmp_path):
+    made = Advised(tmp_path, USUAL | {"aes-256-xts@nettle": 900}, job="disk")
+    assert made.advice == {"aes-256-xts@nettle": "use"}
+    assert "With 256-bit keys" in made.finding.sentence
+    assert "does not detect changes" in made.finding.sentence
+
+
+def test_a_meter_can_argue_against_speed(tmp_path):
+    costs = tuple(
+        EnergyCost(name, "packets", "to encrypt 1,420 B", Interval.around(microjoules, 0.5))
+        for name, microjoules in ((NETTLE, 9), (SODIUM, 5), (OPENSSL, 8.5))
+    )
+    sentence = Advised(tmp_path, USUAL, energy_costs=costs).finding.sentence
+    assert "for a measured 9.0 µJ (8.5 to 9.5)" in sentence
+    assert f"Measured energy is lower with {SODIUM} (to encrypt 1,420 B)." in sentence
+
+
+def test_an_estimate_is_marked_and_argues_nothing(tmp_path):
+    study = Advised(tmp_path, USUAL).study
+    row = study.rows("packets", subject=NETTLE).iloc[0]
+    assert (row["energy_source"], row["microjoules_per_message"]) == (
+        "estimate",
+        pytest.approx(0.28, 1e-3),
+    )
+    assert not any(each.energy_costs for each in study.findings)
+
+
+def test_each_host_gets_its_own_advice_and_an_emulated_one_none(tmp_path):
+    study = load(
+        packets_run(tmp_path / "a", USUAL, label="a"),
+        packets_run(tmp_path / "b", USUAL | {SODIUM: 10, "aes-256-xts@nettle": 5}, label="b"),
+        packets_run(tmp_path / "c", USUAL, label="arm", emulated=True),
+    )
+    cells = [row.cells[0].verdict for row in compose_page_one(study, answers(study), []).rows]
+    assert cells == [
+        f"packets and bulk: {NETTLE}; disk: nothing fit to advise",
+        f"packets and bulk: {SODIUM}; disk: aes-256-xts@nettle",
+        "no ranking",
     ]
-    sentence = choose(tmp_path, speed=USUAL, energy=energy).sentence
-    assert ("energy is lower with table" in sentence) == told
+    assert set(study["choice"]["host"]) == {"a", "b"}
+    assert ">arm<" not in draw(lead_figure(study), Labels(study.hosts))
 
 
-def test_an_emulated_host_is_not_ranked(tmp_path):
-    rows = USUAL + speeds(host="arm", table=(50, 50), armv8=(20, 20))
+def test_a_stored_run_says_that_it_has_nothing_to_advise():
+    (finding,) = choices(stored_study())
+    assert finding.verdict == "nothing fit to advise"
+    assert "No library was timed" in finding.sentence
+    assert set(stored_study()["choice"]["advice"]) == {"reference"}
+
+
+@pytest.mark.usefixtures("text_only")
+def test_the_report_has_the_tables(tmp_path):
+    files = make_report(load(packets_run(tmp_path, USUAL))).files
+    rows = list(csv.DictReader(files["tables/choice.csv"].decode().splitlines()))
+    assert [(row["job"], row["subject"]) for row in rows if row["advice"] == "use"] == [
+        ("packets", NETTLE),
+        ("bulk", NETTLE),
+    ]
+    assert json.loads(files["summary.json"])["findings"][0]["verdict"] == NETTLE
+    header = files["tables/packets.csv"].decode().partition("\n")[0].split(",")
+    assert {"ns_per_message_low", "microjoules_per_message", "energy_source"} < set(header)
+
+
+def test_the_figure_of_speeds_leaves_out_an_emulated_host(tmp_path):
+    rows = [
+        {"host": host, "subject": f"aes-256-cbc@{name}", "emulated": host == "arm"}
+        for host, name in (("test", "table"), ("test", "aesni"), ("arm", "armv8"))
+    ]
     study = study_with(tmp_path, {"speed": rows}, hosts=("test", "arm"), emulated=("arm",))
-    found = {finding.host: finding for finding in choices(study)}
-    assert found["test"].verdict == "aesni"
-    assert "emulated" in found["arm"].sentence
-    assert "table" not in found["arm"].verdict + found["arm"].sentence
     figure = overview(study)
     assert "emulated or not timed: arm" in figure.caption
     assert "armv8" not in draw(figure, Labels(study.hosts))

@@ -67,8 +67,8 @@ def test_a_new_battery_is_reported_and_rules_a_cipher_out(toy_study, capsys):
     files = make_report(study).files
     choice = json.loads(files["summary.json"])["findings"][0]
     assert list(choice) == ["host", "topic", "label", "status", "verdict", "sentence"]
-    assert choice["verdict"] == "none"
-    assert "aesni (failed the toy battery)" in choice["sentence"]
+    assert choice["verdict"] == "nothing fit to advise"
+    assert "aes-256-cbc@aesni (failed the toy battery)" in choice["sentence"]
     page_one, _, body = files["report.html"].decode().partition("</header>")
     assert "A toy." in page_one
     assert "What the toy saw." in body

@@ -43,6 +43,7 @@ def study_with(folder, tables, hosts=("test",), emulated=(), **manifest):
     study = load(*runs)
     for name, rows in tables.items():
         study._tables[name] = pd.DataFrame([_usual_row(name) | row for row in rows])
+    del study.findings, study.advice  # They were drawn from the tables as loaded.
     return study
 
 

@@ -37,7 +37,7 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True)
 class Standing:
-    """With no `cause` it is fit to advise. `leakage` is `leak`, `not tested` or a test's outcome."""
+    """With no `cause` it is fit to advise. `leakage` is `leak`, `not tested` or an outcome."""
 
     host: Host
     subject: str

@@ -7,7 +7,7 @@ import numpy as np
 from aeslab_report.advice.fitness import Cause, Standing, is_standard
 from aeslab_report.facts import JobTiming
 from aeslab_report.names import implementation_of
-from aeslab_report.phrasing import byte_size, counted, listed, with_interval
+from aeslab_report.phrasing import byte_size, counted, listed, times
 from aeslab_report.stats.energy import UNKNOWN
 from aeslab_report.stats.intervals import Interval, geometric_mean_interval
 
@@ -19,23 +19,19 @@ def is_gain(ratio: Interval) -> bool:
     return ratio.low > 1 + MARGIN
 
 
-def times(ratio: Interval) -> str:
-    return with_interval(*ratio, "×")
-
-
 class Contest:
     """The choice is the fastest of those with the longest keys."""
 
     def __init__(self, timed: Mapping[str, JobTiming], standings: Mapping[str, Standing]) -> None:
         self._timed, self._standings = timed, standings
-        self._sizes = sorted({size for each in timed.values() for size in each.rounds})
+        self._sizes = sorted({size for each in timed.values() for size in each.blocks})
         self._whole = self.fastest_first(name for name in timed if not self._lacks(name))
         self._fit = [name for name in self._whole if not standings[name].cause]
         self._choice = max(self._fit, key=self._key_bits, default="")
 
     def fastest_first(self, names: Iterable[str]) -> list[str]:
         def cost(name: str) -> tuple[bool, float]:
-            logs = np.log(list(self._timed[name].rounds.values()))
+            logs = np.log(list(self._timed[name].blocks.values()))
             return bool(self._lacks(name)), float(logs.mean())
 
         return sorted(names, key=cost)
@@ -82,9 +78,9 @@ class Contest:
             return Cause.WITHIN_NOISE, f"This run cannot tell it from {leader}: it has {ratio}."
         slower = f"takes {times(behind)} the time of {leader}"
         for size in self._sizes:
-            fastest = min(rivals, key=lambda each: np.log(self._timed[each].rounds[size]).mean())
-            if name == fastest and is_gain(lead := self._speed(name, leader, [size])):
-                best = f"It is the fastest {keys} at {byte_size(size)}, by {times(lead)}"
+            fastest = min(rivals, key=lambda each: np.log(self._timed[each].blocks[size]).mean())
+            if name == fastest and is_gain(edge := self._speed(name, leader, [size])):
+                best = f"It is the fastest {keys} at {byte_size(size)}, by {times(edge)}"
                 return Cause.FASTER_AT_A_SIZE, f"{best}, but over all sizes it {slower}."
         return Cause.SLOWER, f"It {slower}, the fastest {keys}."
 
@@ -114,15 +110,15 @@ class Contest:
         return f" It has {times(speed)} the speed of {self._choice}{keys}."
 
     def _speed(self, name: str, other: str, sizes: Sequence[int] = ()) -> Interval:
-        """Over that of `other`, paired by round, with each size and direction weighed alike."""
+        """Over that of `other`, paired by block, with each size and direction weighed alike."""
         own, others = (
-            np.log([self._timed[each].rounds[size] for size in sizes or self._sizes]).mean(axis=0)
+            np.log([self._timed[each].blocks[size] for size in sizes or self._sizes]).mean(axis=0)
             for each in (name, other)
         )
         return geometric_mean_interval(np.exp(others - own))
 
     def _lacks(self, name: str) -> list[int]:
-        return [size for size in self._sizes if size not in self._timed[name].rounds]
+        return [size for size in self._sizes if size not in self._timed[name].blocks]
 
     def _key_bits(self, name: str) -> int:
         return self._standings[name].host.key_bits(name)

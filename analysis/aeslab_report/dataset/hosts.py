@@ -1,5 +1,6 @@
 """A run's machine, build and subjects, as its manifest describes them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -79,6 +80,18 @@ class Host:
     def is_ours(self, subject: str) -> bool:
         names = {*_BACKENDS_OF_0_1_0, *(each["name"] for each in self._backend_entries)}
         return implementation_of(subject).partition("/")[0] in names
+
+    def library(self, subject: str) -> str:
+        """Its name for a reader, such as "Nettle 3.8"."""
+        implementation = implementation_of(subject)
+        if self.is_ours(subject):
+            return f"aeslab {implementation} (reference)"
+        if not (version := self.subject(subject).get("version")):
+            return subject
+        name = re.sub(r" \d+ \w{3} \d{4}$", "", str(version))
+        says_it = re.sub(r"\W", "", name.lower()).startswith(re.sub(r"\W", "", implementation))
+        is_added = implementation in self.run.manifest.profile.get("libraries", {})
+        return name if says_it and not is_added else f"{name} ({implementation})"
 
     def authenticates(self, subject: str) -> bool:
         """Older manifests do not give the tag's size."""

@@ -91,8 +91,8 @@ def unlike_call_cautions(study: Dataset, table: pd.DataFrame) -> Iterator[Cautio
     if len(by_call) > 1:
         kinds = "; ".join(f"{listed(names, 3)}: one {call}" for call, names in by_call.items())
         yield Caution(
-            f"These subjects were timed with unlike calls ({kinds}). No ratio or ranking joins them;"
-            " the packets suite times authenticated ciphers alike."
+            f"These subjects were timed with unlike calls ({kinds}). No ratio or ranking joins"
+            " them; the packets suite times authenticated ciphers alike."
         )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from aeslab_report.advice import Advice
 from aeslab_report.advice.fitness import Cause
-from aeslab_report.advice.ranking import times
 from aeslab_report.content import Finding, Status
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import JOBS, Job
 from aeslab_report.grouping import group_pairs
-from aeslab_report.phrasing import byte_size, duration, listed, span
+from aeslab_report.names import implementation_of
+from aeslab_report.phrasing import byte_size, duration, listed, times, with_interval
 from aeslab_report.study import Study
 
 LABELS: dict[Job, str] = {
@@ -19,8 +19,9 @@ LABELS: dict[Job, str] = {
 }
 NOTHING = "nothing fit to advise"
 
+# In a few words, worst first. A failure has its own.
 _UNFIT = {
-    Cause.FAILED: "failed a test",
+    Cause.FAILED: "",
     Cause.LEAK: "leaks timing",
     Cause.LIKELY_LEAK: "probably table code, which leaks",
     Cause.UNAUTHENTICATED: "not authenticated",
@@ -42,29 +43,51 @@ def choices(study: Study) -> Iterator[Finding]:
         findings = [each for each in study.findings if each.host == name]
         if not any(each.job_timings for each in findings):
             sentence = "No library was timed on packets, bulk data or disk sectors."
-            sentence += f"{_unfit(rows)} To compare them, run the profile libraries."
+            sentence += f" Not advised: {_unfit(rows)}" if rows else ""
+            sentence += " To compare them, run the profile libraries."
             yield Finding(name, "choice", "Use", _status_of_none(rows), NOTHING, sentence)
             continue
         for job in JOBS:
             yield _choice(host, job, [each for each in rows if each.job == job], findings)
         if faulty := _unfit([each for each in rows if each.cause in _FAULTS]):
-            yield Finding(name, "choice", "Avoid", "neutral", "", faulty.strip())
+            yield Finding(name, "choice", "Avoid", "neutral", "", faulty)
 
 
 def _status_of_none(rows: Sequence[Advice]) -> Status:
-    return "doubtful" if any(each.cause in _FAULTS for each in rows) else "neutral"
+    causes = {each.cause for each in rows}
+    return "bad" if Cause.FAILED in causes else "doubtful" if causes & {*_FAULTS} else "neutral"
 
 
 def _unfit(rows: Sequence[Advice]) -> str:
-    by_cause = group_pairs((each.cause, each.subject) for each in rows if each.cause in _UNFIT)
-    parts = [f"{listed(by_cause[c], 3)} ({why})" for c, why in _UNFIT.items() if c in by_cause]
-    return f" Not advised: {'; '.join(parts)}." if parts else ""
+    by_reason = group_pairs(
+        (
+            why or each.standing.reason.removeprefix("It ").partition(":")[0].rstrip("."),
+            each.subject,
+        )
+        for cause, why in _UNFIT.items()
+        for each in rows
+        if each.cause == cause
+    )
+    parts = [f"{_named(subjects)} ({why})" for why, subjects in by_reason.items()]
+    return f"{'; '.join(parts)}." if parts else ""
+
+
+def _named(subjects: Sequence[str]) -> str:
+    """Many ciphers of one library count as one name."""
+    by_library = group_pairs((implementation_of(name), name) for name in dict.fromkeys(subjects))
+    return listed(
+        name
+        for library, own in by_library.items()
+        for name in (own if len(own) < 3 else [f"{len(own)} ciphers of {library}"])
+    )
 
 
 def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Finding]) -> Finding:
     chosen = next((each for each in rows if each.advice == "use"), None)
     if chosen is None:
-        sentence = _unfit(rows).strip() or "No subject of this run does this job."
+        sentence = (
+            f"Not advised: {_unfit(rows)}" if rows else "No subject of this run does this job."
+        )
         return Finding(host.name, "choice", LABELS[job], _status_of_none(rows), NOTHING, sentence)
     sentences = [_cost(chosen, findings), *_alternatives(rows), *_cheaper(chosen, rows, findings)]
     if job == "disk":
@@ -83,15 +106,20 @@ def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
         if (each.subject, each.job) == (chosen.subject, chosen.job)
     )
     ends = min(timing.encrypt_ns), max(timing.encrypt_ns)
-    work = span(map(byte_size, ends))
-    took = span(duration(*timing.encrypt_ns[size]) for size in ends)
+    took = " and ".join(
+        f"{byte_size(size)} in {duration(*timing.encrypt_ns[size])}" for size in dict.fromkeys(ends)
+    )
+    metered = (cost for each in findings for cost in each.energy_costs)
+    wanted = chosen.subject, chosen.job, f"to encrypt {byte_size(ends[1])}"
+    for each in (c for c in metered if (c.subject, c.job, c.work) == wanted):
+        took += f", for a measured {with_interval(*each.microjoules, ' µJ')}"
     bits = chosen.standing.host.key_bits(chosen.subject)
-    cost = f"With {bits}-bit keys, it encrypts {work} in {took}"
+    cost = f"With {bits}-bit keys, {chosen.standing.host.library(chosen.subject)} encrypts {took}"
     if not chosen.baseline:
         return f"{cost}; the system's OpenSSL was not timed beside it."
     if chosen.baseline == chosen.subject:
-        return f"{cost}, and is the system's OpenSSL."
-    return f"{cost}, and has {times(chosen.gain)} the speed of the system's OpenSSL."
+        return f"{cost}. It is the system's OpenSSL."
+    return f"{cost}. On this job it has {times(chosen.gain)} the speed of the system's OpenSSL."
 
 
 def _alternatives(rows: Sequence[Advice]) -> Iterator[str]:

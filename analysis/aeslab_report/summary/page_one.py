@@ -10,7 +10,7 @@ from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.study import Study
-from aeslab_report.summary.advice import LABELS
+from aeslab_report.summary.advice import LABELS, NOTHING
 from aeslab_report.summary.answers import QUESTIONS
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
 
@@ -94,14 +94,8 @@ def _skips_joined(lines: Sequence[Line]) -> list[Line]:
             joined += [first, *others]
         else:
             topics = listed((each.label.lower() for each in (first, *others)), len(QUESTIONS))
-            joined.append(
-                replace(
-                    first,
-                    verdict="",
-                    label="Not tested",
-                    sentence=f"The suites for {topics}. {first.sentence}",
-                )
-            )
+            sentence = f"{first.sentence} These are the suites for {topics}."
+            joined.append(replace(first, verdict="", label="Other questions", sentence=sentence))
     return joined
 
 
@@ -153,9 +147,9 @@ def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
             sentence = f"On {where}. For example, on {first.host}: {first.sentence}"
         lines.append(Line("bad", first.verdict, label, sentence))
     chosen = [
-        replace(_line(each), label=each.host + each.label.removeprefix("Use").replace(" for", ","))
+        replace(_line(each), label=each.label.replace("Use for", f"{each.host},"))
         for each in answers
-        if _is_advice(each)
+        if _is_advice(each) and each.verdict != NOTHING and each.label != "Use"
     ]
     fits = len(chosen) + len(lines) <= _MAX_LINES
     return [*(chosen if fits else ()), *lines[:_MAX_HIGHLIGHTS]]

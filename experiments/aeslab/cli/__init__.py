@@ -59,6 +59,7 @@ def reporting_errors(command: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="plainer")
+    _name_failed_writes(sys.stdout, "standard output")
     sys.unraisablehook = _resend_swallowed_signal
     try:
         status = int(command())
@@ -147,6 +148,20 @@ def _write_plainer(error: UnicodeError) -> tuple[str | bytes, int]:
     if "\udc80" <= character <= "\udcff":
         return character.encode(errors="surrogateescape"), error.start + 1
     return _PLAINER.get(character) or ascii(character)[1:-1], error.start + 1
+
+
+def _name_failed_writes(stream: TextIO, name: str) -> None:
+    """A write that is longer than the buffer fails at once, and leaves nothing to flush."""
+    write = stream.write
+
+    def named(text: str) -> int:
+        try:
+            return write(text)
+        except OSError as error:
+            error.filename = name
+            raise
+
+    stream.write = named  # type: ignore[method-assign]
 
 
 def _abandon(stream: TextIO) -> bool:

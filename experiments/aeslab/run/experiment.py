@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from aeslab.errors import UnavailableError
 from aeslab.lab import Lab
-from aeslab.run.planner import NOT_SELECTED, build_manifest, plan_run
+from aeslab.run.planner import DISABLED, NOT_SELECTED, build_manifest, plan_run
 from aeslab.run.profile import profile_from_json
 from aeslab.run.progress import Display, expected_seconds, format_duration, format_warning
 from aeslab.run.resume import check_same_host_and_build
@@ -70,8 +70,13 @@ class Experiment:
         return cls(lab, manifest, writer)
 
     def announce_gaps(self, say: Callable[[str], None]) -> None:
+        disabled = [skip.suite for skip in self.manifest.skipped if skip.code == DISABLED]
+        if disabled:
+            remedy = f"add --set {disabled[0] if len(disabled) == 1 else 'SUITE'}.enabled=true"
+            reason = f"not part of profile {self.lab.profile.name}"
+            say(f"skipped {', '.join(disabled)}: {reason}; {remedy}")
         for skip in self.manifest.skipped:
-            if skip.code != NOT_SELECTED:
+            if skip.code not in (NOT_SELECTED, DISABLED):
                 what = " of ".join(filter(None, (skip.suite, skip.subject)))
                 say(f"skipped {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
         for notice in self.manifest.warnings:

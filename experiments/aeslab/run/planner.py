@@ -19,6 +19,7 @@ from aeslab_runs import Manifest, Notice, Skip, Task
 
 MAX_TASKS = 100_000
 NOT_SELECTED = "not-selected"
+DISABLED = "disabled"
 
 EMULATED = Notice(
     "emulated",
@@ -53,7 +54,7 @@ def plan_run(lab: Lab, only: Collection[str] | None = None) -> Plan:
             plan.skipped.append(Skip(name, "left out by --only", code=NOT_SELECTED))
         elif only is None and not lab.profile.suites[name].enabled:
             reason = f"not part of profile {lab.profile.name}"
-            plan.skipped.append(Skip(name, reason, f"add --set {name}.enabled=true"))
+            plan.skipped.append(Skip(name, reason, f"add --set {name}.enabled=true", code=DISABLED))
         else:
             plan_suite(suite, lab, plan)
     return plan

@@ -40,11 +40,12 @@ class LibrarySubject(ExternalSubject):
 
     timeout_seconds = 20.0
     untraced = _UNTRACED
+    trace_options: tuple[str, ...] = ("--messages", "--until-aes")
 
     def __init__(
         self, cipher: Cipher, implementation: str, engine: Engine, said: Description, sha256: str
     ) -> None:
-        self.trace = _trace(engine, said.continues) if cipher.name.startswith("aes-") else {}
+        self.trace = _trace(engine, *self.trace_options) if cipher.name.startswith("aes-") else {}
         role = seen_role(self.trace)
         super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, engine)
         self.adopt(said)
@@ -124,12 +125,10 @@ describe = functools.cache(Engine.describe)
 
 
 @functools.cache
-def _trace(engine: Engine, continues: bool) -> dict[str, int]:
+def _trace(engine: Engine, *options: str) -> dict[str, int]:
     """How often each kind of instruction ran; empty where single-stepping is not allowed."""
     try:
-        answer = engine.ask(
-            "trace", "--size", _TRACED_BYTES, *([] if continues else ["--messages"])
-        )
+        answer = engine.ask("trace", "--size", _TRACED_BYTES, *options)
         return dict(json.loads(answer or b"{}"))
     except (UnavailableError, ValueError):
         return {}  # The self-test meets the same fault, and fails only this subject.

@@ -45,6 +45,7 @@ _KEY_SET_UP = Notice(
 
 class OpenSslSubject(libraries.LibrarySubject):
     untraced = _UNTRACED
+    trace_options = ()
 
     def __init__(self, installation: Installation, asked_name: str, implementation: str) -> None:
         self.installation, machine = installation, installation.machine

@@ -13,6 +13,7 @@ from aeslab.lab.tasks import Running
 from aeslab.machine.pauses import watching
 from aeslab.settings import SuiteSettings
 from aeslab.timing.disturbances import noise_warnings, record_conditions
+from aeslab_runs.blocks import block_count
 
 MAX_REPEATS = 200
 MAX_POINTS = 5000
@@ -51,6 +52,13 @@ class StoppingRule:
     max_repeats: int
     width_percent: float = 0
     time_limit_seconds: float = 0
+    in_blocks: bool = False
+    """Intervals are over the best round of each block."""
+
+    def width(self, seen: Sequence[Observation]) -> float:
+        rates = [each.rate for each in seen]
+        count = block_count(len(rates)) if self.in_blocks else len(rates)
+        return half_width_percent([max(rates[block::count]) for block in range(count)])
 
     def expected_seconds(self, round_seconds: float) -> float:
         most = min(self.max_repeats * round_seconds, self.time_limit_seconds)
@@ -101,7 +109,7 @@ def interleave(
         results = _rounds(running, points, unpaused, rule, clock or watch.clock)
     # Rounds are paired, so none can be left out.
     running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
-    widths = [half_width_percent([each.rate for each in seen]) for seen in results.values()]
+    widths = [rule.width(seen) for seen in results.values()]
     running.output.warnings += noise_warnings(running.task.id, widths, rule.width_percent)
     return results
 
@@ -145,11 +153,7 @@ def _observe(
 
 def _still_noisy(results: dict[P, list[T]], rule: StoppingRule) -> list[P]:
     """The groups with an interval that is still too wide. A group that stops never restarts."""
-    wide = {
-        point.group
-        for point, seen in results.items()
-        if half_width_percent([each.rate for each in seen]) > rule.width_percent
-    }
+    wide = {point.group for point, seen in results.items() if rule.width(seen) > rule.width_percent}
     return [point for point in results if point.group in wide]
 
 

@@ -21,8 +21,10 @@ def compose(study: Dataset) -> Iterator[Block]:
         " associated data and a tag; a disk sector is 4 KiB of XTS. Each subject first matched"
         " published vectors and a second implementation, where its cipher is standard, and rejected"
         " forgeries. Subjects take turns in seeded order, each in a fresh, pinned process, for"
-        f" {repeat_counts(table)} rounds. A time is the geometric mean of the rounds, with a 95%"
-        " Student interval, and a ratio is taken within each round."
+        f" {repeat_counts(table)} rounds. The rounds are dealt into five or more blocks, and a"
+        " block's best stands for it, since other programs only ever add time. A time is the"
+        " geometric mean of the blocks, with a 95% Student interval, and a ratio is taken within"
+        " each block."
     )
     yield from emulation_cautions(table)
     yield from _cautions(study)
@@ -30,14 +32,17 @@ def compose(study: Dataset) -> Iterator[Block]:
         "Only standard ciphers are advised, and for packets and bulk data only those that"
         " authenticate. The choice is the fastest with the longest keys, with each size and"
         " direction weighed alike. A failed test, a timing leak or untested table code rules a"
-        " subject out. The advice is about cost on this host: it does not weigh a library's licence,"
-        " size or record, and every advised cipher but GCM-SIV breaks if a nonce is used twice."
+        " subject out. The advice is about cost on this host, and does not weigh a library's"
+        " licence, size or record. GCM, CCM and ChaCha20-Poly1305 break if a nonce is used twice."
     )
     yield from tables.advice(study)
     yield from figures(study)
+    for each in findings(study):
+        if each.status == "doubtful":
+            yield Paragraph(f"On {each.host}: " * (len(study.hosts) > 1) + each.sentence)
     yield from tables.libraries(study)
     yield from tables.energy(study)
-    yield from tables.times(study)
+    yield from tables.costs(study)
 
 
 def _cautions(study: Dataset) -> Iterator[Caution]:

@@ -1,46 +1,57 @@
 """Time and energy for a message, from the repeats and the meter's windows."""
 
 import math
-import re
 
+import numpy as np
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, by_host, records, where
+from aeslab_report.dataset import Dataset, Record, by_host, records
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.dataset.repeats import geometric_means
 from aeslab_report.facts import BULK_BYTES, Job
-from aeslab_report.names import implementation_of
 from aeslab_report.sections.energy.analysis import summaries
 from aeslab_report.sections.energy.series import all_series
 from aeslab_report.stats.energy import ABOVE_IDLE, UNKNOWN, estimated_joules
 from aeslab_report.stats.intervals import interval_of
+from aeslab_runs.blocks import block_count
 
 POINT = ["host", "subject", "direction", "size_bytes"]
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
-    repeats = study.observations("packets_repeats")
-    if repeats.empty:
+    if study.observations("packets_repeats").empty:
         return {}
-    keys = where(repeats, operation="key-setup")
-    keys = keys.assign(ns_per_key=1e9 * keys["seconds"] / keys["bytes"])
-    table = geometric_means(message_repeats(study), POINT, "ns_per_message", "cycles_per_message")
-    parts = [_described(study.hosts[host], rows, study) for host, rows in by_host(table)]
+    blocks = best_of_blocks(study)
+    table = geometric_means(blocks, POINT, "ns_per_message", "cycles_per_message")
+    every = blocks.groupby(POINT, sort=False)[["rounds", "logs"]].sum().reset_index()
+    table["repeats"] = every["rounds"]
+    table["mean_ns_per_message"] = np.exp(every["logs"] / every["rounds"])
+    is_key = table["direction"] == "key-setup"
+    keys = table[is_key].rename(columns=lambda name: name.replace("message", "key"))
+    parts = [_described(study.hosts[host], rows, study) for host, rows in by_host(table[~is_key])]
     return {
         "packets": pd.concat(parts, ignore_index=True),
-        "packets_key_setup": geometric_means(keys, ["host", "subject"], "ns_per_key"),
+        "packets_key_setup": keys.drop(columns=["direction", "size_bytes"]).reset_index(drop=True),
     }
 
 
-def message_repeats(study: Dataset) -> pd.DataFrame:
+def best_of_blocks(study: Dataset) -> pd.DataFrame:
+    """A row for each point and block, in order. `rounds` and `logs` sum up the block's rounds."""
     repeats = study.observations("packets_repeats").rename(columns={"operation": "direction"})
-    repeats = repeats[repeats["direction"] != "key-setup"]
-    repeats = repeats.sort_values("direction", ascending=False, kind="stable")
     messages = repeats["bytes"] / repeats["size_bytes"]
-    cycles = (repeats["cycles"].astype(float) / messages).mask(study.emulated(repeats))
-    return repeats.assign(
-        ns_per_message=1e9 * repeats["seconds"] / messages, cycles_per_message=cycles
+    rounds = repeats.groupby(POINT)["round"].transform("size")
+    repeats = repeats.assign(
+        ns_per_message=1e9 * repeats["seconds"] / messages,
+        cycles_per_message=(repeats["cycles"].astype(float) / messages).mask(
+            study.emulated(repeats)
+        ),
+        block=repeats["round"] % rounds.map(block_count),
     )
+    blocks = repeats.assign(log=np.log(repeats["ns_per_message"])).groupby(
+        [*POINT, "block"], sort=False
+    )
+    best = repeats.loc[blocks["ns_per_message"].idxmin()]
+    return best.assign(rounds=blocks.size().to_numpy(), logs=blocks["log"].sum().to_numpy())
 
 
 def jobs_of(host: Host, subject: str, size: int) -> list[Job]:
@@ -52,19 +63,6 @@ def jobs_of(host: Host, subject: str, size: int) -> list[Job]:
     return ["bulk", "packets"] if size in host.settings("packets").get("sizes", ()) else ["bulk"]
 
 
-def library_of(host: Host, subject: str) -> str:
-    """Its name for a reader, such as "Nettle 3.8"."""
-    implementation = implementation_of(subject)
-    if host.is_ours(subject):
-        return f"aeslab {implementation} (reference)"
-    if not (version := host.subject(subject).get("version")):
-        return subject
-    name = re.sub(r" \d+ \w{3} \d{4}$", "", str(version))
-    is_plain = re.sub(r"\W", "", name.lower()).startswith(re.sub(r"\W", "", implementation))
-    is_added = implementation in host.run.manifest.profile.get("libraries", {})
-    return name if is_plain and not is_added else f"{name} ({implementation})"
-
-
 def _described(host: Host, rows: pd.DataFrame, study: Dataset) -> pd.DataFrame:
     metered = _metered(study, host)
     return pd.DataFrame(
@@ -74,7 +72,7 @@ def _described(host: Host, rows: pd.DataFrame, study: Dataset) -> pd.DataFrame:
             "job": jobs_of(host, row["subject"], row["size_bytes"])[0],
             "cipher": host.cipher(row["subject"]),
             "key_bits": host.key_bits(row["subject"]),
-            "library": library_of(host, row["subject"]),
+            "library": host.library(row["subject"]),
             "emulated": host.emulated,
         }
         for row in records(rows)

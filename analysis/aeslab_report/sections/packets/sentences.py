@@ -11,15 +11,16 @@ from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import BULK_BYTES, EnergyCost, JobTiming
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
-from aeslab_report.phrasing import byte_size, counted, listed, with_interval
-from aeslab_report.sections.packets.analysis import jobs_of, message_repeats
+from aeslab_report.phrasing import byte_size, listed, times
+from aeslab_report.sections.packets.analysis import best_of_blocks, jobs_of
 from aeslab_report.stats.intervals import geometric_mean_interval, interval_of
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
-    repeats = message_repeats(study)
+    blocks = best_of_blocks(study)
+    blocks = blocks[blocks["direction"] != "key-setup"]
     for name, rows in by_host(study.rows("packets", emulated=False)):
-        host, own = study.hosts[name], where(repeats, host=name)
+        host, own = study.hosts[name], where(blocks, host=name)
         libraries = of_others(host, rows)
         yield Finding(
             name,
@@ -39,10 +40,10 @@ def of_others(host: Host, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[[not host.is_ours(name) for name in rows["subject"]]]
 
 
-def _job_timings(host: Host, rows: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[JobTiming]:
-    logs = repeats.assign(log=np.log(repeats["ns_per_message"]))
-    both_ways = np.exp(logs.groupby(["subject", "size_bytes", "round"])["log"].mean()).unstack()
-    rounds = dict(zip(both_ways.index, map(tuple, both_ways.to_numpy()), strict=True))
+def _job_timings(host: Host, rows: pd.DataFrame, blocks: pd.DataFrame) -> Iterator[JobTiming]:
+    logs = blocks.assign(log=np.log(blocks["ns_per_message"]))
+    both_ways = np.exp(logs.groupby(["subject", "size_bytes", "block"])["log"].mean()).unstack()
+    timed = dict(zip(both_ways.index, map(tuple, both_ways.to_numpy()), strict=True))
     by_job = group_pairs(
         ((row["subject"], job), row)
         for row in records(where(rows, direction="encrypt"))
@@ -50,7 +51,7 @@ def _job_timings(host: Host, rows: pd.DataFrame, repeats: pd.DataFrame) -> Itera
     )
     for (subject, job), points in by_job.items():
         sealing = {row["size_bytes"]: interval_of(row, "ns_per_message") for row in points}
-        yield JobTiming(subject, job, {size: rounds[subject, size] for size in sealing}, sealing)
+        yield JobTiming(subject, job, {size: timed[subject, size] for size in sealing}, sealing)
 
 
 def _energy_costs(host: Host, rows: pd.DataFrame) -> Iterator[EnergyCost]:
@@ -67,28 +68,27 @@ def _typical(rows: pd.DataFrame) -> pd.DataFrame:
     return where(rows, size_bytes=max(sizes - {BULK_BYTES} or sizes))
 
 
-def _slowdown(repeats: pd.DataFrame, slow: Record, fast: Record) -> str:
+def _slowdown(blocks: pd.DataFrame, slow: Record, fast: Record) -> str:
     own, other = (
-        matching(repeats, row, "subject", "direction", "size_bytes")["ns_per_message"].to_numpy()
+        matching(blocks, row, "subject", "direction", "size_bytes")["ns_per_message"].to_numpy()
         for row in (slow, fast)
     )
-    ratio = with_interval(*geometric_mean_interval(own / other), "×")
+    ratio = times(geometric_mean_interval(own / other))
     work = f"{byte_size(slow['size_bytes'])} with {slow['cipher']}"
     return f"takes {ratio} the time of {fast['library']} to encrypt {work}"
 
 
-def spread(libraries: pd.DataFrame, repeats: pd.DataFrame) -> str:
+def spread(libraries: pd.DataFrame, blocks: pd.DataFrame) -> str:
     if libraries.empty:
         return "Only aeslab's own code was timed."
     ranked = records(_typical(libraries).sort_values("ns_per_message"))
     if len(ranked) < 2:
         return f"They are {listed(libraries['library'], 8)}."
-    slowest, count = ranked[-1], counted(len(ranked), "library", "libraries")
-    return f"Of {count}, {slowest['library']} {_slowdown(repeats, slowest, ranked[0])}."
+    return f"The slowest, {ranked[-1]['library']}, {_slowdown(blocks, ranked[-1], ranked[0])}."
 
 
 def without_aes_instructions(
-    host: Host, libraries: pd.DataFrame, repeats: pd.DataFrame
+    host: Host, libraries: pd.DataFrame, blocks: pd.DataFrame
 ) -> Iterator[str]:
     """Only on a CPU that has them, and unless a mask of ours hid them."""
     if not any(each.available and each.role == "hardware" for each in host.backends):
@@ -106,5 +106,5 @@ def without_aes_instructions(
         rivals.sort(
             key=lambda r: (implementation_of(r["subject"]) != "openssl", r["ns_per_message"])
         )
-        cost = f": it {_slowdown(repeats, slow, rivals[0])}" if rivals else ""
+        cost = f": it {_slowdown(blocks, slow, rivals[0])}" if rivals else ""
         yield f"{sentence}{cost}. Another build of it may use them."

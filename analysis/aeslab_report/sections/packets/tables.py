@@ -6,9 +6,10 @@ import pandas as pd
 
 from aeslab_report.content import Table
 from aeslab_report.dataset import Dataset, Row, by_host, records
-from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant, times
 from aeslab_report.sections.packets.sentences import of_others
 from aeslab_report.sections.printing import host_table, interval_text, value_text
+from aeslab_report.stats.intervals import interval_of
 
 _MAX_SIZE_COLUMNS = 5
 
@@ -28,8 +29,8 @@ def advice(study: Dataset) -> Iterator[Table]:
     ]
     caption = (
         "What to use, what comes close, and the fastest of our own code. Gain is speed over that of"
-        " the system's OpenSSL at its best with keys of the same size, over the job's sizes and both"
-        " directions, with 95% intervals. choice.csv has the reason for every other subject."
+        " the system's OpenSSL at its best with keys of the same size, over the job's sizes and"
+        " both directions, with 95% intervals. choice.csv has every other subject, with its reason."
     )
     if cells:
         header = ["Job", "Advice", "Subject", "Gain", "Reason"]
@@ -37,7 +38,7 @@ def advice(study: Dataset) -> Iterator[Table]:
 
 
 def _gain(row: Row) -> str:
-    return "1×" if row["baseline"] == row["subject"] else interval_text(row, "gain", "×")
+    return "1×" if row["baseline"] == row["subject"] else times(interval_of(row, "gain"))
 
 
 def libraries(study: Dataset) -> Iterator[Table]:
@@ -85,7 +86,7 @@ def energy(study: Dataset) -> Iterator[Table]:
         yield host_table(study, "packets-energy", caption, header, cells, "llrrl")
 
 
-def times(study: Dataset) -> Iterator[Table]:
+def costs(study: Dataset) -> Iterator[Table]:
     table = study["packets"]
     set_up = {
         (row["host"], row["subject"]): value_text(row, "ns_per_key")
@@ -118,8 +119,8 @@ def _times(
         50 * (rows["ns_per_message_high"] - rows["ns_per_message_low"]) / rows["ns_per_message"]
     )
     caption = (
-        f"Nanoseconds to encrypt / decrypt one message of {listed(map(byte_size, sizes), 6)}, and to"
-        f" set a key. The 95% interval is typically ±{significant(widths.median(), 2)}%;"
+        f"Nanoseconds to encrypt / decrypt one message of {listed(map(byte_size, sizes), 6)}, and"
+        f" to set a key. The 95% interval is typically ±{significant(widths.median(), 2)}%;"
         " packets.csv has each one."
     )
     header = ["Subject", *map(byte_size, sizes), "Key"]

@@ -25,7 +25,7 @@ REPEATS = Table(
     "packets_repeats", {"subject": str, "operation": str, "size_bytes": int, **REPEAT_COLUMNS}
 )
 _KEY_SET_UP = "key-setup"
-_WARM_UP_SECONDS = 0.001
+_WARM_UP_SECONDS = 0.0007
 _SLOWEST_BYTES_PER_SECOND = 20_000
 
 
@@ -115,7 +115,7 @@ def _time(running: Running[PacketsSettings]) -> dict[Entrant, list[Pass]]:
     def measure(entrant: Entrant) -> Pass:
         return time_pass(running.subject(entrant.subject), entrant.sizes, settings.repeat_seconds)
 
-    results = interleave(running, fit, measure, settings.stopping_rule())
+    results = interleave(running, fit, measure, replace(settings.stopping_rule(), in_blocks=True))
     cpu_seconds = wanted_seconds = 0.0
     for entrant, passes in results.items():
         for number, each in enumerate(passes):

@@ -7,7 +7,7 @@ from msgspec import Meta
 from aeslab.settings import SubjectNames
 from aeslab.subjects import Cipher
 from aeslab.timing.loops import RepeatSeconds
-from aeslab.timing.rounds import RoundSettings, TimeLimit
+from aeslab.timing.rounds import Repeats, RoundSettings, TimeLimit
 
 BULK_BYTES = 16_384
 SECTOR_BYTES = 4096
@@ -31,7 +31,8 @@ class PacketsSettings(RoundSettings, frozen=True, kw_only=True):
         "aes-128-xts",
     )
     libraries: SubjectNames | None = None
-    repeat_seconds: RepeatSeconds = 0.002
+    repeats: Repeats = 10
+    repeat_seconds: RepeatSeconds = 0.001
     time_limit_seconds: TimeLimit = 12
     energy_seconds: Annotated[float, Meta(ge=0, le=1e6)] = 60.0
     energy_rounds: Annotated[int, Meta(ge=2, le=1000)] = 3
