@@ -90,8 +90,10 @@ class Host:
             return subject
         name = re.sub(r" \d+ \w{3} \d{4}$", "", str(version))
         says_it = re.sub(r"\W", "", name.lower()).startswith(re.sub(r"\W", "", implementation))
-        is_added = implementation in self.run.manifest.profile.get("libraries", {})
-        return name if says_it and not is_added else f"{name} ({implementation})"
+        described = self.run.manifest.subjects.items()
+        builds = {implementation_of(s) for s, own in described if own.get("version") == version}
+        is_twin = implementation != "openssl" and len(builds) > 1
+        return name if says_it and not is_twin else f"{name} ({implementation})"
 
     def authenticates(self, subject: str) -> bool:
         """Older manifests do not give the tag's size."""

@@ -89,13 +89,20 @@ def arrange(
         later = [b for b in blocks if isinstance(b, Exhibit) and b.appendix]
         items: list[Block] = [b for b in blocks if not any(b is moved for moved in later)]
         after_method = int(bool(items) and isinstance(items[0], Method))
-        items[after_method:after_method] = _notes(study, section, gaps)
+        if blocks or not _is_left_out(section, gaps):
+            items[after_method:after_method] = _notes(study, section, gaps)
         if later:
             items.append(Pointer([block.anchor for block in later]))
             full_results.append(Part(section.title, list(later)))
         if items:
             chapters[section.chapter].parts.append(Part(section.title, items))
     return [_without_repeated_title(each) for each in chapters.values() if each.parts], full_results
+
+
+def _is_left_out(section: Section, gaps: Sequence[Gap]) -> bool:
+    """By the profile. Page one and the appendix say so, and a heading would add nothing."""
+    reasons = {gap.reason for gap in gaps if gap.suite == section.name or gap.item == section.title}
+    return all(reason.startswith("not part of profile") for reason in reasons)
 
 
 def _without_repeated_title(chapter: Part) -> Part:

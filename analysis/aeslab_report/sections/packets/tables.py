@@ -18,19 +18,19 @@ def advice(study: Dataset) -> Iterator[Table]:
     rows = study.rows("choice")
     if rows.empty:
         return
-    is_timed = rows["subject"].isin(study["packets"]["subject"])
-    rows = rows[
-        rows["advice"].isin(["use", "alternative"]) | (is_timed & rows["advice"].eq("reference"))
-    ]
-    rows = rows[rows["cause"].ne("our-code") | ~rows.duplicated(["host", "job", "cause"])]
+    rows = rows[rows["subject"].isin(study["packets"]["subject"]) & rows["cause"].ne("slower")]
+    longest_keys_first = rows.sort_values("key_bits", ascending=False, kind="stable")
+    repeats_a_cause = longest_keys_first.duplicated(["host", "job", "cause"]).reindex(rows.index)
+    rows = rows[~(rows["cause"].isin(["our-code", "likely-leak"]) & repeats_a_cause)]
     cells = [
         [row["host"], row["job"], row["advice"], row["subject"], _gain(row), row["reason"]]
         for row in records(rows)
     ]
     caption = (
-        "What to use, what comes close, and the fastest of our own code. Gain is speed over that of"
-        " the system's OpenSSL at its best with keys of the same size, over the job's sizes and"
-        " both directions, with 95% intervals. choice.csv has every other subject, with its reason."
+        "What to use, what comes close, and what is ruled out; of our own code and of table code,"
+        " only the fastest. Gain is speed over that of the system's OpenSSL at its best with keys"
+        " of the same size, over the job's sizes and both directions, with 95% intervals."
+        " choice.csv has every subject."
     )
     if cells:
         header = ["Job", "Advice", "Subject", "Gain", "Reason"]
