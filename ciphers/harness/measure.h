@@ -34,16 +34,17 @@ uint64_t calls_lasting(workload *work, double seconds);
 
 /* ---- stepper.c: runs work one instruction at a time, in a child under ptrace ---- */
 
-typedef enum { OTHER, AES_ROUND, BYTE_SHUFFLE, KINDS } instruction_kind;
+typedef enum { OTHER, AES_ROUND, BYTE_SHUFFLE, CARRYLESS_MULTIPLY, KINDS } instruction_kind;
 
 typedef struct {
     uint64_t total;
     unsigned of_kind[KINDS]; /* only on x86-64 and 64-bit ARM */
 } step_counts;
 
-/* Counts the instructions of `calls` calls and a fixed overhead, up to `most` of them or until
- * `most_rounds` were AES rounds. Gives zeros if ptrace cannot do that here. */
-step_counts single_step(workload *work, uint64_t calls, uint64_t most, uint64_t most_rounds);
+/* Counts the instructions of `calls` calls and a fixed overhead. It stops early at the total of
+ * `enough`, or, if that has AES rounds, once it has as many of each kind. Gives zeros if ptrace
+ * cannot do it. */
+step_counts single_step(workload *work, uint64_t calls, step_counts enough);
 
 /* ---- rates.c: how fast the bare instructions run, and the bounds that follow ---- */
 

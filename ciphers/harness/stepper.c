@@ -12,25 +12,30 @@
 #if defined(__x86_64__)
 #define PROGRAM_COUNTER rip
 
-/* The opcode if the instruction is in map 0F38, in its legacy, VEX or EVEX form; else -1. */
-static int opcode_in_0f38(const uint8_t *code) {
+enum { MAP_0F38 = 2, MAP_0F3A = 3 };
+
+/* The opcode if the instruction is in that map, in its legacy, VEX or EVEX form; else -1. */
+static int opcode_in(int map, const uint8_t *code) {
     if (code[0] == 0xc4) {
-        return (code[1] & 0x1f) == 2 ? code[3] : -1;
+        return (code[1] & 0x1f) == map ? code[3] : -1;
     }
     if (code[0] == 0x62) {
-        return (code[1] & 0x07) == 2 ? code[4] : -1;
+        return (code[1] & 0x07) == map ? code[4] : -1;
     }
     if (code[0] != 0x66) {
         return -1;
     }
     code += (code[1] & 0xf0) == 0x40 ? 2 : 1; /* REX */
-    return code[0] == 0x0f && code[1] == 0x38 ? code[2] : -1;
+    return code[0] == 0x0f && code[1] == (map == MAP_0F38 ? 0x38 : 0x3a) ? code[2] : -1;
 }
 
 static instruction_kind classify(const uint8_t *code) {
-    int opcode = opcode_in_0f38(code);
+    int opcode = opcode_in(MAP_0F38, code);
     if (opcode >= 0xdc && opcode <= 0xdf) { /* AESENC to AESDECLAST */
         return AES_ROUND;
+    }
+    if (opcode_in(MAP_0F3A, code) == 0x44) { /* PCLMULQDQ */
+        return CARRYLESS_MULTIPLY;
     }
     return opcode == 0 ? BYTE_SHUFFLE : OTHER; /* PSHUFB */
 }
@@ -42,6 +47,9 @@ static instruction_kind classify(const uint8_t *code) {
     memcpy(&word, code, sizeof word);
     if ((word & 0xffffec00) == 0x4e284800) { /* AESE, AESD */
         return AES_ROUND;
+    }
+    if ((word & 0xbf20fc00) == 0x0e20e000) { /* PMULL, of bytes or of double words */
+        return CARRYLESS_MULTIPLY;
     }
     return (word & 0xbfe08c00) == 0x0e000000 ? BYTE_SHUFFLE : OTHER; /* TBL, TBX */
 }
@@ -76,8 +84,16 @@ static int await_stop(pid_t child) {
     return waitpid(child, &status, 0) == child && WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 }
 
+static bool has_enough(const step_counts *counts, const step_counts *enough) {
+    bool has_each = enough->of_kind[AES_ROUND] > 0;
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        has_each &= counts->of_kind[kind] >= enough->of_kind[kind];
+    }
+    return has_each || counts->total == enough->total;
+}
+
 /* The work lies between two SIGSTOPs. */
-step_counts single_step(workload *work, uint64_t calls, uint64_t most, uint64_t most_rounds) {
+step_counts single_step(workload *work, uint64_t calls, step_counts enough) {
     step_counts counts = {0};
     pid_t child = fork();
     if (child == 0) {
@@ -101,7 +117,7 @@ step_counts single_step(workload *work, uint64_t calls, uint64_t most, uint64_t 
         stop = await_stop(child);
         if (stop == SIGTRAP) {
             count_instruction(child, &previous, &counts);
-            is_enough = counts.total == most || counts.of_kind[AES_ROUND] == most_rounds;
+            is_enough = has_enough(&counts, &enough);
         }
     }
     if (stop != 0) {

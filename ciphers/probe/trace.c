@@ -3,6 +3,7 @@
 #include "measure.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Enough for a few blocks of any AES code, and few enough to take well under a second. */
@@ -16,11 +17,16 @@ static int run(const options *given) {
     workload_run(work, 1); /* resolves lazily bound symbols, which is not part of the cipher */
     workload_rewind(work);
     alarm(0);
-    uint64_t rounds = option_given(given, "--until-aes") ? ENOUGH_ROUNDS : UINT64_MAX;
-    step_counts counts = single_step(work, 1, MAX_STEPS, rounds);
+    step_counts enough = {.total = MAX_STEPS};
+    if (option_given(given, "--until-aes")) {
+        enough.of_kind[AES_ROUND] = ENOUGH_ROUNDS;
+        enough.of_kind[CARRYLESS_MULTIPLY] = chosen.tag_len > 0 && strcmp(chosen.mode, "ccm") != 0;
+    }
+    step_counts counts = single_step(work, 1, enough);
     if (counts.of_kind[OTHER] > 0) {
-        printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u}\n", counts.of_kind[AES_ROUND],
-               counts.of_kind[BYTE_SHUFFLE]);
+        printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u, \"carryless_multiplies\": %u}\n",
+               counts.of_kind[AES_ROUND], counts.of_kind[BYTE_SHUFFLE],
+               counts.of_kind[CARRYLESS_MULTIPLY]);
     } else {
         puts("{}");
     }
@@ -29,7 +35,7 @@ static int run(const options *given) {
 }
 
 const command trace_command = {"trace",
-                               "count the AES instructions and byte shuffles of one call",
+                               "count the AES rounds, shuffles and multiplies of one call",
                                "[--size BYTES] [--messages] [--until-aes]\n    " BUILTIN_USAGE,
                                "--mode ctr --size 256",
                                run,

@@ -7,8 +7,10 @@ import pytest
 
 import aeslab_report
 from aeslab.cli import main
+from aeslab.suites.energy.tables import SETUP, WINDOWS, table_for
 from aeslab_report.sections import energy
 from aeslab_runs.meter_log import attachment_file
+from support.packets import packets_run
 from support.sensors import (
     HARDWARE,
     PAPER_IDLE_WATTS,
@@ -185,3 +187,19 @@ def test_an_attachment_from_before_there_were_notes_is_read(tmp_path, rows, run)
     del stored["notes"]
     attachment_file(run).write_text(json.dumps(stored))
     assert set(aeslab_report.load(run)["energy"]["source"]) == {"measured"}
+
+
+def test_a_log_gives_the_metered_packets_their_microjoules(tmp_path, rows):
+    setup = dict.fromkeys(SETUP.columns) | {"meter": "external", "scope": "wall", "simulated": 0}
+    tables = [(table_for("packets", SETUP), [setup]), (table_for("packets", WINDOWS), rows)]
+    times = {name: {1024: 500} for name in PAPER_LOADS}
+    run = packets_run(tmp_path / "run", times, tables=tables)
+    assert set(aeslab_report.load(run)["packets"]["energy_source"]) == {"estimate"}
+    assert attach(write_log(tmp_path / "log.csv", rows, offset=7), run) == 0
+    study = aeslab_report.load(run)
+    for name, (watts, mb_per_s) in PAPER_LOADS.items():
+        sealing, opening = study.rows("packets", subject=name).to_dict("records")
+        expected = (watts - PAPER_IDLE_WATTS) * 1024 / mb_per_s
+        assert sealing["microjoules_per_message"] == pytest.approx(expected, rel=0.01)
+        assert (sealing["energy_source"], opening["energy_source"]) == ("measured", "")
+        assert np.isnan(opening["microjoules_per_message"])

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from aeslab.errors import UnavailableError
@@ -5,7 +7,7 @@ from aeslab.machine import local_machine
 from aeslab.settings import Profile
 from aeslab.subjects import libraries
 from support import ROOT, missing
-from support.plugins import compile_plugin
+from support.plugins import HEADERS, compile_plugin
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +23,25 @@ def installed():
     return find
 
 
+@pytest.fixture(scope="session")
+def require_headers():
+    def require(source):
+        command = ["cc", "-E", f"-I{HEADERS}", source]
+        if b"No such file" in (said := subprocess.run(command, capture_output=True).stderr):
+            missing(f"headers are not installed: {said.decode().splitlines()[0]}")
+        return source
+
+    return require
+
+
 @pytest.fixture
-def fake(tmp_path):
+def fake(require_headers, tmp_path):
     """Builds support/fake_sodium.c with some macros."""
+    source = require_headers(ROOT / "tests/support/fake_sodium.c")
 
     def build(*macros, name="libfake.so"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         flags = [f"-D{macro}" for macro in macros] + ["-Wl,--no-as-needed", "-lcrypto"]
-        return compile_plugin(ROOT / "tests/support/fake_sodium.c", tmp_path / name, *flags)
+        return compile_plugin(source, tmp_path / name, *flags)
 
     return build

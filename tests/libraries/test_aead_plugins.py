@@ -9,7 +9,8 @@ import aeslab_report
 from aeslab.errors import AeslabError, InputError
 from aeslab.run.profile import load_profile
 from aeslab.subjects import create_subject
-from support import aeslab
+from support import ROOT, aeslab, hardware_backends
+from support.plugins import compile_plugin
 
 CHACHA = "chacha20-poly1305"
 OWN = {"mode": "stream", "key_bytes": 32, "iv_bytes": 12, "tag_bytes": 8}
@@ -87,3 +88,43 @@ def test_an_aead_goes_through_the_other_suites(fake, tmp_path):
     study = aeslab_report.load(tmp_path / "run")
     assert list(study["identity"]["verdict"]) == ["identical"] * 2
     assert "vendor@custom" in set(study["leakage"]["subject"]) & set(study["speed"]["subject"])
+
+
+# Our own table code, or our hardware code, behind the plug-in interface.
+GLUE = """
+#include "aeslab_plugin.h"
+#include "aeslab.h"
+#include <stdlib.h>
+void *aeslab_plugin_prepare(const uint8_t *key, size_t len, int decrypts) {
+    const aeslab_backend *backend;
+    aeslab_gcm_key *state = aligned_alloc(64, (sizeof *state + 63) / 64 * 64);
+    aeslab_backend_find(BACKEND, &backend);
+    aeslab_key cipher;
+    aeslab_key_init(&cipher, backend, AESLAB_ENCRYPT, key, len);
+    aeslab_gcm_key_init(state, &cipher);
+    return state;
+}
+void aeslab_plugin_stop(void *state) { free(state); }
+int aeslab_plugin_seal(void *key, const aeslab_plugin_message *m) {
+    return aeslab_gcm_seal(key, m->nonce, 12, m->aad, m->aad_len,
+                           m->in, m->out, m->len, m->tag, 16);
+}
+int aeslab_plugin_open(void *key, const aeslab_plugin_message *m) {
+    return aeslab_gcm_open(key, m->nonce, 12, m->aad, m->aad_len,
+                           m->in, m->out, m->len, m->tag, 16);
+}
+"""
+
+
+@pytest.mark.parametrize("backend", ["table", *hardware_backends()[:1]])
+def test_a_vendors_aes_is_single_stepped_too(aestool, tmp_path, backend):
+    (tmp_path / "glue.c").write_text(GLUE)
+    ours = ROOT / "experiments/native/build/ciphers/libaeslab.a"
+    flags = [f'-DBACKEND="{backend}"', f"-I{ROOT / 'ciphers/include'}"]
+    flags += ["-Wl,--whole-archive", ours, "-Wl,--no-whole-archive"]
+    glue = compile_plugin(tmp_path / "glue.c", tmp_path / "glue.so", *flags)
+    made = subject(glue, implements="aes-256-gcm")
+    made.self_test()
+    described = made.describe()
+    assert described["code_path"] == ("table" if backend == "table" else "hardware")
+    assert (described["traced"]["carryless_multiplies"] > 0) == (backend != "table")

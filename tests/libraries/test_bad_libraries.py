@@ -135,11 +135,12 @@ def test_doctor_names_the_package_of_what_is_absent(monkeypatch, capsys):
     assert "apt install libwolfssl35" in printed
 
 
-@pytest.mark.parametrize("known", installed.KNOWN.values(), ids=installed.KNOWN)
-def test_each_package_is_debians(require_tool, known):
-    if known.package != "libipsec-mb1" or local_machine().architecture == "x86_64":
-        files = subprocess.check_output([require_tool("dpkg"), "-L", known.package], text=True)
-        assert any(f"/{stem}.so" in files for stem in known.stems) or "/bin/openssl\n" in files
+@pytest.mark.parametrize("name", installed.KNOWN)
+def test_each_package_is_debians(require_tool, request, name):
+    request.getfixturevalue("installed")(name)
+    known = installed.KNOWN[name]
+    files = subprocess.check_output([require_tool("dpkg"), "-L", known.package], text=True)
+    assert any(f"/{stem}.so" in files for stem in known.stems)
 
 
 @pytest.mark.parametrize(

@@ -99,9 +99,11 @@ def test_what_a_library_cannot_do_is_a_reason_and_not_a_failure(installed):
 
 
 @pytest.mark.parametrize("name", KNOWN)
-def test_each_plain_loop_builds_and_opens_its_own_messages(installed, name, tmp_path):
+def test_each_plain_loop_builds_and_opens_its_own_messages(
+    installed, require_headers, name, tmp_path
+):
     library = installed(name)
-    source = ROOT / f"benchmarks/plain/{library.engine}.c"
+    source = require_headers(ROOT / f"benchmarks/plain/{library.engine}.c")
     flags = ["-O2", "-Wall", "-Wextra", "-Werror"]
     subprocess.run(["cc", *flags, source, library.path, "-o", tmp_path / "loop"], check=True)
     printed = subprocess.check_output([tmp_path / "loop", "chacha20-poly1305", "64"], text=True)

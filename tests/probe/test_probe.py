@@ -199,7 +199,7 @@ def test_trace_and_count(probe, libcrypto, plugin):
     traced = probe.json("trace", "--mode=cbc", "--backend=table", "--size=32")
     if not traced:
         pytest.skip("ptrace cannot single-step here")
-    assert traced == {"aes_rounds": 0, "byte_shuffles": 0}
+    assert traced == {"aes_rounds": 0, "byte_shuffles": 0, "carryless_multiplies": 0}
     assert probe.json("trace", *plugin(), "--size=32")["aes_rounds"] == 0
     counts = [rows(probe.output("count", *plugin(), "--size", size))[0] for size in (1, 2, 3)]
     one, two, three = (int(count["instructions"]) for count in counts)

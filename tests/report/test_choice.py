@@ -48,15 +48,49 @@ def test_the_usual_outcome(tmp_path):
     assert "It takes 2.00× (2.00 to 2.00) the time of" in made.rows[SODIUM].reason
     assert (made.finding.status, made.finding.verdict) == ("good", NETTLE)
     assert "encrypts 64 B in 100 ns and 1,420 B in 100 ns" in made.finding.sentence
-    assert "3.00× (3.00 to 3.00) the speed of the system's OpenSSL" in made.finding.sentence
+    assert "3.00× (3.00 to 3.00) the speed of the system's openssl 1" in made.finding.sentence
     assert made.finding.sentence.endswith("Timing leaks were not tested.")
 
 
-@pytest.mark.parametrize("rival", [101.5, [90, 150, 95, 160, 100]])
+@pytest.mark.parametrize("rival", [101.5, [97, 110, 98, 112, 100]])
 def test_what_noise_hides_is_an_alternative(tmp_path, rival):
     made = Advised(tmp_path, USUAL | {SODIUM: rival})
     assert made.advice[SODIUM] == "alternative"
     assert f"As good within noise: {SODIUM}." in made.finding.sentence
+
+
+def test_a_wide_interval_is_no_sign_of_a_tie(tmp_path):
+    wild = [40, 900, 50, 800, 300]
+    made = Advised(tmp_path, USUAL | {SODIUM: wild, SHORT: wild})
+    assert {made.rows[name].cause for name in (SODIUM, SHORT)} == {"undecided"}
+    assert (made.finding.status, "As good" in made.finding.sentence) == ("doubtful", False)
+    assert "too noisy to rank" in made.finding.sentence
+
+
+def test_gcm_without_a_carryless_multiply_is_taken_for_table_code(tmp_path):
+    made = Advised(tmp_path, USUAL, {NETTLE: {"traced": {"carryless_multiplies": 0}}})
+    assert (made.rows[NETTLE].cause, made.finding.verdict) == ("likely-leak", SODIUM)
+
+
+def test_code_that_could_not_be_seen_is_advised_only_with_a_doubt(tmp_path):
+    made = Advised(tmp_path, USUAL, {NETTLE: {"aes_instructions": None}})
+    assert (made.finding.verdict, made.finding.status) == (NETTLE, "doubtful")
+    assert "may be table code" in made.finding.sentence
+    assert "may be table code" in made.rows[NETTLE].reason
+
+
+def test_many_hosts_keep_their_gains_and_doubts_on_page_one(tmp_path):
+    ruled_out = {f"aes-256-{mode}@wolfssl": 900 for mode in ("gcm", "ccm", "xts")}
+    facts = {name: {"role": "table"} for name in ruled_out}
+    runs = (packets_run(tmp_path / n, USUAL | ruled_out, facts=facts, label=n) for n in "abcd")
+    study = load(*runs)
+    lines = compose_page_one(study, answers(study), []).lines
+    assert [line.label for line in lines] == list("abcd")
+    assert lines[0].sentence == (
+        f"Packets: {NETTLE}, 3.00× (3.00 to 3.00) OpenSSL. Bulk: {NETTLE}, 3.00× (3.00 to 3.00)"
+        " OpenSSL. Avoid AES-CCM, AES-GCM and AES-XTS in wolfssl 1 (probably table code, which"
+        " leaks). Timing leaks were not tested."
+    )
 
 
 def test_a_neighbour_that_slows_some_rounds_changes_no_time_but_the_mean(tmp_path):
@@ -89,7 +123,7 @@ def test_a_shorter_key_never_wins_in_silence(tmp_path):
         "aes-128-gcm@openssl",
         OPENSSL,
     )
-    assert "buys no speed" in Advised(tmp_path / "b", USUAL | {SHORT: 100}).rows[SHORT].reason
+    assert "buys no clear speed" in Advised(tmp_path / "b", USUAL | {SHORT: 100}).rows[SHORT].reason
     assert "With 128-bit keys" in Advised(tmp_path / "c", {SHORT: 50}).finding.sentence
 
 
@@ -100,6 +134,7 @@ def test_without_aes_instructions_chacha_is_advised(tmp_path, masked):
     made = Advised(tmp_path, times, facts | {CHACHA: {}})
     assert made.advice == dict.fromkeys(times, "avoid") | {CHACHA: "use"}
     assert "It is the system's OpenSSL." in made.finding.sentence
+    assert "advice for a CPU without them" in made.finding.sentence
     assert "No AES instructions" not in [each.label for each in made.study.findings]
 
 
@@ -196,11 +231,7 @@ def test_each_host_gets_its_own_advice_and_an_emulated_one_none(tmp_path):
         packets_run(tmp_path / "c", USUAL, label="arm", emulated=True),
     )
     cells = [row.cells[0].verdict for row in compose_page_one(study, answers(study), []).rows]
-    assert cells == [
-        f"packets and bulk: {NETTLE}; disk: nothing fit to advise",
-        f"packets and bulk: {SODIUM}; disk: aes-256-xts@nettle",
-        "no ranking",
-    ]
+    assert cells == ["nettle", "libsodium, nettle", "no ranking"]
     assert set(study["choice"]["host"]) == {"a", "b"}
     assert ">arm<" not in draw(lead_figure(study), Labels(study.hosts))
 

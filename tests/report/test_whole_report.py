@@ -13,6 +13,9 @@ import pytest
 
 from aeslab_report import load
 from aeslab_report.build import make_report
+from aeslab_report.render.figures import draw
+from aeslab_report.render.labels import Labels
+from aeslab_report.summary.overview import overview
 from support import aeslab
 from support.reports import copy_run, pdf_pages
 from support.runs import observations
@@ -85,7 +88,7 @@ def test_speeds_match_the_raw_repeats(smoke_run, one_host):
     rate = statistics.geometric_mean(r["bytes"] / r["seconds"] / 1e6 for r in at_point(rows))
     (tidy,) = at_point(csv.DictReader(io.StringIO(one_host.files["tables/speed.csv"].decode())))
     assert float(tidy["mb_per_s"]) == pytest.approx(rate)
-    labels = re.findall(r">([\d,.]+)</text>", one_host.files["figures/summary.svg"].decode())
+    labels = re.findall(r">([\d,.]+)</text>", draw(overview(load(smoke_run)), Labels({})))
     half_width = (float(tidy["mb_per_s_high"]) - float(tidy["mb_per_s_low"])) / 2
     drawn = [float(label.replace(",", "")) for label in labels]
     assert any(math.isclose(value, rate, abs_tol=half_width) for value in drawn)

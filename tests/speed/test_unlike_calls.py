@@ -2,7 +2,9 @@
 
 from aeslab_report import load
 from aeslab_report.compare.costs import HostCosts
-from aeslab_report.content import Caution
+from aeslab_report.content import Caution, Figure, Table
+from aeslab_report.render.figures import draw
+from aeslab_report.render.labels import Labels
 from aeslab_report.sections import speed
 from aeslab_report.summary.overview import overview
 from support.reports import copy_run
@@ -23,8 +25,12 @@ def test_speeds(tmp_path):
     # A stored manifest names no call for our own GCM, which was timed in whole messages.
     study = load(run_with(tmp_path, {GCM: RESTARTED, OURS: {"mode": "gcm", "role": "hardware"}}))
     assert list(study["speed_ratio"]["subject"]) == [AESNI]
-    (caution,) = [block.text for block in speed.compose(study) if isinstance(block, Caution)]
-    assert f"{GCM}: one message with key set-up; {OURS}: one message" in caution
+    blocks = list(speed.compose(study))
+    assert any(isinstance(block, Caution) and "unlike calls" in block.text for block in blocks)
+    figure, table = (next(b for b in blocks if isinstance(b, kind)) for kind in (Figure, Table))
+    calls = ["[update]", "[update]", "[message with key set-up]", "[message]"]
+    assert [row[0].partition(" ")[2] for row in table.rows] == calls
+    assert all(f">encrypt {call}<" in draw(figure, Labels(study.hosts)) for call in calls)
     assert "aes-256-cbc on" in overview(study).caption
 
 

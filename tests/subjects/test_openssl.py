@@ -68,7 +68,7 @@ def test_an_inherited_mask_changes_no_label(tmp_path):
     if plain["traced"] and hardware_backends():
         assert plain["traced"]["aes_rounds"] >= 16 * 14
         assert simd["traced"]["aes_rounds"] == 0 < simd["traced"]["byte_shuffles"]
-        assert table["traced"] == {"aes_rounds": 0, "byte_shuffles": 0}
+        assert table["traced"] == {"aes_rounds": 0, "byte_shuffles": 0, "carryless_multiplies": 0}
 
 
 def test_the_speed_command_carries_only_its_own_mask(monkeypatch):

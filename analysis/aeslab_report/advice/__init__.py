@@ -14,6 +14,7 @@ from aeslab_report.stats.intervals import Interval
 _ADVICE_OF_CAUSE = {
     Cause.FASTEST: "use",
     Cause.WITHIN_NOISE: "alternative",
+    Cause.UNDECIDED: "alternative",
     Cause.FASTER_AT_A_SIZE: "alternative",
     Cause.SHORTER_KEY: "alternative",
     Cause.OUR_CODE: "reference",

@@ -22,6 +22,7 @@ _LEAKAGE_SENTENCES = {
 class Cause(StrEnum):
     FASTEST = "fastest"
     WITHIN_NOISE = "within-noise"
+    UNDECIDED = "undecided"
     FASTER_AT_A_SIZE = "faster-at-a-size"
     SHORTER_KEY = "shorter-key"
     OUR_CODE = "our-code"
@@ -47,7 +48,14 @@ class Standing:
 
     @property
     def leakage_sentence(self) -> str:
-        return _LEAKAGE_SENTENCES[self.leakage]
+        unseen = " It could not be single-stepped, so it may be table code." * self.may_use_tables
+        return _LEAKAGE_SENTENCES[self.leakage] + unseen
+
+    @property
+    def may_use_tables(self) -> bool:
+        is_aes = self.host.cipher(self.subject).startswith("aes-")
+        is_seen = self.host.subject(self.subject).get("aes_instructions") is not None
+        return is_aes and not is_seen and self.leakage != "clear"
 
 
 def standing(host: Host, subject: str, findings: Sequence[Finding]) -> Standing:
@@ -88,9 +96,19 @@ def _objection(
         return Cause.UNAUTHENTICATED, "It does not authenticate, so a changed message goes unseen."
     if not is_standard(host, subject):
         return Cause.NOT_STANDARD, "It is not among the standard ciphers that aeslab can check."
-    if host.role(subject) == "table" and leakage != "clear":
-        return Cause.LIKELY_LEAK, (
-            "It runs neither AES instructions nor vector code, so it probably uses lookup tables,"
-            f" which leak timing. {_LEAKAGE_SENTENCES[leakage]}"
-        )
+    if (tables := _table_signs(host, subject)) and leakage != "clear":
+        reason = f"{tables}, so it probably uses lookup tables, which leak timing."
+        return Cause.LIKELY_LEAK, f"{reason} {_LEAKAGE_SENTENCES[leakage]}"
     return None, ""
+
+
+def _table_signs(host: Host, subject: str) -> str:
+    described = host.subject(subject)
+    if (described.get("code_path") or host.role(subject)) == "table":
+        return "It runs neither AES instructions nor vector code"
+    if (
+        host.mode(subject) == "gcm"
+        and (described.get("traced") or {}).get("carryless_multiplies") == 0
+    ):
+        return "It hashes without a carry-less multiply"
+    return ""

@@ -13,6 +13,8 @@ from aeslab_report.stats.intervals import Interval, geometric_mean_interval
 
 # One subject is faster than another only if the interval of their ratio is this far from 1.
 MARGIN = 0.02
+# An interval that also allows a difference this large shows nothing either way.
+UNDECIDED_RATIO = 1.25
 
 
 def is_gain(ratio: Interval) -> bool:
@@ -58,7 +60,9 @@ class Contest:
         bits = self._key_bits(name)
         rivals = [other for other in self._fit if self._key_bits(other) == bits]
         cause, reason = self._among(name, rivals)
-        if cause != Cause.SLOWER and bits < self._key_bits(self._choice):
+        if cause == Cause.UNDECIDED and bits < self._key_bits(self._choice):
+            reason += f" Its {bits}-bit key is shorter than that of {self._choice}."
+        elif cause != Cause.SLOWER and bits < self._key_bits(self._choice):
             cause, reason = self._with_shorter_key(name, rivals[0], cause, reason)
         if cause == Cause.SLOWER:
             return cause, reason
@@ -75,6 +79,11 @@ class Contest:
         behind = self._speed(leader, name)
         if not is_gain(behind):
             ratio = f"{times(behind.inverted())} the speed"
+            if behind.high > UNDECIDED_RATIO:
+                return (
+                    Cause.UNDECIDED,
+                    f"This run is too noisy to rank it: it has {ratio} of {leader}.",
+                )
             return Cause.WITHIN_NOISE, f"This run cannot tell it from {leader}: it has {ratio}."
         slower = f"takes {times(behind)} the time of {leader}"
         for size in self._sizes:
@@ -90,11 +99,12 @@ class Contest:
         """A shorter key is worth naming only where it buys speed."""
         bits, lead = self._key_bits(name), self._speed(name, self._choice)
         beside = f"{times(lead)} the speed of {self._choice}"
+        if not is_gain(lead) and lead.high > UNDECIDED_RATIO:
+            doubt = f"Its {bits}-bit key is shorter, and this run is too noisy to show a gain"
+            return Cause.UNDECIDED, f"{doubt}: it has {beside}."
         if not is_gain(lead):
-            return (
-                Cause.SLOWER,
-                f"Its {bits}-bit key is shorter, and buys no speed: it has {beside}.",
-            )
+            doubt = f"Its {bits}-bit key is shorter, and buys no clear speed"
+            return Cause.SLOWER, f"{doubt}: it has {beside}."
         longer = f"which has {self._key_bits(self._choice)}-bit keys"
         also = "" if name == leader else f" {reason}"
         return Cause.SHORTER_KEY, f"If {bits}-bit keys will do, it has {beside}, {longer}.{also}"

@@ -90,6 +90,8 @@ class Host:
             return subject
         name = re.sub(r" \d+ \w{3} \d{4}$", "", str(version))
         says_it = re.sub(r"\W", "", name.lower()).startswith(re.sub(r"\W", "", implementation))
+        if self.subject(subject).get("mask"):
+            return f"masked {name} ({implementation})"
         described = self.run.manifest.subjects.items()
         builds = {implementation_of(s) for s, own in described if own.get("version") == version}
         is_twin = implementation != "openssl" and len(builds) > 1

@@ -6,7 +6,6 @@ import pandas as pd
 
 from aeslab_report.content import Block, Caution, Exhibit, Heading, Table
 from aeslab_report.dataset import Dataset, Row
-from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, listed, rounded, span, with_interval
 from aeslab_report.stats.intervals import interval_of
 
@@ -86,13 +85,26 @@ def like_calls(study: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[[call == max(calls, key=calls.count) for call in calls]]
 
 
+def by_call(study: Dataset, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each kind of call, by a note such as " [message]" that is empty if all agree."""
+    calls = timed_calls(study, rows)
+    if len(set(calls)) < 2:
+        return {"": rows}
+    return {f" [{kind}]": rows[[call == kind for call in calls]] for kind in dict.fromkeys(calls)}
+
+
+def marking_calls(study: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    """For a printed table: like calls together, and each subject's name followed by its call."""
+    parts = by_call(study, rows).items()
+    return pd.concat([own.assign(subject=own["subject"] + note) for note, own in parts])
+
+
 def unlike_call_cautions(study: Dataset, table: pd.DataFrame) -> Iterator[Caution]:
-    by_call = group_pairs(zip(timed_calls(study, table), table["subject"], strict=True))
-    if len(by_call) > 1:
-        kinds = "; ".join(f"{listed(names, 3)}: one {call}" for call, names in by_call.items())
+    if len(by_call(study, table)) > 1:
         yield Caution(
-            f"These subjects were timed with unlike calls ({kinds}). No ratio or ranking joins"
-            " them; the packets suite times authenticated ciphers alike."
+            "These subjects were timed with unlike calls, which brackets name: an update continues"
+            " a stream, and a message has its own nonce and tag. Do not compare across them. The"
+            " packets suite times authenticated ciphers alike."
         )
 
 

@@ -1,5 +1,6 @@
 """The advice as findings: a few sentences for each host and job."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from aeslab_report.advice import Advice
@@ -8,7 +9,6 @@ from aeslab_report.content import Finding, Status
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import JOBS, Job
 from aeslab_report.grouping import group_pairs
-from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import byte_size, duration, listed, times, with_interval
 from aeslab_report.study import Study
 
@@ -62,24 +62,39 @@ def _unfit(rows: Sequence[Advice]) -> str:
     by_reason = group_pairs(
         (
             why or each.standing.reason.removeprefix("It ").partition(":")[0].rstrip("."),
-            each.subject,
+            each,
         )
         for cause, why in _UNFIT.items()
         for each in rows
         if each.cause == cause
     )
-    parts = [f"{_named(subjects)} ({why})" for why, subjects in by_reason.items()]
+    parts = [f"{_named(alike)} ({why})" for why, alike in by_reason.items()]
     return f"{'; '.join(parts)}." if parts else ""
 
 
-def _named(subjects: Sequence[str]) -> str:
-    """Many ciphers of one library count as one name."""
-    by_library = group_pairs((implementation_of(name), name) for name in dict.fromkeys(subjects))
-    return listed(
-        name
-        for library, own in by_library.items()
-        for name in (own if len(own) < 3 else [f"{len(own)} ciphers of {library}"])
-    )
+def _named(rows: Sequence[Advice]) -> str:
+    """Many ciphers of one library are named together, without their key sizes."""
+    host, names = rows[0].standing.host, []
+    subjects = dict.fromkeys(each.subject for each in rows)
+    for library, own in group_pairs((host.library(name), name) for name in subjects).items():
+        ciphers = sorted(re.sub(r"-\d+-", "-", host.cipher(name)).upper() for name in own)
+        names += own if len(own) < 3 else [f"{listed(ciphers, 6)} in {library}"]
+    return listed(names)
+
+
+def advice_in_brief(study: Study, host: Host) -> str:
+    """For a page with many hosts: each job's choice and gain, what is ruled out, and the doubts."""
+    rows = [each for each in study.advice if each.standing.host is host]
+    chosen = [each for each in rows if each.advice == "use"]
+    sentences = [
+        f"{each.job.capitalize()}: {each.subject}"
+        + (f", {times(each.gain)} OpenSSL." if each.baseline not in ("", each.subject) else ".")
+        for each in chosen
+    ]
+    if faulty := _unfit([each for each in rows if each.cause in _FAULTS]):
+        sentences.append(f"Avoid {faulty}")
+    sentences += dict.fromkeys(each.standing.leakage_sentence for each in chosen)
+    return " ".join([*sentences, *dict.fromkeys(_doubts(rows))]) if chosen else ""
 
 
 def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Finding]) -> Finding:
@@ -92,9 +107,12 @@ def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Fin
     sentences = [_cost(chosen, findings), *_alternatives(rows), *_cheaper(chosen, rows, findings)]
     if job == "disk":
         sentences.append("XTS hides data, but does not detect changes.")
-    sentences.append(chosen.standing.leakage_sentence)
+    doubts = list(_doubts(rows))
+    sentences += [chosen.standing.leakage_sentence, *doubts]
     is_contested = any(each.cause not in _UNFIT for each in rows if each is not chosen)
     status: Status = "good" if is_contested else "neutral"
+    if doubts or chosen.standing.may_use_tables:
+        status = "doubtful"
     return Finding(host.name, "choice", LABELS[job], status, chosen.subject, " ".join(sentences))
 
 
@@ -115,11 +133,26 @@ def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
         took += f", for a measured {with_interval(*each.microjoules, ' µJ')}"
     bits = chosen.standing.host.key_bits(chosen.subject)
     cost = f"With {bits}-bit keys, {chosen.standing.host.library(chosen.subject)} encrypts {took}"
+    host = chosen.standing.host
+    whose = "the chosen" if host.run.manifest.profile.get("openssl") else "the system's"
     if not chosen.baseline:
-        return f"{cost}; the system's OpenSSL was not timed beside it."
+        return f"{cost}; {whose} OpenSSL was not timed beside it."
     if chosen.baseline == chosen.subject:
-        return f"{cost}. It is the system's OpenSSL."
-    return f"{cost}. On this job it has {times(chosen.gain)} the speed of the system's OpenSSL."
+        return f"{cost}. It is {whose} OpenSSL."
+    baseline = f"{whose} {host.library(chosen.baseline)}"
+    return f"{cost}. On this job it has {times(chosen.gain)} the speed of {baseline}."
+
+
+def _doubts(rows: Sequence[Advice]) -> Iterator[str]:
+    if undecided := listed((each.subject for each in rows if each.cause == Cause.UNDECIDED), 3):
+        yield f"The run was too noisy to rank {undecided}."
+    paths = [
+        each.standing.host.subject(each.subject) for each in rows if each.cause != Cause.OUR_CODE
+    ]
+    if any(each.get("mask") for each in paths) and not any(
+        each.get("aes_instructions") for each in paths
+    ):
+        yield "OpenSSL's AES instructions were masked, so this is advice for a CPU without them."
 
 
 def _alternatives(rows: Sequence[Advice]) -> Iterator[str]:

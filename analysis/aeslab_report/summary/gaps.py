@@ -224,4 +224,4 @@ def _suites_and_hosts(study: Study, gaps: Sequence[Gap]) -> str:
 
 
 def _clipped(text: str, limit: int = 170) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return text if len(text) <= limit else f"{text[:limit].rsplit(' ', 1)[0][: limit - 1]}…"

@@ -10,12 +10,12 @@ from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.study import Study
-from aeslab_report.summary.advice import LABELS, NOTHING
+from aeslab_report.summary.advice import LABELS, NOTHING, advice_in_brief
 from aeslab_report.summary.answers import QUESTIONS
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
 
 _MAX_HIGHLIGHTS = 5
-_MAX_LINES = 8
+_MAX_LINES = 10
 _QUANTITIES = ("speed", "energy")
 _SEVERITY: dict[Status, int] = {"bad": 0, "doubtful": 1, "good": 2, "neutral": 2}
 
@@ -117,8 +117,8 @@ def _cell(findings: Sequence[Finding]) -> Line:
     findings = [each for each in findings if _is_advice(each)] or findings
     shown = min(findings, key=lambda finding: _SEVERITY[finding.status])
     if len(findings) > 1 and _is_advice(shown):
-        jobs = group_pairs((each.verdict, job) for job, each in zip(LABELS, findings, strict=True))
-        return Line(shown.status, "; ".join(f"{listed(own)}: {what}" for what, own in jobs.items()))
+        advised = (implementation_of(each.verdict) for each in findings if each.verdict != NOTHING)
+        return Line(shown.status, ", ".join(dict.fromkeys(advised)) or NOTHING)
     # Beside the choice, a bare "leak" would seem to be the chosen implementation's.
     if leaking := [each.subject for each in shown.rules_out if each.fault == Fault.LEAK]:
         return Line(shown.status, f"in {listed(map(implementation_of, leaking), limit=2)}")
@@ -137,7 +137,7 @@ def _legend(answers: Sequence[Finding]) -> str:
 
 
 def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
-    """One sentence for each thing that went badly, then each host's choice if all of them fit."""
+    """Each host's advice, in brief if there is much, and a sentence for each thing gone badly."""
     lines = []
     for label, alike in group_pairs((f.label, f) for f in answers if f.status == "bad").items():
         first = alike[0]
@@ -147,12 +147,16 @@ def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
             sentence = f"On {where}. For example, on {first.host}: {first.sentence}"
         lines.append(Line("bad", first.verdict, label, sentence))
     chosen = [
-        replace(_line(each), label=each.label.replace("Use for", f"{each.host},"))
+        replace(_line(each), label=f"{each.host}: {each.label.removeprefix('Use for ')}")
         for each in answers
-        if _is_advice(each) and each.verdict != NOTHING and each.label != "Use"
+        if each.topic == "choice"
+        and each.label not in ("Use", "Libraries")
+        and each.verdict != NOTHING
     ]
-    fits = len(chosen) + len(lines) <= _MAX_LINES
-    return [*(chosen if fits else ()), *lines[:_MAX_HIGHLIGHTS]]
+    if len(chosen) + len(lines) > _MAX_LINES:
+        briefs = {name: advice_in_brief(study, host) for name, host in study.hosts.items()}
+        chosen = [Line("neutral", "", name, brief) for name, brief in briefs.items() if brief]
+    return [*chosen, *lines[:_MAX_HIGHLIGHTS]]
 
 
 def _subtitle(study: Study) -> str:

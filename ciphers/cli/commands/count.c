@@ -32,8 +32,9 @@ static int run(const options *given) {
     int counter = pmu_open(PERF_COUNT_HW_INSTRUCTIONS);
     uint64_t counts[2];
     for (uint64_t calls = 0; calls < 2; calls++) {
-        counts[calls] = counter >= 0 ? count_with_pmu(counter, work, calls)
-                                     : single_step(work, calls, UINT64_MAX, UINT64_MAX).total;
+        counts[calls] = counter >= 0
+                            ? count_with_pmu(counter, work, calls)
+                            : single_step(work, calls, (step_counts){.total = UINT64_MAX}).total;
     }
     workload_destroy(work);
     if (counts[0] == 0 || counts[1] <= counts[0]) {

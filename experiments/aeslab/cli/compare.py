@@ -55,7 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
         comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
     if not comparison.changes:
         raise InputError(
-            " ".join(["the runs share no timing or measured energy to compare.", *comparison.notes])
+            " ".join(
+                [
+                    "the runs share no timing or measured energy to compare, packets aside.",
+                    *comparison.notes,
+                ]
+            )
         )
     table = comparison.table(arguments.all)
     if not table.rows:

@@ -9,7 +9,7 @@ from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_nam
 from aeslab.machine import Machine
 from aeslab.machine.processes import Command
 from aeslab.settings import Profile, Settings
-from aeslab.subjects import standard
+from aeslab.subjects import code_path, standard
 from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
 from aeslab.subjects.engine import Engine
 from aeslab.subjects.external import TIMING_SUITES, ExternalSubject
@@ -86,7 +86,11 @@ class PluginSubject(CustomSubject):
         self.continues = not cipher.takes_whole_messages and (not described or described.continues)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"kind": "library"}
+        is_aes = (
+            self.cipher.name in standard.ciphers(self.engine.machine) and "aes" in self.cipher.name
+        )
+        trace = code_path.trace_of(self.engine, *code_path.BRIEFLY) if is_aes else {}
+        return super().describe() | {"kind": "library"} | code_path.described(trace)
 
 
 class CommandSubject(CustomSubject):

@@ -26,7 +26,7 @@ class Known:
 
 
 KNOWN = {
-    "openssl": Known("OpenSSL", ("libcrypto",), ("openssl",), "openssl"),
+    "openssl": Known("OpenSSL", ("libcrypto",), ("openssl",), "libssl3"),
     "libgcrypt": Known("libgcrypt", ("libgcrypt",), ("libgcrypt",), "libgcrypt20"),
     "nettle": Known("Nettle", ("libnettle",), ("nettle",), "libnettle8"),
     "mbedtls": Known(

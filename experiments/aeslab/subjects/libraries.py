@@ -4,7 +4,6 @@ Any other engine of the probe that needs only a cipher's name is served here too
 """
 
 import functools
-import json
 from typing import Any
 
 from aeslab.errors import CrashError, InputError, UnavailableError, unknown_name
@@ -12,8 +11,8 @@ from aeslab.machine import Machine
 from aeslab.machine.base import BUILTIN_ENGINE
 from aeslab.machine.processes import Command
 from aeslab.settings import Profile
-from aeslab.subjects import custom, standard
-from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
+from aeslab.subjects import code_path, custom, standard
+from aeslab.subjects.base import Cipher, Subject, Workload, refuse_option
 from aeslab.subjects.engine import Description, Engine
 from aeslab.subjects.external import ExternalSubject
 from aeslab.subjects.installed import KNOWN, Library, find_installed, identify, identify_as
@@ -22,10 +21,6 @@ from aeslab_runs import Notice
 
 OPENSSL = "openssl"
 _NOT_BY_NAME = (BUILTIN_ENGINE, OPENSSL, "psa", "boringssl", *custom.ENGINES)
-
-# Bit-sliced code starts at eight blocks. It shuffles at least 80 times for them; tables never do.
-_TRACED_BYTES = 256
-_MIN_SHUFFLES = 40
 
 _UNTRACED = Notice(
     "library-path-untraced",
@@ -40,13 +35,17 @@ class LibrarySubject(ExternalSubject):
 
     timeout_seconds = 20.0
     untraced = _UNTRACED
-    trace_options: tuple[str, ...] = ("--messages", "--until-aes")
+    trace_options: tuple[str, ...] = code_path.BRIEFLY
 
     def __init__(
         self, cipher: Cipher, implementation: str, engine: Engine, said: Description, sha256: str
     ) -> None:
-        self.trace = _trace(engine, *self.trace_options) if cipher.name.startswith("aes-") else {}
-        role = seen_role(self.trace)
+        self.trace = (
+            code_path.trace_of(engine, *self.trace_options)
+            if cipher.name.startswith("aes-")
+            else {}
+        )
+        role = code_path.seen_role(self.trace)
         super().__init__(f"{cipher.name}@{implementation}", cipher, implementation, role, engine)
         self.adopt(said)
         self.facts, self._sha256 = said.facts, sha256
@@ -55,8 +54,7 @@ class LibrarySubject(ExternalSubject):
         return super().describe() | {
             "version": " ".join(self.facts.get("version", "").split()),
             "library_sha256": self._sha256 or None,
-            "traced": self.trace or None,
-            "aes_instructions": self.trace["aes_rounds"] > 0 if self.trace else None,
+            **code_path.described(self.trace),
         }
 
     def notices(self, suite: str) -> list[Notice]:
@@ -122,21 +120,3 @@ def create(
 
 
 describe = functools.cache(Engine.describe)
-
-
-@functools.cache
-def _trace(engine: Engine, *options: str) -> dict[str, int]:
-    """How often each kind of instruction ran; empty where single-stepping is not allowed."""
-    try:
-        answer = engine.ask("trace", "--size", _TRACED_BYTES, *options)
-        return dict(json.loads(answer or b"{}"))
-    except (UnavailableError, ValueError):
-        return {}  # The self-test meets the same fault, and fails only this subject.
-
-
-def seen_role(trace: dict[str, int]) -> Role:
-    if not trace:
-        return "other"
-    if trace["aes_rounds"]:
-        return "hardware"
-    return "simd" if trace["byte_shuffles"] >= _MIN_SHUFFLES else "table"

@@ -7,7 +7,7 @@ from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_nam
 from aeslab.machine import Machine
 from aeslab.machine.processes import Command
 from aeslab.settings import Profile
-from aeslab.subjects import libraries, standard
+from aeslab.subjects import code_path, libraries, standard
 from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
 from aeslab.subjects.engine import Description, Engine
 from aeslab.subjects.external import TIMING_SUITES
@@ -157,7 +157,7 @@ def proved_role(
     promised = MASKED.get(implementation)
     if not trace:  # Tracing is forbidden here, or emulated: only the mask is left to go by.
         return promised or ("hardware" if machine.descriptors.available("hardware") else "other")
-    seen = libraries.seen_role(trace)
+    seen = code_path.seen_role(trace)
     if promised and seen != promised:
         raise UnavailableError(
             f"under the mask of @{implementation}, this OpenSSL runs {cipher_name}"

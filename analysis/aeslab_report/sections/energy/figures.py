@@ -16,6 +16,7 @@ from aeslab_report.phrasing import counted, significant
 from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import basis, first_workload, workload_name
 from aeslab_report.sections.energy.series import Series
+from aeslab_report.sections.printing import by_call
 from aeslab_report.stats.intervals import interval_of
 from aeslab_report.style import GREY, INK, VERMILION, look_of, panel_rows, panels
 
@@ -25,7 +26,11 @@ _MAX_WINDOWS_DRAWN = 45
 def cost_figure(study: Dataset) -> Iterator[Figure]:
     """A panel for each host and meter, each on its own scale: scopes are never ranked together."""
     known = study["energy"].dropna(subset="net_j_per_gb")
-    groups = [first_workload(rows) for _, rows in known.groupby(["host", "meter"], sort=False)]
+    groups = [
+        own.assign(note=note)
+        for _, rows in known.groupby(["host", "meter"], sort=False)
+        for note, own in by_call(study, first_workload(rows)).items()
+    ]
     if not groups:
         return
     bars = {
@@ -40,7 +45,10 @@ def cost_figure(study: Dataset) -> Iterator[Figure]:
 
 
 def _draw_costs(study: Dataset, groups: Sequence[pd.DataFrame], canvas: Canvas) -> None:
-    titles = [f"{rows.iloc[0]['host'][:24]} ({basis(rows.iloc[0])})" for rows in groups]
+    firsts = (rows.iloc[0] for rows in groups)
+    titles = [
+        f"{row['host'][:24]} ({basis(row)})" + row["note"].replace(" ", "\n", 1) for row in firsts
+    ]
     for panel, rows in zip(panels(canvas, titles, columns=2), groups, strict=True):
         estimated = rows.iloc[0]["source"] == "estimate"
         value, low, high = np.array([interval_of(r, "net_j_per_gb") for r in records(rows)]).T

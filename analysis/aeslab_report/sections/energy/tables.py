@@ -9,7 +9,12 @@ from aeslab_report.dataset import Dataset, Row, records
 from aeslab_report.phrasing import significant
 from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import WORKLOAD, basis, workload_name
-from aeslab_report.sections.printing import MAX_ROWS_IN_TEXT, interval_text, value_text
+from aeslab_report.sections.printing import (
+    MAX_ROWS_IN_TEXT,
+    interval_text,
+    marking_calls,
+    value_text,
+)
 from aeslab_report.stats.energy import ABOVE_IDLE, NO_INTERVAL, NOT_MEASURED
 
 _BASIS = ["meter", "scope", "simulated", "emulated"]
@@ -52,10 +57,11 @@ def tables(study: Dataset, source: str) -> Iterator[Table]:
     title, describe = "Estimated energy above idle", _estimated
     if source == "measured":
         title, describe = "Measured power and energy, with 95% intervals", _measured
-    cells = pd.DataFrame(map(describe, records(rows)))
+    marked = marking_calls(study, rows)
+    cells = pd.DataFrame(map(describe, records(marked)))
     if rows["dram_watts"].notna().any():
-        cells["DRAM, W"] = list(map(significant, rows["dram_watts"]))
-    yield _table(f"energy-{source}", title, sentences.headline(study, rows), rows, cells)
+        cells["DRAM, W"] = list(map(significant, marked["dram_watts"]))
+    yield _table(f"energy-{source}", title, sentences.headline(study, rows), marked, cells)
     savings = study.rows("energy_saving", source=source, emulated=False)
     if savings.empty:
         return

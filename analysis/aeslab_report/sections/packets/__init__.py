@@ -42,6 +42,7 @@ def compose(study: Dataset) -> Iterator[Block]:
             yield Paragraph(f"On {each.host}: " * (len(study.hosts) > 1) + each.sentence)
     yield from tables.libraries(study)
     yield from tables.energy(study)
+    yield from tables.estimates(study)
     yield from tables.costs(study)
 
 
@@ -55,8 +56,8 @@ def _cautions(study: Dataset) -> Iterator[Caution]:
     if len(estimated := study.rows("packets", energy_source="estimate")):
         _, low, high = WATTS_PER_BUSY_CPU
         yield Caution(
-            f"Energy for a message was not measured on {listed(estimated['host'])}. packets.csv has"
-            f" an estimate, the time multiplied by {low:g} to {high:g} W, which ranks nothing anew."
+            f"Energy for a message was not measured on {listed(estimated['host'])}. It is"
+            f" estimated as the time multiplied by {low:g} to {high:g} W, which ranks nothing anew."
         )
     if len(simulated := study.rows("packets", energy_source="simulated")):
         yield Caution(f"The sensor on {listed(simulated['host'])} is simulated.")

@@ -22,12 +22,13 @@ def findings(study: Dataset) -> Iterator[Finding]:
     for name, rows in by_host(study.rows("packets", emulated=False)):
         host, own = study.hosts[name], where(blocks, host=name)
         libraries = of_others(host, rows)
+        builds = {host.subject(s).get("library_sha256") or s for s in libraries["subject"]}
         yield Finding(
             name,
             "choice",
             "Libraries",
             "neutral",
-            f"{libraries['library'].nunique()} timed alike",
+            f"{len(builds)} timed",
             spread(libraries, own),
             job_timings=tuple(_job_timings(host, rows, own)),
             energy_costs=tuple(_energy_costs(host, rows)),
@@ -83,7 +84,7 @@ def spread(libraries: pd.DataFrame, blocks: pd.DataFrame) -> str:
         return "Only aeslab's own code was timed."
     ranked = records(_typical(libraries).sort_values("ns_per_message"))
     if len(ranked) < 2:
-        return f"They are {listed(libraries['library'], 8)}."
+        return f"{listed(libraries['library'], 8)}."
     return f"The slowest, {ranked[-1]['library']}, {_slowdown(blocks, ranked[-1], ranked[0])}."
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from aeslab_report.content import Table
 from aeslab_report.dataset import Dataset, Row, by_host, records
-from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant, times
+from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant, span, times
 from aeslab_report.sections.packets.sentences import of_others
 from aeslab_report.sections.printing import host_table, interval_text, value_text
 from aeslab_report.stats.intervals import interval_of
@@ -48,7 +48,7 @@ def libraries(study: Dataset) -> Iterator[Table]:
         for library, own in of_others(host, rows).groupby("library", sort=False):
             described = [host.subject(subject) for subject in own["subject"].unique()]
             aes = [each for each in described if str(each.get("cipher")).startswith("aes-")]
-            words = {True: "yes", False: "no", None: "not seen"}
+            words = {True: "yes", False: "no", None: "unknown"}
             seen = {words[each.get("aes_instructions")] for each in aes} or {UNKNOWN}
             first = described[0]
             digest = first.get("library_sha256") or next(iter(first.get("sha256", {}).values()), "")
@@ -56,8 +56,8 @@ def libraries(study: Dataset) -> Iterator[Table]:
             answer = seen.pop() if len(seen) == 1 else "in some"
             cells.append([name, str(library), modes, answer, digest[:16] or UNKNOWN])
     caption = (
-        "The builds that were timed. Each was single-stepped through one message, to see whether it"
-        " runs AES instructions."
+        "The builds that were timed, and whether single-stepping one message showed AES"
+        " instructions. It is unknown where that was not possible."
     )
     if cells:
         header = ["Library", "Ciphers", "AES instructions", "SHA-256 begins"]
@@ -84,6 +84,28 @@ def energy(study: Dataset) -> Iterator[Table]:
     if cells:
         header = ["Subject", "Work", "ns", "µJ", "Basis"]
         yield host_table(study, "packets-energy", caption, header, cells, "llrrl")
+
+
+def estimates(study: Dataset) -> Iterator[Table]:
+    advised = study.rows("choice", advice="use")
+    rows = study.rows("packets", energy_source="estimate", direction="encrypt")
+    if advised.empty or (rows := rows.merge(advised[["host", "job", "subject"]])).empty:
+        return
+    cells = [
+        [
+            row["host"],
+            row["subject"],
+            byte_size(row["size_bytes"]),
+            value_text(row, "ns_per_message"),
+            span(significant(end, 2) for end in interval_of(row, "microjoules_per_message")[1:]),
+        ]
+        for row in records(rows)
+    ]
+    caption = (
+        "Time for the advised subjects to encrypt one message, and the energy estimated from it."
+    )
+    header = ["Subject", "Size", "ns", "Estimated µJ"]
+    yield host_table(study, "packets-estimates", caption, header, cells, "lrrr")
 
 
 def costs(study: Dataset) -> Iterator[Table]:

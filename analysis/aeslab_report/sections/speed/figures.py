@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Figure
 from aeslab_report.dataset import Dataset, where
-from aeslab_report.sections.printing import host_label
+from aeslab_report.sections.printing import by_call, host_label
 from aeslab_report.sections.speed.sentences import host_findings, with_extreme
 from aeslab_report.style import Look, look_of, panel_rows, panels, shared_legend
 
@@ -30,7 +30,12 @@ def figures(study: Dataset) -> Iterator[Figure]:
             for (host, way), rows in speed.groupby(["host", "direction"], sort=False)
         }
         columns, shown = 2, "Speed"
-    parts = {title: rows for title, rows in parts.items() if not rows.empty}
+    parts = {
+        f"{title}{note}": own
+        for note, alike in by_call(study, speed).items()
+        for title, rows in parts.items()
+        if len(own := rows[rows.index.isin(alike.index)])
+    }
     first = next(host_findings(study, hosts[0])).sentence
     caption = f"{shown} by message size; bands are 95% intervals. "
     caption += f"{hosts[0]}: {first}" if len(hosts) > 1 else first

@@ -8,7 +8,14 @@ from aeslab_report.content import Table
 from aeslab_report.dataset import Dataset, by_host, records, where
 from aeslab_report.dataset.throttling import throttling_states
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant
-from aeslab_report.sections.printing import cell, host_table, interval_text, ratio_range, value_text
+from aeslab_report.sections.printing import (
+    cell,
+    host_table,
+    interval_text,
+    marking_calls,
+    ratio_range,
+    value_text,
+)
 from aeslab_report.sections.speed.analysis import POINT, with_ratios
 from aeslab_report.sections.speed.sentences import headline_rows, host_findings, with_extreme
 
@@ -37,9 +44,11 @@ def headline(study: Dataset) -> Iterator[Table]:
     caption += f"; ratios are to {listed(baselines)}. " if len(baselines) else ". "
     caption += f"{first_host}: {finding}" if len(study.hosts) > 1 else finding
     cells = []
-    for row in records(rows):
+    for row in records(marking_calls(study, rows)):
         figures = [interval_text(row, "mb_per_s"), interval_text(row, "cycles_per_byte")]
         ratio = interval_text(row, "ratio", "×")
+        if baselines.groupby(rows["host"]).nunique().max() > 1 and pd.notna(row["baseline"]):
+            ratio += f" to {row['baseline']}"
         cells.append([row["host"], row["subject"], row["direction"], *figures, ratio])
     header = ["Subject", "Direction", "MB/s", "Cycles/byte", "Ratio"]
     yield host_table(study, "speed", caption, header, cells, "llrrr")
@@ -87,7 +96,7 @@ def program(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
         shown = {"speed-openssl": largest, "speed-openssl-sizes": rows}
     for key, part in shown.items():
         cells = []
-        for row in records(part):
+        for row in records(marking_calls(study, part)):
             point = [row["host"], row["subject"], row["direction"], byte_size(row["size_bytes"])]
             speeds = [interval_text(row, "mb_per_s"), value_text(row, "direct")]
             cells.append([*point, *speeds, interval_text(row, "ratio", "×")])
@@ -126,7 +135,7 @@ def conditions(study: Dataset) -> Iterator[Table]:
 
 
 def every_size(study: Dataset) -> Iterator[Table]:
-    speed = with_extreme(study["speed"], "threads", "min")
+    speed = marking_calls(study, with_extreme(study["speed"], "threads", "min"))
     half_widths = 50 * (speed["mb_per_s_high"] - speed["mb_per_s_low"]) / speed["mb_per_s"]
     lines: dict[tuple[str, str, str], dict[int, str]] = {}
     for row, width in zip(records(speed), half_widths, strict=True):

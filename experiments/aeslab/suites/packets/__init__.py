@@ -13,7 +13,7 @@ from aeslab.subjects.engine import output_of
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.packets import metering
 from aeslab.suites.packets.field import entrants
-from aeslab.suites.packets.settings import PacketsSettings
+from aeslab.suites.packets.settings import BULK_BYTES, PacketsSettings
 from aeslab.timing.disturbances import sharing_warnings
 from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, Repeat, summarise
 from aeslab.timing.rounds import check_point_count, interleave
@@ -26,6 +26,9 @@ REPEATS = Table(
 )
 _KEY_SET_UP = "key-setup"
 _WARM_UP_SECONDS = 0.0007
+# However long a message is, warming up and timing it both ways takes this many.
+_CALLS_IN_A_PASS = 14
+_TYPICAL_BYTES_PER_SECOND = 300e6
 _SLOWEST_BYTES_PER_SECOND = 20_000
 
 
@@ -77,6 +80,8 @@ def plan(planning: Planning[PacketsSettings]) -> Iterator[PlanItem]:
     check_point_count("packets", points)
     round_seconds = points * (settings.repeat_seconds + _WARM_UP_SECONDS)
     round_seconds += len(sizes) * START_UP_SECONDS
+    long_bytes = sum(size for own in sizes.values() for size in own if size > BULK_BYTES)
+    round_seconds += _CALLS_IN_A_PASS * long_bytes / _TYPICAL_BYTES_PER_SECOND
     seconds = settings.stopping_rule().expected_seconds(round_seconds) + 0.1 * len(sizes)
     if energy := (yield from metering.plan(planning, points)):
         seconds += energy["seconds"]
