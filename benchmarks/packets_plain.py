@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add_profile_options(parser)
     parser.add_argument("--include", action="append", default=[], metavar="NAME=DIR")
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=41)
     arguments = parser.parse_args()
     lab, settings = Lab(profile_from(arguments), seed=0), PacketsSettings()
     includes = dict(text.split("=", 1) for text in arguments.include)
@@ -77,7 +77,7 @@ def main() -> int:
 def measure(
     pairs: dict[Subject, list[Callable[[], Times]]], rounds: int
 ) -> dict[str, dict[str, float]]:
-    """Our time over the loop's, by library and point. Each is the lower quintile of its rounds."""
+    """Our time over the loop's, by library and point. Each is the median of back-to-back pairs."""
     seen: dict[tuple[Subject, int], list[Times]] = defaultdict(list)
     order = random.Random(1)
     for _ in range(rounds):
@@ -87,9 +87,9 @@ def measure(
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
     for subject in pairs:
         for point in seen[subject, 1][0]:
-            ours, plain = (sorted(each[point] for each in seen[subject, side]) for side in (0, 1))
-            label = f"{subject.cipher.name} {point[0]} {point[1]} B"
-            ratios[subject.implementation][label] = ours[rounds // 5] / plain[rounds // 5]
+            rounds_of = zip(seen[subject, 0], seen[subject, 1], strict=True)
+            ratio = statistics.median(ours[point] / plain[point] for ours, plain in rounds_of)
+            ratios[subject.implementation][f"{subject.cipher.name} {point[0]} {point[1]} B"] = ratio
     return ratios
 
 

@@ -74,6 +74,7 @@ struct session {
     calls call;
     manager *manager;
     size_t key_index;
+    gcm_function *gcm;
     uint8_t iv[AESLAB_BLOCK], tag[AESLAB_TAG];
 };
 
@@ -100,6 +101,8 @@ static session *create(const cipher *chosen, aeslab_direction direction) {
     self->call = *(const calls *)chosen->handle;
     self->manager = new_manager(&self->call);
     self->key_index = chosen->key_len / 8 - 2;
+    self->gcm = (direction == AESLAB_ENCRYPT ? self->manager->gcm_seal
+                                             : self->manager->gcm_open)[self->key_index];
     standard_mode mode = self->call.mode;
     bool hashes_first = (direction == AESLAB_DECRYPT) != (mode == CCM); /* CCM signs plaintext */
     self->pattern = (job){
@@ -148,13 +151,12 @@ static inline job *submit(manager *queue, const session *self, const message *m,
     return queue->submit_unchecked(queue);
 }
 
-static inline void crypt_to_tag(session *self, const message *m, gcm_function *const *gcm,
-                                uint8_t *tag) {
-    if (self->call.mode == GCM) {
-        gcm[self->key_index](self->keys[0], self->context, m->out, m->in, m->len, m->iv, m->aad,
-                             m->aad_len, tag, AESLAB_TAG);
-        return;
-    }
+static inline void run_gcm(session *self, const message *m, uint8_t *tag) {
+    self->gcm(self->keys[0], self->context, m->out, m->in, m->len, m->iv, m->aad, m->aad_len, tag,
+              AESLAB_TAG);
+}
+
+static inline void run_job(session *self, const message *m, uint8_t *tag) {
     if (self->call.mode == CCM && (m->len > MAX_JOB_LEN || m->aad_len > MAX_CCM_AAD)) {
         refuse("this library's CCM takes %d bytes, and %d of associated data", MAX_JOB_LEN,
                MAX_CCM_AAD);
@@ -166,13 +168,22 @@ static inline void crypt_to_tag(session *self, const message *m, gcm_function *c
     }
 }
 
-static void seal(session *self, const message *m) {
-    crypt_to_tag(self, m, self->manager->gcm_seal, m->tag);
+static void seal_gcm(session *self, const message *m) {
+    run_gcm(self, m, m->tag);
+}
+
+static void seal_job(session *self, const message *m) {
+    run_job(self, m, m->tag);
 }
 
 /* The library leaves the comparison to its caller. */
-static bool open_message(session *self, const message *m) {
-    crypt_to_tag(self, m, self->manager->gcm_open, self->tag);
+static bool open_gcm(session *self, const message *m) {
+    run_gcm(self, m, self->tag);
+    return equal_in_constant_time(self->tag, m->tag, AESLAB_TAG);
+}
+
+static bool open_job(session *self, const message *m) {
+    run_job(self, m, self->tag);
     return equal_in_constant_time(self->tag, m->tag, AESLAB_TAG);
 }
 
@@ -287,9 +298,10 @@ static bool load(cipher *chosen) {
     chosen->max_len = mode == CCM ? MAX_JOB_LEN : 0;
     chosen->group[AESLAB_ENCRYPT] = mode == CBC ? make_group : NULL;
     chosen->crypt_group = crypt_group;
-    return offer(
-        chosen, mode, &call, sizeof call,
-        &(session_calls){create, destroy, set_key, start, crypt_piece, seal, open_message});
+    return offer(chosen, mode, &call, sizeof call,
+                 &(session_calls){create, destroy, set_key, start, crypt_piece,
+                                  mode == GCM ? seal_gcm : seal_job,
+                                  mode == GCM ? open_gcm : open_job});
 }
 
 const engine ipsec_mb_engine = {"ipsec-mb", LIBRARY_USAGE, load, "imb_get_version", version};

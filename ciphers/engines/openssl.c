@@ -223,7 +223,11 @@ static void seal(session *self, const message *m) {
 }
 
 static bool open_message(session *self, const message *m) {
+    int written;
     begin(self, repeated_key(self), m);
+    if (self->mode == MODE_CCM) { /* it needs no final call */
+        return self->update(self->context, m->out, &written, m->in, (int)m->len) > 0;
+    }
     return crypt_to_end(self, m);
 }
 

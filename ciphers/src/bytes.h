@@ -94,6 +94,7 @@ INLINE void wipe(void *memory, size_t len) {
 INLINE bool equal_in_constant_time(const uint8_t *a, const uint8_t *b, size_t len) {
     uint64_t difference = 0;
     size_t i = 0;
+#pragma GCC unroll 2
     for (; i + 8 <= len; i += 8) {
         difference |= load64_le(a + i) ^ load64_le(b + i);
         __asm__("" : "+r"(difference));
