@@ -64,7 +64,7 @@ def test_a_wide_interval_is_no_sign_of_a_tie(tmp_path):
     made = Advised(tmp_path, USUAL | {SODIUM: wild, SHORT: wild})
     assert {made.rows[name].cause for name in (SODIUM, SHORT)} == {"undecided"}
     assert (made.finding.status, "As good" in made.finding.sentence) == ("doubtful", False)
-    assert "too noisy to rank" in made.finding.sentence
+    assert f"too noisy to rank {SODIUM}." in made.finding.sentence
 
 
 def test_gcm_without_a_carryless_multiply_is_taken_for_table_code(tmp_path):

@@ -144,7 +144,11 @@ def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
 
 
 def _doubts(rows: Sequence[Advice]) -> Iterator[str]:
-    if undecided := listed((each.subject for each in rows if each.cause == Cause.UNDECIDED), 3):
+    """A shorter key would not be chosen however fast it is, so its noise casts no doubt."""
+    bits = {each.subject: each.standing.host.key_bits(each.subject) for each in rows}
+    chosen = {each.job: bits[each.subject] for each in rows if each.advice == "use"}
+    noisy = [each for each in rows if each.cause == Cause.UNDECIDED]
+    if undecided := listed((e.subject for e in noisy if bits[e.subject] == chosen[e.job]), 3):
         yield f"The run was too noisy to rank {undecided}."
     paths = [
         each.standing.host.subject(each.subject) for each in rows if each.cause != Cause.OUR_CODE
