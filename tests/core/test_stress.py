@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,17 @@ def test_a_closed_pipe_is_no_failure_of_ours(tmp_path, words):
     done = run_with(words, stdout=writer, stderr=writer, cwd=tmp_path)
     os.close(writer)
     assert done.returncode == (2 if "--typo" in words else 141)
+
+
+@pytest.mark.parametrize("length", [10, 5000, 20_000])
+def test_a_full_standard_output_is_named_however_much_is_written(length):
+    code = f"import aeslab.cli as c; c.reporting_errors(lambda: print('x' * {length}) or 0)"
+    with Path("/dev/full").open("wb") as full:
+        env = {**os.environ, "PYTHONUNBUFFERED": ""}
+        done = subprocess.run(
+            [sys.executable, "-c", code], env=env, stdout=full, stderr=subprocess.PIPE
+        )
+    assert done.stderr == b"aeslab: standard output: No space left on device\n"
 
 
 def test_a_full_standard_output_is_named():

@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import functools
 import importlib
 import io
 import os
@@ -151,17 +152,17 @@ def _write_plainer(error: UnicodeError) -> tuple[str | bytes, int]:
 
 
 def _name_failed_writes(stream: TextIO, name: str) -> None:
-    """A write that is longer than the buffer fails at once, and leaves nothing to flush."""
-    write = stream.write
+    """Such an error has no file name, and what was longer than the buffer is gone by then."""
 
-    def named(text: str) -> int:
+    def naming(call: Callable[..., object], *text: str) -> object:
         try:
-            return write(text)
+            return call(*text)
         except OSError as error:
             error.filename = name
             raise
 
-    stream.write = named  # type: ignore[method-assign]
+    for method in ("write", "flush"):
+        setattr(stream, method, functools.partial(naming, getattr(stream, method)))
 
 
 def _abandon(stream: TextIO) -> bool:
