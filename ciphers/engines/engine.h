@@ -122,11 +122,20 @@ static inline bool load_cipher(const engine *source, const cipher_request *reque
 /* For load(): if the request names AES in one of our modes, fills in the name, mode and sizes. */
 bool describe_aes(cipher *chosen);
 
-/* One whole message, whichever calls the cipher has. False for a forgery. */
-static inline bool crypt_message(const cipher *chosen, session *self, aeslab_direction direction,
-                                 const message *m) {
+/* All that precedes the text, since a cipher that continues a stream may expand its key in start().
+ */
+static inline void set_up_key(const cipher *chosen, session *self, const uint8_t *key,
+                              const uint8_t *iv) {
+    chosen->set_key(self, key);
     if (chosen->seal == NULL) {
-        chosen->start(self, m->iv);
+        chosen->start(self, iv);
+    }
+}
+
+/* The first message after set_up_key(). False for a forgery. */
+static inline bool crypt_text(const cipher *chosen, session *self, aeslab_direction direction,
+                              const message *m) {
+    if (chosen->seal == NULL) {
         chosen->crypt(self, m->in, m->out, m->len);
     } else if (direction == AESLAB_ENCRYPT) {
         chosen->seal(self, m);
@@ -134,6 +143,15 @@ static inline bool crypt_message(const cipher *chosen, session *self, aeslab_dir
         return chosen->open(self, m);
     }
     return true;
+}
+
+/* One whole message, whichever calls the cipher has. False for a forgery. */
+static inline bool crypt_message(const cipher *chosen, session *self, aeslab_direction direction,
+                                 const message *m) {
+    if (chosen->seal == NULL) {
+        chosen->start(self, m->iv);
+    }
+    return crypt_text(chosen, self, direction, m);
 }
 
 #endif

@@ -32,19 +32,23 @@ void sampler_run(const sampler_plan *plan);
 /* How many calls take about `seconds`, and at least 1. Finding out warms the work up. */
 uint64_t calls_lasting(workload *work, double seconds);
 
-/* ---- stepper.c: runs work one instruction at a time, in a child under ptrace ---- */
+/* ---- stepper.c: counts the instructions of work, by single-stepping it ---- */
 
 typedef enum { OTHER, AES_ROUND, BYTE_SHUFFLE, CARRYLESS_MULTIPLY, KINDS } instruction_kind;
 
 typedef struct {
     uint64_t total;
     unsigned of_kind[KINDS]; /* only on x86-64 and 64-bit ARM */
+    unsigned aes_bits;       /* of the widest AES round */
 } step_counts;
 
 /* Counts the instructions of `calls` calls and a fixed overhead. It stops early at the total of
  * `enough`, or, if that has AES rounds, once it has as many of each kind. Gives zeros if ptrace
  * cannot do it. */
 step_counts single_step(workload *work, uint64_t calls, step_counts enough);
+
+/* On x86-64: whether the instruction is a gather or a scatter. */
+bool has_vector_index(const uint8_t *code);
 
 /* ---- rates.c: how fast the bare instructions run, and the bounds that follow ---- */
 

@@ -1,17 +1,10 @@
 #include "measure.h"
 
-#include <elf.h>
-#include <signal.h>
+#include "tracee.h"
+
 #include <string.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
-#define PROGRAM_COUNTER rip
-
 enum { MAP_0F38 = 2, MAP_0F3A = 3 };
 
 /* The opcode if the instruction is in that map, in its legacy, VEX or EVEX form; else -1. */
@@ -39,9 +32,20 @@ static instruction_kind classify(const uint8_t *code) {
     }
     return opcode == 0 ? BYTE_SHUFFLE : OTHER; /* PSHUFB */
 }
-#elif defined(__aarch64__)
-#define PROGRAM_COUNTER pc
 
+static unsigned vector_bits(const uint8_t *code) {
+    if (code[0] == 0x62) {
+        return 128U << (code[3] >> 5 & 3);
+    }
+    return code[0] == 0xc4 ? 128U << (code[2] >> 2 & 1) : 128;
+}
+
+bool has_vector_index(const uint8_t *code) {
+    code += *code == 0x67 || *code == 0x64 || *code == 0x65; /* address size, FS or GS */
+    int opcode = opcode_in(MAP_0F38, code);
+    return opcode >> 2 == 0x90 >> 2 || opcode >> 2 == 0xa0 >> 2 || opcode >> 1 == 0xc6 >> 1;
+}
+#elif defined(__aarch64__)
 static instruction_kind classify(const uint8_t *code) {
     uint32_t word;
     memcpy(&word, code, sizeof word);
@@ -53,35 +57,31 @@ static instruction_kind classify(const uint8_t *code) {
     }
     return (word & 0xbfe08c00) == 0x0e000000 ? BYTE_SHUFFLE : OTHER; /* TBL, TBX */
 }
+
+static unsigned vector_bits(const uint8_t *code) {
+    (void)code;
+    return 128;
+}
 #endif
 
-/* x86 traps after each repetition of a `rep` instruction, which is still one. The child is a copy
- * of this process, so its code can be read here. */
-static void count_instruction(pid_t child, const uint8_t **previous, step_counts *counts) {
-#ifdef PROGRAM_COUNTER
-    const uint8_t *code;
-    struct user_regs_struct registers = {0};
-    struct iovec place = {&registers, sizeof registers};
-    ptrace(PTRACE_GETREGSET, child, (long)NT_PRSTATUS, &place);
-    memcpy((void *)&code, &registers.PROGRAM_COUNTER, sizeof code);
-    if (code != NULL && code == *previous) {
+/* x86 traps after each repetition of a `rep` instruction, which is still one. */
+static void count_instruction(const tracee *child, uintptr_t *previous, step_counts *counts) {
+#ifdef TRACEE_HAS_REGISTERS
+    step now = tracee_look(child);
+    if (program_counter(&now) == *previous) {
         return;
     }
-    *previous = code;
-    if (code != NULL) {
-        counts->of_kind[classify(code)]++;
+    *previous = program_counter(&now);
+    instruction_kind kind = classify(now.code);
+    counts->of_kind[kind]++;
+    if (kind == AES_ROUND && vector_bits(now.code) > counts->aes_bits) {
+        counts->aes_bits = vector_bits(now.code);
     }
 #else
     (void)child;
     (void)previous;
 #endif
     counts->total++;
-}
-
-/* The signal that stopped the child, or 0 if it has ended. */
-static int await_stop(pid_t child) {
-    int status;
-    return waitpid(child, &status, 0) == child && WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 }
 
 static bool has_enough(const step_counts *counts, const step_counts *enough) {
@@ -92,37 +92,24 @@ static bool has_enough(const step_counts *counts, const step_counts *enough) {
     return has_each || counts->total == enough->total;
 }
 
-/* The work lies between two SIGSTOPs. */
+typedef struct {
+    workload *work;
+    uint64_t calls;
+} stepped_work;
+
+static void run_calls(void *argument) {
+    const stepped_work *stepped = argument;
+    workload_run(stepped->work, stepped->calls);
+}
+
 step_counts single_step(workload *work, uint64_t calls, step_counts enough) {
     step_counts counts = {0};
-    pid_t child = fork();
-    if (child == 0) {
-        pid_t self = getpid();
-        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0) {
-            kill(self, SIGSTOP);
-            workload_run(work, calls);
-            kill(self, SIGSTOP);
-        }
-        _exit(0);
+    uintptr_t previous = 0;
+    tracee child = tracee_start(NULL, run_calls, &(stepped_work){work, calls});
+    while (child.state == PAUSED && !has_enough(&counts, &enough)) {
+        count_instruction(&child, &previous, &counts);
+        tracee_step(&child);
     }
-    if (child < 0 || await_stop(child) == 0) {
-        return counts;
-    }
-    ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_EXITKILL);
-    const uint8_t *previous = NULL;
-    int stop = SIGTRAP;
-    bool is_enough = false;
-    while (!is_enough && stop != 0 && stop != SIGSTOP &&
-           ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0) {
-        stop = await_stop(child);
-        if (stop == SIGTRAP) {
-            count_instruction(child, &previous, &counts);
-            is_enough = has_enough(&counts, &enough);
-        }
-    }
-    if (stop != 0) {
-        kill(child, SIGKILL);
-        await_stop(child);
-    }
-    return stop == SIGSTOP || is_enough ? counts : (step_counts){0};
+    tracee_end(&child);
+    return child.state == PAUSED || child.state == RETURNED ? counts : (step_counts){0};
 }

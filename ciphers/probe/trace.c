@@ -24,8 +24,9 @@ static int run(const options *given) {
     }
     step_counts counts = single_step(work, 1, enough);
     if (counts.of_kind[OTHER] > 0) {
-        printf("{\"aes_rounds\": %u, \"byte_shuffles\": %u, \"carryless_multiplies\": %u}\n",
-               counts.of_kind[AES_ROUND], counts.of_kind[BYTE_SHUFFLE],
+        printf("{\"aes_rounds\": %u, \"aes_bits\": %u, \"byte_shuffles\": %u, "
+               "\"carryless_multiplies\": %u}\n",
+               counts.of_kind[AES_ROUND], counts.aes_bits, counts.of_kind[BYTE_SHUFFLE],
                counts.of_kind[CARRYLESS_MULTIPLY]);
     } else {
         puts("{}");
@@ -34,9 +35,10 @@ static int run(const options *given) {
     return 0;
 }
 
-const command trace_command = {"trace",
-                               "count the AES rounds, shuffles and multiplies of one call",
-                               "[--size BYTES] [--messages] [--until-aes]\n    " BUILTIN_USAGE,
-                               "--mode ctr --size 256",
-                               run,
-                               ENGINE_USAGE};
+const command trace_command = {
+    "trace",
+    "count the AES rounds, shuffles and multiplies of one call",
+    "[--size BYTES] [--decrypt] [--messages] [--until-aes]\n    " BUILTIN_USAGE,
+    "--mode ctr --size 256",
+    run,
+    ENGINE_USAGE};

@@ -199,7 +199,7 @@ def test_trace_and_count(probe, libcrypto, plugin):
     traced = probe.json("trace", "--mode=cbc", "--backend=table", "--size=32")
     if not traced:
         pytest.skip("ptrace cannot single-step here")
-    assert traced == {"aes_rounds": 0, "byte_shuffles": 0, "carryless_multiplies": 0}
+    assert traced == {"aes_rounds": 0, "aes_bits": 0, "byte_shuffles": 0, "carryless_multiplies": 0}
     assert probe.json("trace", *plugin(), "--size=32")["aes_rounds"] == 0
     counts = [rows(probe.output("count", *plugin(), "--size", size))[0] for size in (1, 2, 3)]
     one, two, three = (int(count["instructions"]) for count in counts)
@@ -211,7 +211,7 @@ def test_trace_and_count(probe, libcrypto, plugin):
 
 @pytest.mark.parametrize("cache", ["warm", "cold"])
 def test_leakage(probe, plugin, cache):
-    """The planted delay follows a ciphertext bit, so it splits the random class alone in two."""
+    """The planted delay follows a key bit, so it splits the random class alone in two."""
     for options in (["--mode=gcm"], ["--mode=cbc"], plugin()):
         words = ["leakage", "--size=16", "--seed=01", "--cache", cache, "--planted-leak=20000"]
         output = probe.output(*words, "--samples=512", "--milliseconds=600000", *options)

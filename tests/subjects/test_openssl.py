@@ -68,7 +68,12 @@ def test_an_inherited_mask_changes_no_label(tmp_path):
     if plain["traced"] and hardware_backends():
         assert plain["traced"]["aes_rounds"] >= 16 * 14
         assert simd["traced"]["aes_rounds"] == 0 < simd["traced"]["byte_shuffles"]
-        assert table["traced"] == {"aes_rounds": 0, "byte_shuffles": 0, "carryless_multiplies": 0}
+        assert table["traced"] == {
+            "aes_rounds": 0,
+            "aes_bits": 0,
+            "byte_shuffles": 0,
+            "carryless_multiplies": 0,
+        }
 
 
 def test_the_speed_command_carries_only_its_own_mask(monkeypatch):
@@ -91,7 +96,7 @@ def test_arm_masks_replace_the_capabilities():
 
 def test_the_role_is_what_the_trace_shows():
     no_aes = SimpleNamespace(descriptors=Descriptors("x86_64", "table", (), ()))
-    vectors = {"aes_rounds": 0, "byte_shuffles": 900}
+    vectors = {"aes_rounds": 0, "aes_bits": 0, "byte_shuffles": 900}
     assert openssl.proved_role("openssl", "aes-128-cbc", vectors, no_aes) == "simd"
     with pytest.raises(UnavailableError, match="with vector code, not lookup tables"):
         openssl.proved_role("openssl-table", "aes-128-cbc", vectors, no_aes)
