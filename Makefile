@@ -75,7 +75,8 @@ lint: dev
 	$(MAKE) -C experiments/native lint
 	$(MAKE) -C tests/fuzz/native lint
 	clang-format --dry-run --Werror $(LOOSE_C)
-	printf '%s\n' $(TIDIED_C) | xargs -P 2 -I{} clang-tidy --quiet {} -- -std=gnu11 -Wall -Wextra -Iexperiments/native/include
+	printf '%s\n' $(TIDIED_C) | xargs -P 2 -I{} clang-tidy --quiet {} -- -std=gnu11 -Wall -Wextra \
+	    -Iexperiments/native/include $(addprefix -Iciphers/,include src common engines harness cli)
 
 # Each parser gets FUZZ_SECONDS. An input that breaks one is saved in build/fuzz.
 FUZZ_SECONDS ?= 30

@@ -64,6 +64,7 @@ services:
   filejob: {<<: *experiment, command: [filejob], depends_on: {cycles: *done}}
   leakage: {<<: *experiment, command: [leakage], depends_on: {filejob: *done}}
 
+  trace: {<<: *experiment, command: [trace], depends_on: {leakage: *done}}
   identity: {<<: *experiment, command: [identity], depends_on: {leakage: *done}}
   avalanche: {<<: *experiment, command: [avalanche], depends_on: {leakage: *done}}
   distribution: {<<: *experiment, command: [distribution], depends_on: {leakage: *done}}
@@ -76,6 +77,7 @@ services:
     <<: *experiment
     command: [report]
     depends_on:
+      trace: *done
       identity: *done
       avalanche: *done
       distribution: *done

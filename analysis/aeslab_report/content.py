@@ -97,6 +97,9 @@ class Finding:
 
     `verdict` is a word or a figure for a table cell: "pass", "4.1×", "estimate". The sentence
     stands alone, does not name the host, and says so if it rests on an estimate.
+
+    One of many findings about single subjects names its `subject`. Page one joins those that have
+    the same `brief`, which is the sentence for them all, with {} for their names.
     """
 
     host: str
@@ -110,3 +113,5 @@ class Finding:
     energy_costs: tuple[EnergyCost, ...] = ()
     leak_tests: tuple[LeakTest, ...] = ()
     job_timings: tuple[JobTiming, ...] = ()
+    subject: str = ""
+    brief: str = ""

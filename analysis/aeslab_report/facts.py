@@ -22,7 +22,7 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Rules a subject out. `reason` is printed after "It", as in "leaks timing".
+    """Rules a subject out. `reason` is printed after "It", as in "leaks in every message".
 
     `whole_cipher` is for a test of the ciphertext, which holds for every implementation.
     """
@@ -71,7 +71,12 @@ class EnergyCost:
 
 @dataclass(frozen=True)
 class LeakTest:
-    """A test for timing leaks that found none."""
+    """What the tests for leaks say of a subject that they do not rule out.
+
+    `traced` is true if the trace found nothing in its messages, which alone can clear table code.
+    """
 
     subject: str
-    outcome: Literal["clear", "warm-only", "inconclusive"]
+    outcome: Literal["clear", "warm-only", "inconclusive", "key-setup", "suspected"]
+    sentence: str
+    traced: bool = False

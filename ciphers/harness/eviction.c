@@ -3,25 +3,53 @@
 #include "fail.h"
 
 #include <link.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
 
-enum { MAX_RANGES = 256, MAX_EVICTED_BYTES = 1 << 24 };
+enum { MAX_RANGES = 4096, MAX_EVICTED_BYTES = 1 << 24 };
+/* Flushing more than this would leave time for too few samples. */
+enum { SMALL_BYTES = 1 << 17, REHEARSAL_SECONDS = 2 };
 
 typedef struct {
-    size_t next_object, first_object, end_object;
-    size_t line_len, total_len;
-    bool unordered_flush;
     size_t count;
     struct {
         uintptr_t start, end;
     } ranges[MAX_RANGES];
+} range_list;
+
+typedef struct {
+    size_t next_object, first_object, end_object;
+    size_t line_len, page_len;
+    bool unordered_flush;
+    range_list chosen;
+    range_list *touched; /* shared with the rehearsal */
 } eviction_plan;
 
 /* On the heap, so that it is not itself evicted. */
 static eviction_plan *plan;
+
+static void add_range(range_list *list, uintptr_t start, uintptr_t end) {
+    if (list->count == MAX_RANGES) {
+        refuse("the cipher's static data is in too many pieces for a cold cache");
+    }
+    list->ranges[list->count].start = start;
+    list->ranges[list->count++].end = end;
+}
+
+static size_t total_len(const range_list *list) {
+    size_t len = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        len += list->ranges[i].end - list->ranges[i].start;
+    }
+    return len;
+}
 
 static int count_object(struct dl_phdr_info *object, size_t size, void *count) {
     (void)object;
@@ -61,13 +89,8 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused) {
             (spare_first && segment->p_offset == 0)) {
             continue;
         }
-        plan->total_len += segment->p_memsz;
-        if (plan->count == MAX_RANGES || plan->total_len > MAX_EVICTED_BYTES) {
-            refuse("the plug-in's static data is past the limit of 16 MiB for a cold cache");
-        }
         uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-        plan->ranges[plan->count].start = start - start % plan->line_len;
-        plan->ranges[plan->count++].end = start + segment->p_memsz;
+        add_range(&plan->chosen, start - start % plan->line_len, start + segment->p_memsz);
     }
     return 0;
 }
@@ -87,22 +110,67 @@ static void inspect_cache(void) {
 #endif
 }
 
-void eviction_choose(size_t objects_before) {
+static bool protect(uintptr_t start, uintptr_t end, int access) {
+    start -= start % plan->page_len;
+    return syscall(SYS_mprotect, start, end - start, access) == 0;
+}
+
+static void note_touch(int number, siginfo_t *fault, void *context) {
+    (void)number;
+    (void)context;
+    uintptr_t page = (uintptr_t)fault->si_addr / plan->page_len * plan->page_len;
+    if (plan->touched->count == MAX_RANGES ||
+        !protect(page, page + 1, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+        _exit(1);
+    }
+    add_range(plan->touched, page, page + plan->page_len);
+}
+
+/* If the rehearsal fails, all stays chosen. */
+static void keep_touched_pages(void (*work)(void *), void *argument) {
+    plan->touched =
+        mmap(NULL, sizeof(range_list), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = plan->touched != MAP_FAILED ? fork() : -1;
+    if (child == 0) {
+        alarm(REHEARSAL_SECONDS);
+        work(argument); /* One-time initialisation touches pages that no later call does. */
+        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = note_touch, .sa_flags = SA_SIGINFO},
+                  NULL);
+        for (size_t i = 0; i < plan->chosen.count; i++) {
+            protect(plan->chosen.ranges[i].start, plan->chosen.ranges[i].end, PROT_NONE);
+        }
+        work(argument);
+        _exit(0);
+    }
+    int status;
+    if (child > 0 && waitpid(child, &status, 0) == child && status == 0) {
+        plan->chosen = *plan->touched;
+    }
+}
+
+void eviction_choose(size_t objects_before, void (*work)(void *), void *argument) {
     bool has_library = loaded_objects() > objects_before;
     plan = allocate(sizeof *plan);
     plan->first_object = has_library ? objects_before : 0;
     plan->end_object = has_library ? loaded_objects() : 1;
+    plan->page_len = (size_t)sysconf(_SC_PAGESIZE);
     inspect_cache();
     dl_iterate_phdr(add_object, NULL);
+    if (has_library && total_len(&plan->chosen) > SMALL_BYTES) {
+        keep_touched_pages(work, argument);
+    }
+    if (total_len(&plan->chosen) > MAX_EVICTED_BYTES) {
+        refuse("the plug-in's static data is past the limit of 16 MiB for a cold cache");
+    }
 }
 
 void evict(void) {
-    const eviction_plan *chosen = plan;
-    for (size_t i = 0; i < chosen->count; i++) {
-        uintptr_t end = chosen->ranges[i].end;
-        for (uintptr_t line = chosen->ranges[i].start; line < end; line += chosen->line_len) {
+    const eviction_plan *own = plan;
+    for (size_t i = 0; i < own->chosen.count; i++) {
+        uintptr_t end = own->chosen.ranges[i].end;
+        for (uintptr_t line = own->chosen.ranges[i].start; line < end; line += own->line_len) {
 #if defined(__x86_64__)
-            if (chosen->unordered_flush) {
+            if (own->unordered_flush) {
                 __asm__ volatile("clflushopt (%0)" : : "r"(line));
             } else {
                 __asm__ volatile("clflush (%0)" : : "r"(line));

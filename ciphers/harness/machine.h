@@ -58,8 +58,9 @@ void pin_to_current_cpu(void);
 size_t loaded_objects(void);
 
 /* Chooses the data of the libraries that were loaded since loaded_objects() gave `objects_before`,
- * or this program's if there are none. So the probe keeps large buffers out of static storage. */
-void eviction_choose(size_t objects_before);
+ * or this program's if there are none. So the probe keeps large buffers out of static storage.
+ * Of a large library, it chooses only the pages that `work` touches in a copy of this process. */
+void eviction_choose(size_t objects_before, void (*work)(void *), void *argument);
 
 /* Follow it with settle_memory(). */
 void evict(void);

@@ -1,4 +1,4 @@
-CFLAGS ?= -O2
+CFLAGS ?= -O2 -g
 HEADERS ?= ../../experiments/native/include
 
 libspeck.so: speck.c $(HEADERS)/aeslab_plugin.h

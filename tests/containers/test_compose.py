@@ -58,6 +58,9 @@ def test_a_bare_compose_up_gives_a_pdf_and_the_native_results(compose, tmp_path,
     for earlier, later in pairwise(spans[: len(MEASURING) + 1]):
         assert earlier[1] <= later[0]
 
+    traced = aeslab_report.load(folder)["trace"]
+    assert set(traced["verdict"]) == {"leak", "no-evidence"}
+
     native = tmp_path / "native"
     aeslab("run", "--profile=smoke", "--seed=11", f"--only={','.join(SEEDED)}", "--out", native)
     assert observations(folder, *SEEDED) == observations(native, *SEEDED)

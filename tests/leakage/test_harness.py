@@ -9,39 +9,83 @@ from aeslab.suites import leakage
 from aeslab.suites.leakage import parse_timings
 from aeslab_report.stats.leakage import LEAK_LIMIT
 from aeslab_runs import read_run
-from support.plugins import toy_cipher
+from support import hardware_backends
+from support.plugins import compile_plugin
 from support.runs import observations, run_suites
+from support.traces import planted_cipher, require_ptrace
 
 BRIEF = {"samples": 3072, "seconds": 600}
+LARGE = """
+#include <stddef.h>
+static volatile char data[32 << 20];
+static unsigned calls;
+void *aeslab_plugin_start(void) { return &calls; }
+void aeslab_plugin_stop(void) {}
+size_t aeslab_plugin_encrypt(void *state, void *in, void *out, size_t len) {
+    for (size_t at = calls++ % 256 * 4096; at < MIB << 20; at += 1 << 20) (void)data[at];
+    return len;
+}
+"""
 
 
-def test_a_gross_leak_in_a_plugin_is_found(tmp_path, monkeypatch):
-    """A scheduler can only lengthen a call. So the real times are held to the plug-in's minimum,
-    and the statistics are given that minimum."""
-    log = tmp_path / "inputs"
-    monkeypatch.setenv("LEAK_LOG", str(log))
+@pytest.mark.parametrize(
+    ("plant", "leaking"),
+    [
+        ("SCHEDULE_TABLE", ["key-setup"]),
+        ("KEY_BRANCH", ["encrypt", "decrypt"]),
+        ("DECRYPT_BRANCH", ["decrypt"]),
+        ("PUBLIC_BRANCHES", []),
+    ],
+)
+def test_a_leak_in_a_plugin_is_found_in_its_operation(tmp_path, monkeypatch, plant, leaking):
+    """The plug-in logs the cost of each call, and the statistics are given that in place of its
+    time. So this holds on a busy machine."""
+    log = tmp_path / "costs"
+    monkeypatch.setenv("COST_LOG", str(log))
 
-    def without_the_scheduler(output):
-        nanoseconds, classes = parse_timings(output)
+    def with_logged_costs(output):
+        _, classes = parse_timings(output)
         if not log.exists():  # A control, which does not use the plug-in.
-            return nanoseconds, classes
-        inputs = np.fromfile(log, dtype=np.uint8)[-classes.size :]
+            return np.full(classes.size, 100.0), classes
+        calls = np.fromfile(log, dtype=np.uint8).reshape(-1, 2)
         log.unlink()
-        assert len(set(inputs[classes == 0])) == 1
-        assert len(set(inputs[classes == 1])) > 100
-        minimum = 100.0 + 20_000 * (inputs % 2).astype(float)
-        assert (nanoseconds[inputs % 2 == 1] > 10_000).all()
-        return minimum, classes
+        timed = calls[calls[:, 0] == calls[-1, 0], 1]
+        if calls[-1, 0] == ord("k"):  # Eight sessions get another key before each eight calls.
+            timed = timed[-2 * classes.size :].reshape(-1, 16)[:, 8:].ravel()
+        return 100.0 + timed[-classes.size :], classes
 
-    monkeypatch.setattr(leakage, "parse_timings", without_the_scheduler)
-    ciphers = {"leaky": toy_cipher(tmp_path, "LEAK")}
-    run_suites(tmp_path / "run", "leakage", subjects=["leaky"], ciphers=ciphers, leakage=BRIEF)
+    monkeypatch.setattr(leakage, "parse_timings", with_logged_costs)
+    ciphers = {"mine": planted_cipher(tmp_path, plant, "-DLOG_COSTS")}
+    settings = {"samples": 15_000, "seconds": 600, "caches": ["warm"]}
+    run_suites(tmp_path / "run", "leakage", subjects=["mine"], ciphers=ciphers, leakage=settings)
     assert read_run(tmp_path / "run").failures() == []
-    table = aeslab_report.load(tmp_path / "run")["leakage"]
-    assert table["cache"].tolist() == ["warm", "cold"]
-    assert table["samples"].tolist() == [3072, 3072]
-    # Half of the random class is microseconds away from all of the fixed class.
-    assert (table["max_t"] > 10).all()
+    study = aeslab_report.load(tmp_path / "run")
+    assert study.rows("leakage_operations", verdict="leak")["operation"].tolist() == leaking
+    assert len(study["leakage"]) == 1
+
+
+def test_the_label_names_the_code_that_ran(tmp_path):
+    require_ptrace()
+    wide = [name for name in hardware_backends() if name.startswith("vaes")]
+    if not wide:
+        pytest.skip("this CPU has no VAES")
+    subject, settings = f"aes-256-cbc@{wide[0]}", BRIEF | {"caches": ["warm"]}
+    run_suites(tmp_path, "leakage", subjects=[subject], leakage=settings)
+    rows = aeslab_report.load(tmp_path)["leakage_operations"].set_index("operation")
+    assert rows.loc["encrypt", "widest_code"] == "aesni's 128-bit AES instructions"
+    assert rows.loc["decrypt", "widest_code"].startswith(f"{wide[0]}'s")
+
+
+@pytest.mark.parametrize(("touched_mib", "is_refused"), [(1, False), (20, True)])
+def test_of_a_large_library_only_the_pages_in_use_are_flushed(
+    aestool, tmp_path, touched_mib, is_refused
+):
+    """The limit of 16 MiB shows how much was chosen."""
+    (tmp_path / "large.c").write_text(LARGE)
+    library = compile_plugin(tmp_path / "large.c", tmp_path / "a.so", f"-DMIB={touched_mib}")
+    words = ["leakage", "--engine=plugin", f"--library={library}", "--seed=01", "--cache=cold"]
+    done = subprocess.run([aestool.with_name("probe"), *words, "--samples=1"], capture_output=True)
+    assert (done.returncode != 0, b"limit of 16 MiB" in done.stderr) == (is_refused, is_refused)
 
 
 def test_with_a_cold_cache_table_code_leaks(tmp_path):
@@ -49,6 +93,7 @@ def test_with_a_cold_cache_table_code_leaks(tmp_path):
     the calls that were preempted. It takes several trials because, on some CPUs, a given fixed
     input costs about what a random one does."""
     settings = {"caches": ["cold"], "samples": 320_000, "seconds": 600, "trials": 8}
+    settings["long_message_bytes"] = 16
     run_suites(tmp_path, "leakage", subjects=["aes-256-cbc@table"], leakage=settings)
     (row,) = aeslab_report.load(tmp_path)["leakage"].to_dict("records")
     assert row["max_t"] > LEAK_LIMIT
@@ -59,7 +104,7 @@ def test_every_mode_is_measured_with_equal_classes_and_both_controls(tmp_path):
     run_suites(tmp_path, "leakage", subjects=[*names, "aes-128-cbc@table/rounds=2"], leakage=BRIEF)
     moments = observations(tmp_path, "leakage")["leakage_moments"]
     uncropped = np.array(moments["crop_percent"]) == 100
-    assert np.array(moments["samples"])[uncropped].tolist() == [512] * (7 * 2 * 3 * 2)
+    assert np.array(moments["samples"])[uncropped].tolist() == [128] * (7 * 2 * 5 * 3 * 2)
     assert set(moments["control"]) == {"none", "planted-leak", "both-fixed"}
     assert all(task.exclusive for task in read_run(tmp_path).manifest.plan)
 

@@ -59,6 +59,7 @@ def synthetic_run(folder, shifts, cache="cold", **manifest):
         times = generator.normal(100, 5, classes.size) + shift * (classes == 0)
         times[::2000] += 1e6  # Interruptions, which hide the shift unless they are cropped.
         labels = {"subject": subject, "control": control, "cache": cache, "trial": 0}
+        labels |= {"operation": "encrypt", "size_bytes": 16}
         record_trial(output, labels, times, classes)
     tables = [
         (table, [dict(zip(table.columns, row, strict=True)) for row in output.rows[table.name]])
@@ -87,7 +88,9 @@ def test_a_small_shift_is_found_beneath_outliers(tmp_path):
 def test_no_evidence_is_doubtful_without_a_cold_cache(tmp_path, cache, status):
     quiet = aeslab_report.load(synthetic_run(tmp_path, CONTROLS | SUBJECTS, cache)).findings[1]
     assert quiet.status == status
-    assert ("was not tried for quiet" in quiet.sentence) == (cache == "warm")
+    assert ("A cold cache, where tables leak most, was not tried" in quiet.sentence) == (
+        cache == "warm"
+    )
 
 
 def test_missing_controls_and_emulation_are_inconclusive(tmp_path):

@@ -96,12 +96,12 @@ def test_debians_wolfssl_is_said_to_use_no_aes_instructions(everything):
 
 
 def plan(profile="libraries", **overrides):
-    return plan_run(Lab(load_profile(profile, overrides), 1))
+    return plan_run(Lab(load_profile(profile, overrides), 1), ["packets"])
 
 
 def test_the_libraries_profile_runs_nothing_else():
     enabled = [name for name, own in load_profile("libraries").suites.items() if own.enabled]
-    assert enabled == ["packets"]
+    assert enabled == ["trace", "leakage", "packets"]
     assert all(load_profile("quick").suites[name].enabled for name in all_suites())
 
 

@@ -49,7 +49,7 @@ def test_the_usual_outcome(tmp_path):
     assert (made.finding.status, made.finding.verdict) == ("good", NETTLE)
     assert "encrypts 64 B in 100 ns and 1,420 B in 100 ns" in made.finding.sentence
     assert "3.00× (3.00 to 3.00) the speed of the system's openssl 1" in made.finding.sentence
-    assert made.finding.sentence.endswith("Timing leaks were not tested.")
+    assert made.finding.sentence.endswith("Leaks were not tested.")
 
 
 @pytest.mark.parametrize("rival", [101.5, [97, 110, 98, 112, 100]])
@@ -89,7 +89,7 @@ def test_many_hosts_keep_their_gains_and_doubts_on_page_one(tmp_path):
     assert lines[0].sentence == (
         f"Packets: {NETTLE}, 3.00× (3.00 to 3.00) OpenSSL. Bulk: {NETTLE}, 3.00× (3.00 to 3.00)"
         " OpenSSL. Avoid AES-CCM, AES-GCM and AES-XTS in wolfssl 1 (probably table code, which"
-        " leaks). Timing leaks were not tested."
+        " leaks). Leaks were not tested."
     )
 
 
@@ -157,7 +157,11 @@ def test_speed_alone_earns_no_advice(tmp_path, fastest, advice, reason):
 
 
 @pytest.mark.parametrize(
-    "fault", [Exclusion(NETTLE, "leaks timing", Fault.LEAK), Exclusion(NETTLE, "failed a toy test")]
+    "fault",
+    [
+        Exclusion(NETTLE, "leaks in every message", Fault.LEAK),
+        Exclusion(NETTLE, "failed a toy test"),
+    ],
 )
 def test_a_fault_rules_a_subject_out_even_if_nothing_else_is_left(tmp_path, fault):
     made = Advised(tmp_path / "a", USUAL, rules_out=(fault,))
@@ -175,19 +179,18 @@ def test_a_failed_battery_condemns_the_cipher_but_not_for_fewer_rounds(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("outcome", "advice", "told"),
+    ("test", "advice"),
     [
-        (None, "avoid", "not tested."),
-        ("warm-only", "avoid", "not tested with a cold cache"),
-        ("inconclusive", "avoid", "inconclusive"),
-        ("clear", "use", "No timing leak was found"),
+        (None, "avoid"),
+        (LeakTest(NETTLE, "clear", "Timing found none."), "avoid"),
+        (LeakTest(NETTLE, "inconclusive", "It is open."), "avoid"),
+        (LeakTest(NETTLE, "clear", "The trace found none.", traced=True), "use"),
     ],
 )
-def test_only_a_whole_leak_test_clears_table_code(tmp_path, outcome, advice, told):
-    tests = (LeakTest(NETTLE, outcome),) if outcome else ()
-    made = Advised(tmp_path, USUAL, {NETTLE: {"role": "table"}}, leak_tests=tests)
+def test_only_a_trace_clears_table_code(tmp_path, test, advice):
+    made = Advised(tmp_path, USUAL, {NETTLE: {"role": "table"}}, leak_tests=(test,) * bool(test))
     assert made.advice[NETTLE] == advice
-    assert told in made.rows[NETTLE].reason
+    assert (test.sentence if test else "not tested") in made.rows[NETTLE].reason
 
 
 def test_a_build_without_aes_instructions_is_named_with_its_cost(tmp_path):

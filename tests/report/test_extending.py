@@ -66,7 +66,7 @@ def test_a_new_battery_is_reported_and_rules_a_cipher_out(toy_study, capsys):
     study = toy_study(output)
     files = make_report(study).files
     choice = json.loads(files["summary.json"])["findings"][0]
-    assert list(choice) == ["host", "topic", "label", "status", "verdict", "sentence"]
+    assert list(choice) == ["host", "topic", "label", "status", "verdict", "sentence", "subject"]
     assert choice["verdict"] == "nothing fit to advise"
     assert "aes-256-cbc@aesni (failed the toy battery)" in choice["sentence"]
     page_one, _, body = files["report.html"].decode().partition("</header>")

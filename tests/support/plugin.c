@@ -4,10 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY, LEAK };
+enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY };
 
 #ifndef FAULT
 #define FAULT NONE
@@ -23,27 +22,7 @@ void *aeslab_plugin_start(const uint8_t *key, size_t key_len, const uint8_t *iv,
     return state;
 }
 
-static long long nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
-/* Takes at least 20 microseconds if the byte is odd, and appends the byte to $LEAK_LOG. */
-static void leak(uint8_t byte) {
-    static FILE *log;
-    const char *path = getenv("LEAK_LOG");
-    if (log == NULL && path != NULL) {
-        log = fopen(path, "ab");
-    }
-    if (log != NULL) {
-        fputc(byte, log);
-    }
-    for (long long end = nanoseconds() + 20000; byte % 2 != 0 && nanoseconds() < end;) {
-    }
-}
-
-static void misbehave(const uint8_t *in, uint8_t *out, size_t len) {
+static void misbehave(uint8_t *out, size_t len) {
     if (fault == CRASH) {
         raise(SIGSEGV);
     } else if (fault == HANG) {
@@ -54,8 +33,6 @@ static void misbehave(const uint8_t *in, uint8_t *out, size_t len) {
         out[0] ^= (uint8_t)getpid();
     } else if (fault == CHATTY) {
         puts("encrypting");
-    } else if (fault == LEAK && len <= 16) {
-        leak(in[0]);
     }
 }
 
@@ -68,7 +45,7 @@ size_t aeslab_plugin_encrypt(void *state, const uint8_t *in, uint8_t *out, size_
     if (fault != FORGETFUL) {
         *(uint64_t *)state = position;
     }
-    misbehave(in, out, len);
+    misbehave(out, len);
     return fault == SHORT ? len - 1 : len;
 }
 

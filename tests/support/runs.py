@@ -9,9 +9,9 @@ from aeslab_runs import Manifest, RunWriter, Task, TaskOutput, read_run
 STARTED = "2026-01-01T00:00:00+00:00"
 
 
-def run_suites(folder, *suites, seed=1, label="test", profile="smoke", **overrides):
+def run_suites(folder, *suites, seed=1, label="test", profile="smoke", machine=None, **overrides):
     """For example run_suites(path, "nist", subjects=[...], nist={"sequences": 10})."""
-    lab = Lab(load_profile(profile, overrides), seed)
+    lab = Lab(load_profile(profile, overrides), seed, machine)
     manifest = build_manifest(lab, plan_run(lab, suites), label, ["aeslab", "run"])
     with RunWriter(folder) as writer:
         writer.create(manifest)

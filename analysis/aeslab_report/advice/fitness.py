@@ -7,16 +7,10 @@ from enum import StrEnum
 
 from aeslab_report.content import Finding
 from aeslab_report.dataset.hosts import Host
-from aeslab_report.facts import Exclusion, Fault
+from aeslab_report.facts import Exclusion, Fault, LeakTest
 
 # Those that aeslab checks against published vectors and a second implementation.
 _STANDARD = re.compile(r"aes-(128|192|256)-(gcm|ccm)|aes-(128|256)-(gcm-siv|xts)|chacha20-poly1305")
-_LEAKAGE_SENTENCES = {
-    "not tested": "Timing leaks were not tested.",
-    "inconclusive": "The test for timing leaks was inconclusive.",
-    "warm-only": "Timing leaks were not tested with a cold cache.",
-    "clear": "No timing leak was found.",
-}
 
 
 class Cause(StrEnum):
@@ -31,6 +25,7 @@ class Cause(StrEnum):
     TOO_LONG = "message-too-long"
     FAILED = "failed"
     LEAK = "leak"
+    SUSPECTED_LEAK = "suspected-leak"
     LIKELY_LEAK = "likely-leak"
     UNAUTHENTICATED = "unauthenticated"
     NOT_STANDARD = "not-standard"
@@ -43,19 +38,28 @@ class Standing:
     host: Host
     subject: str
     leakage: str
+    leak_test: LeakTest | None
     cause: Cause | None
     reason: str
 
     @property
     def leakage_sentence(self) -> str:
-        unseen = " It could not be single-stepped, so it may be table code." * self.may_use_tables
-        return _LEAKAGE_SENTENCES[self.leakage] + unseen
+        unseen = " It could not be single-stepped, so it may be table code."
+        return _said(self.leak_test) + (unseen if self._may_use_tables else "")
 
     @property
-    def may_use_tables(self) -> bool:
+    def may_leak(self) -> bool:
+        return self._may_use_tables or self.leakage not in ("clear", "not tested")
+
+    @property
+    def _may_use_tables(self) -> bool:
         is_aes = self.host.cipher(self.subject).startswith("aes-")
         is_seen = self.host.subject(self.subject).get("aes_instructions") is not None
-        return is_aes and not is_seen and self.leakage != "clear"
+        return is_aes and not is_seen and not (self.leak_test and self.leak_test.traced)
+
+
+def _said(test: LeakTest | None) -> str:
+    return test.sentence if test else "Leaks were not tested."
 
 
 def standing(host: Host, subject: str, findings: Sequence[Finding]) -> Standing:
@@ -66,11 +70,12 @@ def standing(host: Host, subject: str, findings: Sequence[Finding]) -> Standing:
         if task.suite == "packets" and failure.subject == subject
     ]
     tests = (test for each in findings for test in each.leak_tests if test.subject == subject)
-    leakage = next((test.outcome for test in tests), "not tested")
+    test = next(tests, None)
+    leakage: str = test.outcome if test else "not tested"
     if any(each.fault == Fault.LEAK for each in faults):
         leakage = "leak"
     worst = min(faults, key=lambda each: each.fault, default=None)
-    return Standing(host, subject, leakage, *_objection(host, subject, worst, leakage))
+    return Standing(host, subject, leakage, test, *_objection(host, subject, worst, test))
 
 
 def is_standard(host: Host, subject: str) -> bool:
@@ -78,7 +83,7 @@ def is_standard(host: Host, subject: str) -> bool:
 
 
 def _objection(
-    host: Host, subject: str, fault: Exclusion | None, leakage: str
+    host: Host, subject: str, fault: Exclusion | None, test: LeakTest | None
 ) -> tuple[Cause | None, str]:
     flaw = f" It {fault.reason.rstrip('.')}." if fault else ""
     if fault and fault.fault == Fault.FAILED:
@@ -92,13 +97,15 @@ def _objection(
         )
     if fault:
         return Cause.LEAK, flaw.strip()
+    if test and test.outcome == "suspected":
+        return Cause.SUSPECTED_LEAK, test.sentence
     if not host.authenticates(subject) and host.mode(subject) != "xts":
         return Cause.UNAUTHENTICATED, "It does not authenticate, so a changed message goes unseen."
     if not is_standard(host, subject):
         return Cause.NOT_STANDARD, "It is not among the standard ciphers that aeslab can check."
-    if (tables := _table_signs(host, subject)) and leakage != "clear":
+    if (tables := _table_signs(host, subject)) and not (test and test.traced):
         reason = f"{tables}, so it probably uses lookup tables, which leak timing."
-        return Cause.LIKELY_LEAK, f"{reason} {_LEAKAGE_SENTENCES[leakage]}"
+        return Cause.LIKELY_LEAK, f"{reason} {_said(test)}"
     return None, ""
 
 

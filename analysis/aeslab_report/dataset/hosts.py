@@ -1,13 +1,15 @@
 """A run's machine, build and subjects, as its manifest describes them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
+from aeslab_report.grouping import group_pairs
 from aeslab_report.names import cipher_of, implementation_of
+from aeslab_report.phrasing import listed
 from aeslab_runs import Run
 
 # Manifests of aeslab 0.1.0 give only a back end's name and whether it is available.
@@ -96,6 +98,24 @@ class Host:
         builds = {implementation_of(s) for s, own in described if own.get("version") == version}
         is_twin = implementation != "openssl" and len(builds) > 1
         return name if says_it and not is_twin else f"{name} ({implementation})"
+
+    def named(self, subjects: Iterable[str]) -> str:
+        """As a list, in which many ciphers of one library stand together, without key sizes."""
+        names = []
+        for library, own in group_pairs(
+            (self.library(s), s) for s in dict.fromkeys(subjects)
+        ).items():
+            ciphers = listed(sorted(map(self.family, own)), 6)
+            names += own if len(own) < 3 else [f"{ciphers} in {library}"]
+        return listed(names)
+
+    def family(self, subject: str) -> str:
+        """Such as "AES-GCM"."""
+        return (
+            re.sub(r"-\d+-", "-", self.cipher(subject))
+            .upper()
+            .replace("CHACHA20-POLY", "ChaCha20-Poly")
+        )
 
     def authenticates(self, subject: str) -> bool:
         """Older manifests do not give the tag's size."""

@@ -10,7 +10,7 @@ from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap
 
 FORMAT_VERSION = 1
-_FINDING_KEYS = ("host", "topic", "label", "status", "verdict", "sentence")
+_FINDING_KEYS = ("host", "topic", "label", "status", "verdict", "sentence", "subject")
 
 
 def render_summary(

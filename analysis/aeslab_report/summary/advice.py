@@ -1,6 +1,5 @@
 """The advice as findings: a few sentences for each host and job."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from aeslab_report.advice import Advice
@@ -22,7 +21,8 @@ NOTHING = "nothing fit to advise"
 # In a few words, worst first. A failure has its own.
 _UNFIT = {
     Cause.FAILED: "",
-    Cause.LEAK: "leaks timing",
+    Cause.LEAK: "leaks in every message",
+    Cause.SUSPECTED_LEAK: "suspected of a leak",
     Cause.LIKELY_LEAK: "probably table code, which leaks",
     Cause.UNAUTHENTICATED: "not authenticated",
     Cause.NOT_STANDARD: "not a standard cipher that aeslab can check",
@@ -30,7 +30,7 @@ _UNFIT = {
     Cause.OUR_CODE: "aeslab's own unaudited code",
     Cause.OWN_CIPHER: "your own cipher",
 }
-_FAULTS = (Cause.FAILED, Cause.LEAK, Cause.LIKELY_LEAK)
+_FAULTS = (Cause.FAILED, Cause.LEAK, Cause.SUSPECTED_LEAK, Cause.LIKELY_LEAK)
 
 
 def choices(study: Study) -> Iterator[Finding]:
@@ -68,18 +68,11 @@ def _unfit(rows: Sequence[Advice]) -> str:
         for each in rows
         if each.cause == cause
     )
-    parts = [f"{_named(alike)} ({why})" for why, alike in by_reason.items()]
+    parts = [
+        f"{rows[0].standing.host.named(each.subject for each in alike)} ({why})"
+        for why, alike in by_reason.items()
+    ]
     return f"{'; '.join(parts)}." if parts else ""
-
-
-def _named(rows: Sequence[Advice]) -> str:
-    """Many ciphers of one library are named together, without their key sizes."""
-    host, names = rows[0].standing.host, []
-    subjects = dict.fromkeys(each.subject for each in rows)
-    for library, own in group_pairs((host.library(name), name) for name in subjects).items():
-        ciphers = sorted(re.sub(r"-\d+-", "-", host.cipher(name)).upper() for name in own)
-        names += own if len(own) < 3 else [f"{listed(ciphers, 6)} in {library}"]
-    return listed(names)
 
 
 def advice_in_brief(study: Study, host: Host) -> str:
@@ -108,12 +101,22 @@ def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Fin
     if job == "disk":
         sentences.append("XTS hides data, but does not detect changes.")
     doubts = list(_doubts(rows))
-    sentences += [chosen.standing.leakage_sentence, *doubts]
+    sentences += [chosen.standing.leakage_sentence, *_without_leaks(chosen, rows), *doubts]
     is_contested = any(each.cause not in _UNFIT for each in rows if each is not chosen)
     status: Status = "good" if is_contested else "neutral"
-    if doubts or chosen.standing.may_use_tables:
+    if doubts or chosen.standing.may_leak:
         status = "doubtful"
     return Finding(host.name, "choice", LABELS[job], status, chosen.subject, " ".join(sentences))
+
+
+def _without_leaks(chosen: Advice, rows: Sequence[Advice]) -> Iterator[str]:
+    """Rows of one kind of advice are fastest first, and the slower ones come last."""
+    key_bits = chosen.standing.host.key_bits
+    for each in rows if chosen.standing.leakage == "key-setup" else ():
+        is_clear = each.cause not in _UNFIT and each.standing.leakage == "clear"
+        if is_clear and key_bits(each.subject) == key_bits(chosen.subject):
+            yield f"If keys change often, use {each.subject}, in which no leak was found."
+            return
 
 
 def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
@@ -150,9 +153,9 @@ def _doubts(rows: Sequence[Advice]) -> Iterator[str]:
     noisy = [each for each in rows if each.cause == Cause.UNDECIDED]
     if undecided := listed((e.subject for e in noisy if bits[e.subject] == chosen[e.job]), 3):
         yield f"The run was too noisy to rank {undecided}."
-    paths = [
-        each.standing.host.subject(each.subject) for each in rows if each.cause != Cause.OUR_CODE
-    ]
+    # What was timed only in the speed suite is no rival.
+    rivals = [each for each in rows if each.cause not in (Cause.OUR_CODE, Cause.UNAUTHENTICATED)]
+    paths = [each.standing.host.subject(each.subject) for each in rivals]
     if any(each.get("mask") for each in paths) and not any(
         each.get("aes_instructions") for each in paths
     ):

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aeslab.cli.memory import check_room
 from aeslab.cli.options import printable_line, say
@@ -14,6 +15,9 @@ from aeslab.errors import ExitStatus, InputError, UnavailableError, naming_memor
 from aeslab.machine.locks import machine_lock
 from aeslab_report import DEFAULT_TITLE, load
 from aeslab_report.folder import ReportFolderError, check_folder, replace_report
+
+if TYPE_CHECKING:
+    from aeslab_report.study import Study
 
 EXAMPLE = """\
 aeslab report my-run --out my-report
@@ -50,19 +54,43 @@ def run(arguments: argparse.Namespace) -> int:
     return ExitStatus.DONE
 
 
-def close_run(runs: Sequence[Path], report_folder: Path | None) -> None:
+def check_can_judge() -> None:
+    if absent := _not_installed(_TABLE_NEEDS):
+        raise UnavailableError(
+            f"--strict needs {absent}, which is not installed", "run `make setup`"
+        )
+
+
+def close_run(runs: Sequence[Path], report_folder: Path | None, strict: bool = False) -> ExitStatus:
     """Print the short table that ends a run. Given a folder, write the report there too."""
     if report_folder:
-        _report(runs, report_folder, DEFAULT_TITLE, "")
+        study = _report(runs, report_folder, DEFAULT_TITLE, "")
     elif absent := _not_installed(_TABLE_NEEDS):
         say(f"No summary, since {absent} is not installed here; `aeslab report` gives one.")
+        return ExitStatus.INCONCLUSIVE if strict else ExitStatus.DONE
     else:
         from aeslab_report.render.terminal import print_summary
 
-        print_summary(load(*runs))
+        print_summary(study := load(*runs))
+    return _judge(study) if strict else ExitStatus.DONE
 
 
-def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None:
+def _judge(study: "Study") -> ExitStatus:
+    from aeslab_report.render.labels import printable
+    from aeslab_report.summary.gate import faults, open_questions
+
+    for status, lines in (
+        (ExitStatus.FAILED, faults(study)),
+        (ExitStatus.INCONCLUSIVE, open_questions(study)),
+    ):
+        for line in lines:
+            say(f"aeslab: --strict: {printable(line)}")
+        if lines:
+            return status
+    return ExitStatus.DONE
+
+
+def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> "Study":
     if absent := _not_installed(_REPORT_NEEDS):
         raise UnavailableError(
             f"a report needs {absent}, which is not installed",
@@ -85,6 +113,7 @@ def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> None
         say(f"aeslab: {line}")
     print_summary(study)
     print((folder / "report.pdf").absolute())
+    return study
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aeslab.cli.options import add_jobs, say, tell_if_nothing_to_resume
 from aeslab.cli.profile_options import suites_named_by_options
-from aeslab.cli.report import close_run
+from aeslab.cli.report import check_can_judge, close_run
 from aeslab.cli.request import add_request_options, check_agrees, request_from, request_of
 from aeslab.errors import ExitStatus, InputError
 from aeslab.hosts.address import parse_address
@@ -25,6 +25,7 @@ EXAMPLE = """\
 aeslab run --profile quick --out my-run
 aeslab run --only speed,energy --subject aes-128-gcm@auto --subject chacha20@openssl --report
 aeslab run --host ssh://pi --host local --report
+aeslab run --profile my-cipher.toml --only trace --strict
 aeslab run --out my-run --resume"""
 
 RUNS_FOLDER = Path("reports/runs")
@@ -44,6 +45,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--report", action="store_true", help="then write RUN/report, and print the PDF's path"
+    )
+    parser.add_argument(
+        "--strict",
+        action="store_true",
+        help="exit 1 if any finding about a subject is bad, and 3 if one could not be reached",
     )
     elsewhere = parser.add_mutually_exclusive_group()
     elsewhere.add_argument(
@@ -67,26 +73,29 @@ def run(arguments: argparse.Namespace) -> int:
 def begin_or_resume(arguments: argparse.Namespace) -> int:
     folder = arguments.out or (_latest_run() if arguments.resume else _new_folder())
     complete = True
+    if arguments.strict:
+        check_can_judge()
     with RunWriter(folder) as writer, _telling_how_to_resume(folder):
         if arguments.host or (arguments.resume and (folder / HOSTS_FILE).exists()):
             complete = _run_on_hosts(writer, arguments)
         else:
             _run_here(writer, arguments)
-    status = finish(folder, arguments.report)
+    status = finish(folder, arguments.report, arguments.strict)
     return status if complete else ExitStatus.FAILED
 
 
-def finish(folder: Path, with_report: bool) -> int:
+def finish(folder: Path, with_report: bool, strict: bool = False) -> int:
     """Show the results. The last line is the PDF's path, or else the run folder's."""
     runs = [run for run in find_runs(folder) if (run / MANIFEST_FILE).exists()]
     failed = {(run, task.id) for run in runs for task, _ in read_run(run).failures()}
     if failed:
         say(f"{len(failed)} task(s) failed; --resume tries them again.")
+    status = ExitStatus.DONE
     if runs:
-        close_run(runs, folder / "report" if with_report else None)
+        status = close_run(runs, folder / "report" if with_report else None, strict)
         if not with_report:
             print(folder)
-    return ExitStatus.FAILED if failed else ExitStatus.DONE
+    return ExitStatus.FAILED if failed else status
 
 
 def open_experiment(writer: RunWriter, arguments: argparse.Namespace) -> Experiment:

@@ -46,7 +46,7 @@ def serve(service: str) -> int:
             # A failed task is on record for the report. Failing here would stop the other services.
             return ExitStatus.DONE
         experiment.run_what_is_left(jobs, retry_failed=False)
-    return run.finish(arguments.out, with_report=True)
+    return run.finish(arguments.out, with_report=True, strict=arguments.strict)
 
 
 def _run_arguments(service: str) -> argparse.Namespace:

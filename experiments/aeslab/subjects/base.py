@@ -97,7 +97,8 @@ class Subject(ABC):
     """
 
     is_builtin = False
-    times_single_calls = False
+    can_decrypt = True
+    runs_in_the_probe = True
     timeout_seconds = 60.0
     start_up_seconds = 0.0
     """What starting one message may cost at worst, where each needs a process of its own."""
@@ -153,7 +154,7 @@ class Subject(ABC):
         )
         lengths = [len(each.plaintext) + self.cipher.tag_bytes for each in messages]
         seconds = self.timeout_seconds + sum(lengths) / _SLOWEST_BYTES_PER_SECOND
-        output = output_of(self._command_without_key("seal"), seconds, records)
+        output = output_of(self.keyless_engine.command("seal"), seconds, records)
         _check_length(output, sum(lengths))
         ends = itertools.accumulate(lengths)
         return [output[end - length : end] for end, length in zip(ends, lengths, strict=True)]
@@ -185,7 +186,7 @@ class Subject(ABC):
         size, block = workload.size_bytes, self.cipher.block_bytes
         if not self.takes(size):
             raise UnavailableError(f"{size} bytes is not a whole number of {block}-byte blocks")
-        return self._command_without_key("bench", *workload.arguments())
+        return self.keyless_engine.command("bench", *workload.arguments())
 
     def packets_command(self, sizes: Sequence[int]) -> Command:
         """`probe packets`, still without its --seconds."""
@@ -196,30 +197,39 @@ class Subject(ABC):
             )
         for size in sizes:
             self.bench_command(Workload(size))
-        return self._command_without_key("packets", *(f"--size={size}" for size in sizes))
+        return self.keyless_engine.command("packets", *(f"--size={size}" for size in sizes))
+
+    def length_for(self, size_bytes: int) -> int:
+        """That length if a message may have it, or else the fewest whole blocks that hold it."""
+        return size_bytes + (0 if self.takes(size_bytes) else -size_bytes % self.cipher.block_bytes)
 
     def leakage_command(self, message_bytes: int) -> Command:
-        """`probe leakage`, on the fewest whole blocks that hold the message."""
-        if not self.times_single_calls:
-            raise UnavailableError(
-                "only aeslab's back ends and plug-in libraries are timed call by call",
-                "wrap it as a plug-in library",
-            )
-        size = message_bytes + -message_bytes % self.cipher.block_bytes
-        return self._command_without_key("leakage", "--size", size)
+        return self._in_the_probe("leakage", message_bytes)
+
+    def record_command(self, longest_bytes: int) -> Command:
+        return self._in_the_probe("record", longest_bytes)
 
     def openssl_speed_command(self, workload: Workload, seconds: int) -> Command:
         """OpenSSL's own benchmark of the same code."""
         raise UnavailableError("it is not OpenSSL's")
 
-    def _command_without_key(self, subcommand: str, *arguments: object) -> Command:
+    def _in_the_probe(self, subcommand: str, size_bytes: int) -> Command:
+        if not self.runs_in_the_probe:
+            raise UnavailableError(
+                "it is a command, whose single calls can be neither traced nor timed",
+                "wrap it as a plug-in library",
+            )
+        return self.keyless_engine.command(subcommand, "--size", self.length_for(size_bytes))
+
+    @property
+    def keyless_engine(self) -> Engine:
         """For the subcommands that take no --key, from which to tell its size."""
-        return self.engine.command(subcommand, *arguments)
+        return self.engine
 
     def _batch(self, rows: Sequence[ByteRows], *flags: str, extra_seconds: float = 0) -> ByteRows:
         """`rows` are keys, IVs and messages."""
         messages = rows[-1]
-        command = self._command_without_key("batch", "--size", messages.shape[1], *flags)
+        command = self.keyless_engine.command("batch", "--size", messages.shape[1], *flags)
         records = np.hstack(rows).astype(np.uint8, copy=False).tobytes()
         output = output_of(command, self.timeout_seconds + extra_seconds, records)
         _check_length(output, messages.size)

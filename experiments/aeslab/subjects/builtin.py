@@ -17,7 +17,6 @@ ALIASES = ("auto", "hardware")
 
 class BuiltinSubject(Subject):
     is_builtin = True
-    times_single_calls = True
 
     def __init__(self, cipher: Cipher, backend: Backend, rounds: int | None, machine: Machine):
         name = f"{cipher.name}@{backend.name}"
@@ -38,8 +37,10 @@ class BuiltinSubject(Subject):
             raise UnavailableError("reduced-round AES is not timed")
         return super().bench_command(workload)
 
-    def _command_without_key(self, subcommand: str, *arguments: object) -> Command:
-        return self.engine.command(subcommand, "--key-bits", 8 * self.cipher.key_bytes, *arguments)
+    @property
+    def keyless_engine(self) -> Engine:
+        key_size = "--key-bits", str(8 * self.cipher.key_bytes)
+        return replace(self.engine, options=(*self.engine.options, *key_size))
 
 
 def ciphers(machine: Machine) -> dict[str, Cipher]:

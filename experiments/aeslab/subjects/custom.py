@@ -69,8 +69,6 @@ class CustomSubject(ExternalSubject):
 
 
 class PluginSubject(CustomSubject):
-    times_single_calls = True
-
     def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:
         library = str(Path(table.library or "").absolute())
         if not machine.path(library).is_file():
@@ -94,7 +92,7 @@ class PluginSubject(CustomSubject):
 
 
 class CommandSubject(CustomSubject):
-    can_decrypt = False
+    can_decrypt = runs_in_the_probe = False
     timed_call = "message with process start-up"
 
     def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:

@@ -22,7 +22,6 @@ _SEALED_SIZES = (1, 15, 16, 17, 64, 100, 128, 255, 257, 576, 769, 1420, 4096, 16
 
 
 class ExternalSubject(Subject):
-    can_decrypt = True
     continues = True
     """If not, each piece of a stream is a message of its own."""
     own_answers: tuple[KnownAnswer, ...] = ()

@@ -16,6 +16,7 @@ SUITE_MODULES = (
     "distribution",
     *BATTERY_MODULES,
     "margin",
+    "trace",
     "leakage",
     "speed",
     "cycles",

@@ -1,8 +1,9 @@
-"""Times single encryptions of a fixed input against random ones, with a warm and a cold cache."""
+"""Times single calls on a fixed key and text against random ones, with a warm and a cold cache."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,19 +13,23 @@ from aeslab.errors import AeslabError
 from aeslab.lab import Lab
 from aeslab.machine.pauses import watching
 from aeslab.machine.processes import Command
-from aeslab.settings import SuiteSettings
-from aeslab.subjects import Subject, why_not
+from aeslab.settings import SubjectNames, SuiteSettings
+from aeslab.subjects import Subject, code_path, why_not
 from aeslab.subjects.engine import output_of
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.packets.field import tested_for_leaks
 from aeslab_runs import Skip, Table, Task, TaskOutput
 
-_MEASUREMENT = {"subject": str, "control": str, "cache": str, "trial": int, "inputs": str}
+_CASE = {"subject": str, "control": str, "cache": str, "operation": str, "size_bytes": int}
+_MEASUREMENT = _CASE | {"trial": int, "inputs": str}
 # Of the calls that took no longer than `crop_percent` of both classes together.
 MOMENTS = Table(
     "leakage_moments",
     _MEASUREMENT | {"crop_percent": float, "samples": int, "mean_ns": float, "variance_ns2": float},
 )
 QUANTILES = Table("leakage_quantiles", _MEASUREMENT | {"percent": float, "ns": float})
+# `aes_bits` is the width of the widest AES instruction in the timed call, or 0 if it has none.
+CODE = Table("leakage_code", {"subject": str, "operation": str, "size_bytes": int, "aes_bits": int})
 
 CROP_PERCENTS = (100, 99.9, 99, 90, 75, 50)
 _QUANTILE_PERCENTS = (1, 5, *range(10, 100, 10), 95, 99)
@@ -37,21 +42,31 @@ NO_CONTROL = "none"
 _CONTROL_SUBJECTS = {"planted-leak": "aes-256-cbc@auto", "both-fixed": "aes-256-cbc@table"}
 # In cycles: about what a careless branch costs, and what one cache miss does.
 _PLANTED_STEPS = {"warm": 32, "cold": 256}
-_SECONDS_PER_SAMPLE = {"warm": 2e-7, "cold": 6e-6}
-_START_UP_SECONDS = 0.01
+_SECONDS_PER_SAMPLE = {"warm": 1e-6, "cold": 6e-6}
+_START_UP_SECONDS = 0.005
+_MAX_CASES = 5
+
+MessageBytes = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 
 
 class LeakageSettings(SuiteSettings, frozen=True, kw_only=True):
     """`samples` and `seconds` limit one subject with one cache state, over all its trials."""
 
     samples: Annotated[int, msgspec.Meta(ge=1000, le=30_000_000)] = 600_000
-    seconds: Annotated[float, msgspec.Meta(ge=0.01, le=3600)] = 0.75
+    seconds: Annotated[float, msgspec.Meta(ge=0.01, le=3600)] = 0.6
     trials: Annotated[int, msgspec.Meta(ge=1, le=16)] = 3
-    message_bytes: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 16
+    message_bytes: MessageBytes = 16
+    long_message_bytes: MessageBytes = 576
     caches: Annotated[
         tuple[Literal["warm", "cold"], ...], msgspec.Meta(min_length=1, max_length=2)
     ] = ("warm", "cold")
     every_backend: bool = True
+    ciphers: SubjectNames = ("aes-256-gcm",)
+
+
+class Case(NamedTuple):
+    operation: str
+    size_bytes: int
 
 
 def check(lab: Lab, settings: LeakageSettings) -> Readiness:
@@ -63,7 +78,9 @@ def check(lab: Lab, settings: LeakageSettings) -> Readiness:
 def plan(planning: Planning[LeakageSettings]) -> Iterator[PlanItem]:
     settings = planning.settings
     names = []
-    for subject in _subjects(planning):
+    for subject in (
+        yield from tested_for_leaks("leakage", planning, settings.ciphers, settings.every_backend)
+    ):
         if refusal := why_not(subject.leakage_command, settings.message_bytes):
             yield Skip("leakage", refusal.reason, refusal.remedy, subject.name)
         else:
@@ -72,7 +89,7 @@ def plan(planning: Planning[LeakageSettings]) -> Iterator[PlanItem]:
         return
     for cache in dict.fromkeys(settings.caches):
         seconds = min(settings.seconds, settings.samples * _SECONDS_PER_SAMPLE[cache])
-        seconds += settings.trials * _START_UP_SECONDS
+        seconds += _MAX_CASES * settings.trials * _START_UP_SECONDS
         for control, name in _CONTROL_SUBJECTS.items():
             params = {"subject": planning.lab.subject(name).name, "control": control}
             yield Task("leakage", f"{control}/{cache}", seconds, params | {"cache": cache}, True)
@@ -81,42 +98,50 @@ def plan(planning: Planning[LeakageSettings]) -> Iterator[PlanItem]:
             yield Task("leakage", f"{name}/{cache}", seconds, params, exclusive=True)
 
 
-def _subjects(planning: Planning[LeakageSettings]) -> list[Subject]:
-    settings, lab = planning.settings, planning.lab
-    if lab.profile.subjects_chosen or settings.subjects is not None:
-        return list(planning.subjects)
-    backends = lab.machine.descriptors.available("hardware") if settings.every_backend else []
-    added = [lab.subject(f"aes-256-cbc@{backend}") for backend in backends]
-    # A built-in profile has OpenSSL subjects for other suites, so they are not listed as skipped.
-    own = [each for each in planning.subjects if each.is_builtin]
-    return list(dict.fromkeys([*own, *added]))
+def cases_of(subject: Subject, settings: LeakageSettings) -> list[Case]:
+    """A short message shows a table best, and a long one reaches the wide code."""
+    lengths = settings.message_bytes, settings.long_message_bytes
+    sizes = sorted(set(map(subject.length_for, lengths)))
+    directions = ("encrypt", "decrypt") if subject.can_decrypt else ("encrypt",)
+    return [Case("key-setup", 0), *(Case(way, size) for way in directions for size in sizes)]
 
 
 def run(running: Running[LeakageSettings]) -> None:
     params, settings = running.task.params, running.settings
     subject = running.subject(params["subject"])
-    command = trial_command(subject, settings, params["cache"], params["control"])
+    cases = cases_of(subject, settings)
+    trials = list(itertools.product(range(settings.trials), cases))
     timeout = settings.seconds + subject.timeout_seconds
+    is_aes = subject.cipher.name.startswith("aes-")
     # A pause would use up a trial's time, and a suspend can reset the timer.
     with watching() as watch:
-        for trial in range(settings.trials):
-            seeded = command.with_arguments("--seed", running.random_bytes(32, trial).hex())
-            if trial == 0 and subject.cipher.name.startswith("aes-"):
-                seeded = seeded.with_arguments("--uniform")
-            output, _ = watch.take(partial(output_of, seeded, timeout))
-            record_trial(running.output, params | {"trial": trial}, *parse_timings(output))
-            running.progress((trial + 1) / settings.trials)
+        for done, (trial, case) in enumerate(trials, start=1):
+            command = trial_command(subject, settings, params["cache"], params["control"], case)
+            command = command.with_arguments("--seed", running.random_bytes(32, trial, *case).hex())
+            if trial == 0 and is_aes:
+                command = command.with_arguments("--uniform")
+            output, _ = watch.take(partial(output_of, command, timeout))
+            labels = params | case._asdict() | {"trial": trial}
+            record_trial(running.output, labels, *parse_timings(output))
+            running.progress(done / len(trials))
     running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
+    if is_aes and params["control"] == NO_CONTROL:
+        for case in cases[1:]:
+            if (bits := code_path.aes_bits(subject, *case)) is not None:
+                running.output.add(CODE, subject=subject.name, **case._asdict(), aes_bits=bits)
 
 
-def trial_command(subject: Subject, settings: LeakageSettings, cache: str, control: str) -> Command:
+def trial_command(
+    subject: Subject, settings: LeakageSettings, cache: str, control: str, case: Case
+) -> Command:
     """One trial, still without its --seed."""
-    words: list[object] = ["--cache", cache]
+    shares = settings.trials * len(cases_of(subject, settings))
+    words: list[object] = ["--operation", case.operation, "--cache", cache]
     words += ["--planted-leak", _PLANTED_STEPS[cache]] if control == "planted-leak" else []
     words += ["--both-fixed"] if control == "both-fixed" else []
-    words += ["--samples", -(-settings.samples // settings.trials)]
-    words += ["--milliseconds", max(1, round(1000 * settings.seconds / settings.trials))]
-    return subject.leakage_command(settings.message_bytes).with_arguments(*words)
+    words += ["--samples", -(-settings.samples // shares)]
+    words += ["--milliseconds", max(1, round(1000 * settings.seconds / shares))]
+    return subject.leakage_command(max(case.size_bytes, 1)).with_arguments(*words)
 
 
 def parse_timings(output: bytes) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:

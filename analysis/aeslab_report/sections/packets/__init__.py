@@ -31,9 +31,10 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield Paragraph(
         "Only standard ciphers are advised, and for packets and bulk data only those that"
         " authenticate. The choice is the fastest with the longest keys, with each size and"
-        " direction weighed alike. A failed test, a timing leak or untested table code rules a"
-        " subject out. The advice is about cost on this host, and does not weigh a library's"
-        " licence, size or record. GCM, CCM and ChaCha20-Poly1305 break if a nonce is used twice."
+        " direction weighed alike. A failed test, a leak in every message or untraced table code"
+        " rules a subject out; a leak in key set-up is named, and does not. The advice is about"
+        " cost on this host, and does not weigh a library's licence, size or record. GCM, CCM and"
+        " ChaCha20-Poly1305 break if a nonce is used twice."
     )
     yield from tables.advice(study)
     yield from figures(study)

@@ -21,13 +21,13 @@ def advice(study: Dataset) -> Iterator[Table]:
     rows = rows[rows["subject"].isin(study["packets"]["subject"]) & rows["cause"].ne("slower")]
     longest_keys_first = rows.sort_values("key_bits", ascending=False, kind="stable")
     repeats_a_cause = longest_keys_first.duplicated(["host", "job", "cause"]).reindex(rows.index)
-    rows = rows[~(rows["cause"].isin(["our-code", "likely-leak"]) & repeats_a_cause)]
+    rows = rows[~(rows["cause"].isin(["our-code", "leak", "likely-leak"]) & repeats_a_cause)]
     cells = [
         [row["host"], row["job"], row["advice"], row["subject"], _gain(row), row["reason"]]
         for row in records(rows)
     ]
     caption = (
-        "What to use, what comes close, and what is ruled out; of our own code and of table code,"
+        "What to use, what comes close, and what is ruled out; of our own code and of what leaks,"
         " only the fastest. Gain is speed over that of the system's OpenSSL at its best with keys"
         " of the same size, over the job's sizes and both directions, with 95% intervals."
         " choice.csv has every subject."

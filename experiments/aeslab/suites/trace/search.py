@@ -1,0 +1,142 @@
+"""Chooses the lengths and secrets at which one operation is traced, and collects its sites."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from aeslab.suites.trace.inputs import ONES, ZEROS, Inputs, Operation
+from aeslab.suites.trace.settings import TraceSettings
+from aeslab.tracing.differences import Kind, differences
+from aeslab.tracing.recorder import ObstacleError
+from aeslab.tracing.runs import Run
+from aeslab.tracing.tracer import Coverage, Place, Tracer
+
+MIN_SECRETS = 4
+_MAX_REPEATS = 12
+
+
+@dataclass(frozen=True)
+class Site:
+    """`size_bytes` is the first length at which it showed."""
+
+    place: Place
+    size_bytes: int
+    crosses_lines: bool
+
+
+@dataclass
+class Search:
+    """Each secret is compared with secret 0. Every choice follows from counts, never from time."""
+
+    operation: Operation
+    tracer: Tracer
+    inputs: Inputs
+    settings: TraceSettings
+    check_in: Callable[[], None]
+    thorough: bool
+    """Longer messages get four secrets, and not two."""
+    coverage: Coverage = field(default_factory=Coverage)
+    sites: dict[tuple[Kind, int], Site] = field(default_factory=dict)
+    obstacle: str = ""
+    repeats: bool | None = None
+    """Whether every secret that ran twice did the same twice."""
+    traced: dict[int, Run] = field(default_factory=dict)
+    """Secret 0's run at each length."""
+    secrets: set[int] = field(default_factory=set)
+    screened: int = 0
+    steps: int = 0
+
+    def run(self, sizes: Sequence[int], longer_sizes: Sequence[int] = ()) -> None:
+        try:
+            for size in sizes:
+                self._trace_fully(size)
+            for size in longer_sizes:
+                if self._reaches_new_code(0, size) and self._is_worth_tracing(size):
+                    for secret in range(1, MIN_SECRETS) if self.thorough else (ZEROS,):
+                        self._compare(secret, size)
+            self._screen([*sizes, *longer_sizes])
+        except ObstacleError as error:
+            self.obstacle = str(error)
+        if self.repeats is False:
+            self.sites.clear()
+
+    @property
+    def _has_steps_to_spare(self) -> bool:
+        return self.steps < self.settings.spare_steps
+
+    def _trace_fully(self, size: int) -> None:
+        self._repeat(0, size, self._reference(size))
+        for secret in range(1, self.settings.secrets):
+            if secret < MIN_SECRETS or self._has_steps_to_spare:
+                self._compare(secret, size)
+
+    def _is_worth_tracing(self, size: int) -> bool:
+        """Slow code that is known to leak would take long to show no more than further sites."""
+        longest = max(self.traced)
+        steps = len(self.traced[longest]) * size / longest
+        return not self.sites or steps < 2 * self.settings.spare_steps
+
+    def _screen(self, sizes: Sequence[int]) -> None:
+        """Many secrets run at full speed, to find one that takes a rare branch."""
+        count, first = self.settings.screened_secrets, self.settings.secrets
+        tries = [(ONES, size) for size in sizes[1:]] if count else []
+        tries += [(first + number, sizes[number % len(sizes)]) for number in range(count)]
+        breakpoints = self.tracer.breakpoints(self.coverage)
+        for secret, size in tries:
+            if self.sites:
+                return
+            self.screened += secret != ONES
+            if self._reaches_new_code(secret, size, breakpoints):
+                self._compare(secret, size)
+                breakpoints = self.tracer.breakpoints(self.coverage)
+
+    def _reaches_new_code(self, secret: int, size: int, breakpoints: Sequence[int] = ()) -> bool:
+        self.check_in()
+        request = self.inputs.request(self.operation, secret, size)
+        breakpoints = breakpoints or self.tracer.breakpoints(self.coverage)
+        return not self.tracer.recorder.run(request, breakpoints).returned
+
+    def _compare(self, secret: int, size: int) -> None:
+        reference, run = self._reference(size), self._trace(secret, size)
+        if reference.equals(run):
+            return
+        if not any(site.size_bytes == size for site in self.sites.values()):
+            self._confirm(secret, size, run)
+        locate = partial(self.tracer.locate, reference)
+        for kind, step, crosses_lines in differences(reference, run):
+            key = kind, int(reference.pcs[step])
+            site = self.sites.get(key) or Site(locate(step), size, crosses_lines)
+            self.sites[key] = replace(site, crosses_lines=site.crosses_lines or crosses_lines)
+
+    def _confirm(self, secret: int, size: int, run: Run) -> None:
+        """Code that tosses a coin may agree with itself once, by chance."""
+        self._repeat(secret, size, run)
+        is_repeated = size in self.settings.sizes or size == min(self.traced)
+        for number in range(_MAX_REPEATS):
+            if self._has_steps_to_spare or len(run) < 1000 or not (number or is_repeated):
+                self._repeat(*((secret, size, run) if number % 2 else (0, size, self.traced[size])))
+
+    def _repeat(self, secret: int, size: int, before: Run) -> None:
+        again = self._trace(secret, size)
+        self.repeats = before.equals(again)
+        if not self.repeats:
+            first = min(differences(before, again), key=lambda each: each.step)
+            place = self.tracer.locate(before, first.step)
+            raise ObstacleError(
+                f"it differs from itself: with the same secret twice, the {first.kind} at"
+                f" {place.object}+{place.offset} in {place.function} is not the same"
+            )
+
+    def _reference(self, size: int) -> Run:
+        if size not in self.traced:
+            self.traced[size] = self._trace(0, size)
+        return self.traced[size]
+
+    def _trace(self, secret: int, size: int) -> Run:
+        self.check_in()
+        request = self.inputs.request(self.operation, secret, size)
+        run = self.tracer.trace(request, self.settings.max_steps)
+        self.coverage.instructions |= run.instructions
+        self.secrets.add(secret)
+        self.steps += len(run)
+        return run
