@@ -122,3 +122,17 @@ def test_how_a_child_ended_is_named():
         list(read_exactly(Command(("sh", "-c", "printf abc; echo no more >&2; exit 4")), 9))
     with pytest.raises(AeslabError, match="cannot start"):
         capture(Command((os.devnull,)), timeout=60)
+
+
+def test_a_trace_describes_this_host_and_is_not_sent_to_a_cluster(monkeypatch):
+    def outcome_of(lab, task, *_):
+        return runner.Outcome.of_failure(task, "here")
+
+    def cluster(tasks):
+        yield from (runner.Outcome.of_failure(task, "there") for task in tasks)
+
+    monkeypatch.setattr(runner, "run_task", outcome_of)
+    tasks, collector = [Task(name, name, 1) for name in ("trace", "nist")], Collector()
+    runner.run_tasks(Lab(Profile(), 1), tasks, collector, Display(tasks, 1), 1, cluster)
+    places = {name: output.failures[0].cause for name, output in collector.outputs.items()}
+    assert places == {"trace": "here", "nist": "there"}

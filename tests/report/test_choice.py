@@ -136,6 +136,9 @@ def test_without_aes_instructions_chacha_is_advised(tmp_path, masked):
     assert "It is the system's OpenSSL." in made.finding.sentence
     assert "advice for a CPU without them" in made.finding.sentence
     assert "No AES instructions" not in [each.label for each in made.study.findings]
+    unmasked = times | {"aes-256-cbc@openssl": 1}
+    beside = Advised(tmp_path / "b", unmasked, facts | {CHACHA: {}})
+    assert "advice for a CPU without them" in beside.finding.sentence
 
 
 @pytest.mark.parametrize(

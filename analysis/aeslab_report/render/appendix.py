@@ -12,6 +12,7 @@ from aeslab_report.render.document import Listing, Part, References
 from aeslab_report.render.labels import Labels
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, without_paths
+from aeslab_report.summary.subjects import subjects_joined
 
 REFERENCES = (
     "NIST. Advanced Encryption Standard (AES). FIPS 197.",
@@ -84,8 +85,9 @@ def _table(study: Study, key: str, caption: str, header: list[str], rows: list[l
 
 
 def _findings(study: Study, answers: Sequence[Finding]) -> Iterator[Table]:
+    joined = list(subjects_joined(study, answers))
     for number, host in enumerate(study.hosts, start=1):
-        rows = [[each.label, each.verdict, each.sentence] for each in answers if each.host == host]
+        rows = [[each.label, each.verdict, each.sentence] for each in joined if each.host == host]
         header = ["Question", "Answer", "Finding"]
         yield Table(f"findings-{number}", f"What was found on {host}.", header, rows, "lll")
 

@@ -1,6 +1,6 @@
 """Page one: the answers, one figure, and what was skipped or is in doubt."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from aeslab_report.content import Finding, Status
@@ -13,10 +13,10 @@ from aeslab_report.study import Study
 from aeslab_report.summary.advice import LABELS, NOTHING, advice_in_brief
 from aeslab_report.summary.answers import QUESTIONS
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
+from aeslab_report.summary.subjects import subjects_joined
 
 _MAX_HIGHLIGHTS = 5
 _MAX_LINES = 10
-_MAX_NAMED = 4
 _QUANTITIES = ("speed", "energy")
 _SEVERITY: dict[Status, int] = {"bad": 0, "doubtful": 1, "good": 2, "neutral": 2}
 
@@ -64,7 +64,7 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
     told = next((gap.sentence for gap in gaps if gap.kind == "failed"), None)
     answers = [
         replace(each, sentence="The cause is below.") if each.sentence == told else each
-        for each in _subjects_joined(study, answers)
+        for each in subjects_joined(study, answers)
     ]
     subtitle = _subtitle(study)
     if len(study.hosts) > 1:
@@ -74,32 +74,6 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
     leads = [_line(each) for each in answers if _is_advice(each)]
     lines = _skips_joined([_line(each) for each in answers if not _is_advice(each)])
     return PageOne(subtitle, leads, [], [], "", lines, doubts)
-
-
-def _subjects_joined(study: Study, answers: Sequence[Finding]) -> Iterator[Finding]:
-    keyed = (
-        ((each.host, each.brief) if each.brief else at, each) for at, each in enumerate(answers)
-    )
-    for first, *others in group_pairs(keyed).values():
-        if not others:
-            yield first
-            continue
-        host, subjects = study.hosts[first.host], [each.subject for each in (first, *others)]
-        apart = (e.subject for e in answers if e.host == first.host and e.brief != first.brief)
-        names = _named(host, subjects, {host.library(name) for name in apart if name})
-        rules_out = tuple(fault for each in (first, *others) for fault in each.rules_out)
-        yield replace(first, sentence=first.brief.replace("{}", names), rules_out=rules_out)
-
-
-def _named(host: Host, subjects: Sequence[str], divided: Collection[str]) -> str:
-    """Among many subjects, a library stands for all of its own, unless they are `divided`."""
-    whole = [name for name in subjects if host.library(name) not in divided]
-    if len(whole) <= _MAX_NAMED:
-        return host.named(subjects)
-    names = [host.library(name).removesuffix(" (reference)") for name in whole]
-    if rest := host.named(name for name in subjects if name not in whole):
-        return f"{rest}, and the tested ciphers of {listed(names, _MAX_LINES)}"
-    return f"the tested ciphers of {listed(names, _MAX_LINES)}"
 
 
 def _is_advice(finding: Finding) -> bool:
@@ -166,7 +140,8 @@ def _legend(answers: Sequence[Finding]) -> str:
 def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:
     """Each host's advice, in brief if there is much, and a sentence for each thing gone badly."""
     lines = []
-    for label, alike in group_pairs((f.label, f) for f in answers if f.status == "bad").items():
+    bad = (((f.label, f.subject and f.verdict), f) for f in answers if f.status == "bad")
+    for (label, _), alike in group_pairs(bad).items():
         first = alike[0]
         where = on_hosts(study, (each.host for each in alike)).removeprefix(" on ")
         sentence = f"On {where}: {first.sentence}"

@@ -60,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="run there, side by side with the other hosts; may be repeated",
     )
     elsewhere.add_argument(
-        "--scheduler", metavar="ADDRESS", help="send all but timing and energy tasks to Dask"
+        "--scheduler", metavar="ADDRESS", help="send the tests of ciphertext to Dask"
     )
 
 

@@ -44,7 +44,7 @@ def run_tasks(
 ) -> None:
     """Exclusive tasks go first, while the machine is still cool; then the rest, longest first.
 
-    `pool` runs those others in its own way, such as on a cluster.
+    `pool` runs those others in its own way, such as on a cluster, unless they describe this host.
     """
 
     def store(outcome: Outcome) -> None:
@@ -55,8 +55,11 @@ def run_tasks(
         with lab.machine.lock(exclusive=True, say=display.say):
             store(run_task(lab, task, display))
     others = sorted((t for t in tasks if not t.exclusive), key=lambda t: -t.expected_seconds)
-    if others:
-        outcomes = pool(others) if pool else run_on_threads(lab, others, display, jobs)
+    sent = [task for task in others if pool and not all_suites()[task.suite].describes_host]
+    kept = [task for task in others if not pool or all_suites()[task.suite].describes_host]
+    batches = [run_on_threads(lab, kept, display, jobs)] if kept else []
+    batches += [pool(sent)] if pool and sent else []
+    for outcomes in batches:
         with lab.machine.lock(exclusive=False, say=display.say), closing(outcomes):
             for outcome in outcomes:
                 store(outcome)

@@ -108,4 +108,4 @@ def record_search(output: TaskOutput, subject: str, search: Search) -> None:
         output.add(DIFFERENCES, **labels, kind=kind, **asdict(site.place), **cells)
 
 
-SUITE = Suite("trace", TraceSettings, check, plan, run)
+SUITE = Suite("trace", TraceSettings, check, plan, run, describes_host=True)
