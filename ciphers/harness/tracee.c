@@ -22,6 +22,9 @@ static struct {
 } * kept;
 #endif
 
+/* Set in the copy before each mark, which a subject's own signal would otherwise pass for. */
+static volatile long is_at_mark;
+
 /* The stack's start is random, and its alignment can decide a cache line or a branch. */
 static _Noreturn __attribute__((noinline)) void call_between_marks(traced_function *call,
                                                                    void *argument) {
@@ -30,8 +33,11 @@ static _Noreturn __attribute__((noinline)) void call_between_marks(traced_functi
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0) {
+        is_at_mark = true;
         kill(self, MARK);
+        is_at_mark = false;
         call(argument);
+        is_at_mark = true;
         kill(self, MARK);
     }
     _exit(PTRACE_REFUSED);
@@ -53,7 +59,8 @@ static bool await_state(tracee *self) {
         self->process = 0;
     } else if (status >> 16 != 0) {
         self->state = SPAWNED;
-    } else if (WSTOPSIG(status) == MARK) {
+    } else if (WSTOPSIG(status) == MARK &&
+               ptrace(PTRACE_PEEKDATA, self->process, &is_at_mark, NULL)) {
         self->state = RETURNED;
     } else if (is_fatal(WSTOPSIG(status))) {
         self->signal = WSTOPSIG(status);
@@ -116,6 +123,12 @@ void tracee_end(tracee *self) {
 }
 
 #ifdef TRACEE_HAS_REGISTERS
+#if defined(__x86_64__)
+static const uint8_t trap = 0xcc; /* INT3 */
+#else
+static const uint32_t trap = 0xd4200000; /* BRK */
+#endif
+
 static bool move_registers(const tracee *self, int request, long kind, void *bytes, size_t len) {
     struct iovec place = {bytes, len};
     return ptrace(request, self->process, kind, &place) == 0;
@@ -151,16 +164,40 @@ step tracee_look(const tracee *self) {
     return now;
 }
 
-void tracee_run_to(tracee *self, const uint64_t *addresses, size_t count) {
+/* Runs the instruction under the breakpoint that was reached. False if that leads somewhere new. */
+static bool step_over(tracee *self, breakpoint *points, size_t count) {
+    step now = {0};
+    move_registers(self, PTRACE_GETREGSET, NT_PRSTATUS, &now.registers, sizeof now.registers);
 #if defined(__x86_64__)
-    const uint8_t breakpoint = 0xcc; /* INT3 */
-#else
-    const uint32_t breakpoint = 0xd4200000; /* BRK */
+    now.registers.rip -= sizeof trap;
 #endif
-    for (size_t i = 0; i < count; i++) {
-        write_memory(self, addresses[i], &breakpoint, sizeof breakpoint);
+    breakpoint *point = points;
+    while (point < points + count && point->address != program_counter(&now)) {
+        point++;
     }
-    resume(self, PTRACE_CONT);
+    if (point == points + count || point->usual_next == 0) {
+        return false;
+    }
+    write_memory(self, point->address, &point->code, sizeof trap);
+    move_registers(self, PTRACE_SETREGSET, NT_PRSTATUS, &now.registers, sizeof now.registers);
+    resume(self, PTRACE_SINGLESTEP);
+    move_registers(self, PTRACE_GETREGSET, NT_PRSTATUS, &now.registers, sizeof now.registers);
+    if (point->repeats-- > 0) {
+        write_memory(self, point->address, &trap, sizeof trap);
+    }
+    return self->state == PAUSED && program_counter(&now) == point->usual_next;
+}
+
+void tracee_run_to(tracee *self, breakpoint *points, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (points[i].usual_next != 0) {
+            read_memory(self, points[i].address, (uint8_t *)&points[i].code, sizeof trap);
+        }
+        write_memory(self, points[i].address, &trap, sizeof trap);
+    }
+    do {
+        resume(self, PTRACE_CONT);
+    } while (self->state == PAUSED && step_over(self, points, count));
 }
 #endif
 

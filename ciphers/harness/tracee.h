@@ -52,8 +52,15 @@ step tracee_look(const tracee *self);
 
 uintptr_t program_counter(const step *now);
 
-/* Runs at full speed until it reaches one of the instructions, and can then only be ended. */
-void tracee_run_to(tracee *self, const uint64_t *addresses, size_t count);
+/* One on a branch has a `usual_next`, and stops the run only if the branch goes elsewhere. It is
+ * watched once, and then so many `repeats`. */
+typedef struct {
+    uint64_t address, usual_next;
+    uint32_t repeats, code;
+} breakpoint;
+
+/* Runs at full speed until a breakpoint stops it, and can then only be ended. */
+void tracee_run_to(tracee *self, breakpoint *points, size_t count);
 #endif
 
 #if defined(__x86_64__)

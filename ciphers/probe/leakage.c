@@ -60,9 +60,23 @@ static message message_of(const experiment *self, uint8_t *input, aeslab_directi
                      self->size, (way == AESLAB_DECRYPT ? text : self->out) + self->size};
 }
 
+/* A ciphertext is public, so both classes get the fixed one. With a tag, that takes a mode that
+ * undoes itself, as one that adds a keystream does; any other gives some authentic message. */
+static void make_ciphertext(const experiment *self, uint8_t *input) {
+    const cipher *chosen = self->cipher;
+    const message m = message_of(self, input, AESLAB_ENCRYPT);
+    memcpy(input + chosen->key_len, self->fixed + chosen->key_len, self->size);
+    if (chosen->tag_len > 0) {
+        chosen->set_key(self->sealer, input);
+        for (size_t pass = 0; pass < 2; pass++) {
+            chosen->seal(self->sealer, &m);
+            memcpy(input + chosen->key_len, m.out, self->size + chosen->tag_len);
+        }
+    }
+}
+
 /* Both classes get the same loads, stores and branches, so they leave the same state behind. */
 static void prepare_batch(experiment *self) {
-    const cipher *chosen = self->cipher;
     shuffle_classes(self);
     fill_random(self, self->inputs, BATCH * self->input_len);
     for (size_t i = 0; i < BATCH; i++) {
@@ -72,11 +86,8 @@ static void prepare_batch(experiment *self) {
         for (size_t j = 0; j < self->input_len; j++) {
             input[j] = (input[j] & keep) | (self->fixed[j] & ~keep);
         }
-        if (self->operation == DECRYPT && chosen->tag_len > 0) {
-            const message m = message_of(self, input, AESLAB_ENCRYPT);
-            chosen->set_key(self->sealer, input);
-            chosen->seal(self->sealer, &m);
-            memcpy(input + chosen->key_len, m.out, self->size + chosen->tag_len);
+        if (self->operation == DECRYPT) {
+            make_ciphertext(self, input);
         }
     }
 }

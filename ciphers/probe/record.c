@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_TEXT = 1 << 16, MAX_BREAKPOINTS = 1 << 16, STEPS_IN_A_FRAME = 128 };
+enum { MAX_TEXT = 1 << 16, MAX_BREAKPOINTS = 1 << 14, STEPS_IN_A_FRAME = 128 };
 enum { KEY_SETUP, ENCRYPT, DECRYPT, PLANTED_BRANCH, PLANTED_LOOKUP, OPERATIONS };
 /* Besides the states of a tracee. */
 enum { OBJECT = 'O', READY = 'Y', STEPS = 'S', VECTORS = 'V' };
@@ -40,7 +40,7 @@ typedef struct {
     request request;
     result *result;
     FILE *frames;
-    uint64_t breakpoints[MAX_BREAKPOINTS];
+    breakpoint breakpoints[MAX_BREAKPOINTS];
     step steps[STEPS_IN_A_FRAME];
 } recorder;
 
@@ -183,7 +183,8 @@ static bool read_request(recorder *self) {
     size_t in_len = asked->text_len + self->cipher->tag_len;
     if (fread(self->key, self->cipher->key_len, 1, stdin) != 1 ||
         fread(self->in, 1, in_len, stdin) != in_len ||
-        fread(self->breakpoints, 8, asked->breakpoints, stdin) != asked->breakpoints) {
+        fread(self->breakpoints, sizeof(breakpoint), asked->breakpoints, stdin) !=
+            asked->breakpoints) {
         refuse("the last request is cut short");
     }
     return true;

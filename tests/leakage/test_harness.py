@@ -35,6 +35,7 @@ size_t aeslab_plugin_encrypt(void *state, void *in, void *out, size_t len) {
         ("KEY_BRANCH", ["encrypt", "decrypt"]),
         ("DECRYPT_BRANCH", ["decrypt"]),
         ("PUBLIC_BRANCHES", []),
+        ("CIPHERTEXT_TABLE", []),
     ],
 )
 def test_a_leak_in_a_plugin_is_found_in_its_operation(tmp_path, monkeypatch, plant, leaking):

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,9 @@ enum {
     EARLY_EXIT,
     WIDE_TABLE,
     TAIL_TABLE,
+    SECOND_TURN,
     RARE_BRANCH,
+    RARE_SKIP,
     BRANCH_THEN_TABLE,
     SECRET_COPY,
     /* Harmless. */
@@ -38,7 +41,8 @@ enum {
     COIN,
     UNKNOWN_INSTRUCTION,
     ENDLESS,
-    KERNEL
+    KERNEL,
+    SIGNAL
 };
 
 #ifndef PLANT
@@ -160,6 +164,9 @@ static void obstruct(size_t len) {
         has_pool = pthread_create(&thread, NULL, idle, &thread) == 0;
     } else if (plant == COIN) {
         large_lookup((uint8_t)getpid());
+    } else if (plant == SIGNAL) {
+        signal(SIGUSR1, SIG_IGN);
+        raise(SIGUSR1);
     } else if (plant == KERNEL) {
         int nowhere = open("/dev/null", O_WRONLY);
         sink = (unsigned)write(nowhere, &len, 1);
@@ -202,6 +209,12 @@ static void leak(const aeslab_plugin_message *m, int opens) {
         large_lookup(m->key[0]);
     } else if (plant == RARE_BRANCH) {
         branch_on(m->key[5] == 0x5a);
+    } else if (plant == RARE_SKIP) {
+        branch_on(m->key[5] != 0x5a);
+    } else if (plant == SECOND_TURN) {
+        for (size_t i = 0; i < m->len; i += 64) {
+            large_lookup(m->key[0] * (i / 64));
+        }
     } else if (plant == BRANCH_THEN_TABLE) {
         branch_then_lookup(m->key);
     }

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from aeslab_runs import read_run
-from support import ROOT, aeslab, refusal
+from support import ROOT, aeslab, hardware_backends, refusal
 from support.plugins import HEADERS
 from support.traces import planted_profile, require_ptrace
 
@@ -64,6 +64,9 @@ def test_a_command_cannot_pass_the_gate(tmp_path):
     words[1].write_text(f'subjects = ["mine"]\n[ciphers.mine]\n{table}')
     (line,), _ = gate(tmp_path, *words, status=3)
     assert "Skipped trace of mine@custom: it is a command" in line
+    words[1].write_text(f"[ciphers.mine]\n{table}")
+    for_the_suite = '--set=trace.subjects=["aes-128-ecb@auto", "mine"]'
+    gate(tmp_path / "b", *words, for_the_suite, status=3 if hardware_backends() else 1)
 
 
 @pytest.mark.parametrize(

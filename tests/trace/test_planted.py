@@ -86,20 +86,27 @@ def test_a_stripped_library_has_offsets_and_a_debug_file_gives_its_names(tmp_pat
     assert (bare["offset"], bare["called_from"]) == (named["offset"], "aeslab_plugin_prepare")
 
 
-def test_a_longer_message_is_traced_only_where_it_reaches_new_code(tmp_path):
-    wide = trace_plant(tmp_path, "WIDE_TABLE")
-    assert verdicts(wide)["encrypt"] == verdicts(wide)["decrypt"] == "leak"
-    assert set(wide["trace_sites"]["size_bytes"]) == {1023}
-    sizes = wide.rows("trace", operation="encrypt")["sizes"].item().split()
-    assert not {"255", "2047", "3583"} & set(sizes)
+@pytest.mark.parametrize(("plant", "size"), [("WIDE_TABLE", 1023), ("SECOND_TURN", 255)])
+def test_a_leak_in_long_messages_alone_is_found(tmp_path, plant, size):
+    study = trace_plant(
+        tmp_path, plant, spare_steps=100_000, secrets=4, longer_sizes=[64, 255, 1023]
+    )
+    assert verdicts(study) == expected(MESSAGES)
+    assert set(study["trace_sites"]["size_bytes"]) == {size}
 
 
-def test_a_rare_branch_is_found_by_screening(tmp_path):
+def test_a_length_that_reaches_nothing_new_is_not_traced(tmp_path):
+    study = trace_plant(tmp_path, "NONE", longer_sizes=[255, 1023, 2047])
+    assert study.rows("trace", operation="encrypt")["sizes"].item() == "31 255"
+
+
+@pytest.mark.parametrize("plant", ["RARE_BRANCH", "RARE_SKIP"])
+def test_a_rare_branch_is_found_by_screening(tmp_path, plant):
     """One key in 256 takes it."""
-    without = trace_plant(tmp_path, "RARE_BRANCH", screened_secrets=0, longer_sizes=[])
+    without = trace_plant(tmp_path, plant, screened_secrets=0, longer_sizes=[])
     assert verdicts(without) == expected(())
     (tmp_path / "b").mkdir()
-    study = trace_plant(tmp_path / "b", "RARE_BRANCH", screened_secrets=1500, longer_sizes=[])
+    study = trace_plant(tmp_path / "b", plant, screened_secrets=1500, longer_sizes=[])
     assert verdicts(study) == expected(MESSAGES)
     assert set(study["trace_sites"]["function"]) == {"branch_on"}
 
@@ -132,7 +139,8 @@ def test_what_is_harmless_raises_no_alarm(tmp_path, plant):
         ("THREAD_POOL", ALL, "a thread"),
         ("COIN", MESSAGES, "differs from itself: .* the address at coin.so.* in large_lookup"),
         ("ENDLESS", MESSAGES, "more than trace.max_steps, 5,000"),
-        ("KERNEL", MESSAGES, "through the kernel"),
+        ("KERNEL", MESSAGES, "has the kernel do work"),
+        ("SIGNAL", MESSAGES, "has the kernel do work"),
         pytest.param(
             "UNKNOWN_INSTRUCTION", MESSAGES, "cannot be decoded: bytes 0f1dc0", marks=x86_only
         ),

@@ -111,11 +111,9 @@ class Host:
 
     def family(self, subject: str) -> str:
         """Such as "AES-GCM"."""
-        return (
-            re.sub(r"-\d+-", "-", self.cipher(subject))
-            .upper()
-            .replace("CHACHA20-POLY", "ChaCha20-Poly")
-        )
+        if (cipher := self.cipher(subject)).endswith("@custom"):
+            return cipher_of(cipher)
+        return re.sub(r"-\d+-", "-", cipher).upper().replace("CHACHA20-POLY", "ChaCha20-Poly")
 
     def authenticates(self, subject: str) -> bool:
         """Older manifests do not give the tag's size."""

@@ -19,7 +19,10 @@ def open_questions(study: Study) -> list[str]:
     for name, host in study.hosts.items():
         manifest = host.run.manifest
         for skip in manifest.skipped:
-            is_wanted = not skip.subject or manifest.profile.get("subjects_chosen")
+            named = manifest.profile.get("subjects_chosen") or host.settings(skip.suite).get(
+                "subjects"
+            )
+            is_wanted = named or not skip.subject
             if skip.suite in suites and is_wanted and not skip.code:
                 what = " of ".join(filter(None, (skip.suite, skip.subject)))
                 lines.append(_placed(study, name, as_sentence(f"Skipped {what}: {skip.reason}")))

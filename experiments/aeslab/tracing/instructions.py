@@ -87,8 +87,8 @@ class Architecture:
     columns: ClassVar[dict[str, Term]]
     program_counter: int
     system_call_number: int
-    transfers: frozenset[int]
-    """The system calls that carry data to the kernel or another process, or back."""
+    harmless_calls: frozenset[int]
+    """The system calls for memory, locks, identity, time and randomness, which get no secret."""
     _capstone: tuple[int, int]
     _flows: ClassVar[dict[str, Flow]]
     _conditional: re.Pattern[str]
@@ -141,7 +141,7 @@ def _x86_columns() -> dict[str, Term]:
 class X86(Architecture):
     columns = _x86_columns()
     program_counter, system_call_number = 16, columns["rax"].column
-    transfers = frozenset({0, 1, *range(16, 21), *range(44, 48), 54, 275, 278, 426})
+    harmless_calls = frozenset({*range(9, 13), 14, 24, 25, 28, 39, 149, 150, 186, 202, 228, 318})
     _capstone = capstone.CS_ARCH_X86, capstone.CS_MODE_64
     _flows: ClassVar = {"call": Flow.CALL, "ret": Flow.RETURN, "syscall": Flow.SYSTEM_CALL}
     _conditional = re.compile(r"j(?!mp)\w+|loop\w*")
@@ -196,7 +196,9 @@ class AArch64(Architecture):
         "sp": Term(31),
     }
     program_counter, system_call_number = 32, 8
-    transfers = frozenset({29, *range(63, 69), 75, 76, 206, 207, 208, 211, 212, 426})
+    harmless_calls = frozenset(
+        {98, 113, 124, 135, 172, 178, 214, 215, 216, 222, 226, 228, 229, 233, 278}
+    )
     _capstone = capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM
     _flows: ClassVar = {
         **dict.fromkeys(("bl", "blr", "blraa", "blraaz", "blrab", "blrabz"), Flow.CALL),

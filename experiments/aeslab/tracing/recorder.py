@@ -1,12 +1,13 @@
 """Drives `probe record`, which runs each operation in a fresh copy of one process."""
 
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from os import fsdecode
 from subprocess import PIPE, CompletedProcess
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,9 @@ from aeslab.machine.pipes import Child, started
 from aeslab.subjects import Subject
 from aeslab.subjects.engine import cause_of
 
-MAX_BREAKPOINTS = 1 << 16
+_MAX_BREAKPOINTS = 1 << 14
+# Each time costs two steps, so a branch in a long loop is not watched to its end.
+_WATCHED_REPEATS = 15
 _THREAD = "it uses a thread or another process, whose instructions cannot be followed"
 _FORBIDDEN = "ptrace refused to single-step it"
 
@@ -44,6 +47,13 @@ class Request:
     call: Call
     key: bytes
     text: bytes = b""
+
+
+class Breakpoint(NamedTuple):
+    """With `usual_next` it is on a branch, and counts only if that goes elsewhere."""
+
+    address: int
+    usual_next: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,17 +100,17 @@ class Recorder:
             raise ObstacleError(f"one run takes more than trace.max_steps, {max_steps:,}")
         return record
 
-    def run(self, request: Request, breakpoints: Collection[int] = ()) -> Record:
+    def run(self, request: Request, breakpoints: Sequence[Breakpoint] = ()) -> Record:
         """At full speed. It has not `returned` if it reached one of the breakpoints."""
         if self._has_threads:
             raise ObstacleError(_THREAD)
-        return self._ask(request, 0, sorted(breakpoints)[:MAX_BREAKPOINTS])
+        return self._ask(request, 0, breakpoints[:_MAX_BREAKPOINTS])
 
-    def _ask(self, request: Request, max_steps: int, breakpoints: Collection[int]) -> Record:
+    def _ask(self, request: Request, max_steps: int, breakpoints: Sequence[Breakpoint]) -> Record:
         tag_bytes = self._subject.cipher.tag_bytes
         text = request.text if request.call == Call.DECRYPT else request.text + bytes(tag_bytes)
         head = struct.pack("<4I", request.call, len(text) - tag_bytes, max_steps, len(breakpoints))
-        tail = struct.pack(f"<{len(breakpoints)}Q", *breakpoints)
+        tail = b"".join(struct.pack("<QQI4x", *each, _WATCHED_REPEATS) for each in breakpoints)
         assert self._child.process.stdin is not None
         with suppress(BrokenPipeError):  # The next frame says why.
             self._child.process.stdin.write(head + request.key + text + tail)

@@ -33,14 +33,13 @@ class Run:
                 raise ObstacleError(f"an instruction cannot be decoded: {describe(pc, code)}")
             self.instructions[pc] = instruction
         self.flows = self._of_steps(lambda each: each.flow)
-        for step in np.flatnonzero(self.flows == Flow.SYSTEM_CALL).tolist():
-            if (
-                number := int(steps[step, architecture.system_call_number])
-            ) in architecture.transfers:
-                raise ObstacleError(
-                    f"it passes data through the kernel (system call {number}), where it cannot"
-                    " be followed"
-                )
+        self.authentic = record.authentic
+        # The last system call is the probe's own, which ends the run.
+        calls = steps[self.flows == Flow.SYSTEM_CALL, architecture.system_call_number][:-1]
+        if unknown := set(calls.tolist()) - architecture.harmless_calls:
+            raise ObstacleError(
+                f"it has the kernel do work (system call {min(unknown)}), which cannot be followed"
+            )
         self.addresses, self.lines = self._touched(steps)
         for step in np.flatnonzero(self._of_steps(lambda each: each.gather is not None)).tolist():
             pc = int(self.pcs[step])
@@ -69,6 +68,11 @@ class Run:
         """How many calls deep each step is."""
         change = (self.flows == Flow.CALL).astype(np.int64) - (self.flows == Flow.RETURN)
         return np.asarray(np.cumsum(change) - change, np.int64)
+
+    def branches(self) -> set[tuple[int, int]]:
+        """Each conditional branch with each place that it went to."""
+        steps = np.flatnonzero(self._of_steps(lambda each: each.target is not None)[:-1])
+        return set(zip(self.pcs[steps].tolist(), self.pcs[steps + 1].tolist(), strict=True))
 
     def callers(self, step: int) -> list[int]:
         """The calls that are open at that step, innermost first."""

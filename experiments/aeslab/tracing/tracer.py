@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from aeslab.subjects import Subject
 from aeslab.tracing.instructions import ARCHITECTURES, Instruction
-from aeslab.tracing.recorder import Recorder, Request, recording
+from aeslab.tracing.recorder import Breakpoint, Recorder, Request, recording
 from aeslab.tracing.runs import Run
 from aeslab.tracing.symbols import ObjectFile
 
@@ -31,22 +31,25 @@ class Place:
 
 @dataclass
 class Coverage:
-    """The instructions that some runs executed, by address."""
+    """The instructions that some runs executed, by address, and the ways their branches went."""
 
     instructions: dict[int, Instruction] = field(default_factory=dict)
+    branches: set[tuple[int, int]] = field(default_factory=set)
 
-    def frontier(self) -> set[int]:
-        """Where a conditional branch could have gone, and none did."""
-        ways = {
-            pc + distance
-            for pc, each in self.instructions.items()
-            if each.target is not None
-            for distance in (each.target, each.size)
-        }
-        # A jump may land inside an instruction, to skip its prefix.
-        return {way for way in ways if not self._holds(way)}
+    def add(self, run: Run) -> None:
+        self.instructions |= run.instructions
+        self.branches |= run.branches()
+
+    def breakpoints(self) -> Iterator[Breakpoint]:
+        """One for each way that no branch went: on its new code, or else on the branch."""
+        for pc, taken in self.branches:
+            instruction = self.instructions[pc]
+            for way in (pc + instruction.size, pc + (instruction.target or 0)):
+                if (pc, way) not in self.branches:
+                    yield Breakpoint(pc, taken) if self._holds(way) else Breakpoint(way)
 
     def _holds(self, address: int) -> bool:
+        """A jump may land inside an instruction, to skip its prefix."""
         earlier = ((back, self.instructions.get(address - back)) for back in range(4))
         return any(each and each.size > back for back, each in earlier)
 
@@ -61,14 +64,15 @@ class Tracer:
     def trace(self, request: Request, max_steps: int) -> Run:
         return Run(self.recorder.trace(request, max_steps), self._architecture, self._describe)
 
-    def breakpoints(self, coverage: Coverage) -> list[int]:
-        """A run that reaches none of them executes nothing new, unless through a pointer."""
+    def breakpoints(self, coverage: Coverage, on_branches: bool) -> list[Breakpoint]:
+        """A run that none of them stops executes nothing new, unless through a pointer."""
         runtime = [
             range(each.start, each.end)
             for each in self.recorder.segments
             if _C_RUNTIME.fullmatch(PurePosixPath(each.path).name)
         ]
-        return [pc for pc in coverage.frontier() if not any(pc in each for each in runtime)]
+        points = {each for each in coverage.breakpoints() if on_branches or not each.usual_next}
+        return sorted(p for p in points if not any(p.address in each for each in runtime))
 
     def locate(self, run: Run, step: int) -> Place:
         pc = int(run.pcs[step])

@@ -45,16 +45,21 @@ def _finding(study: Dataset, both: Evidence) -> Finding:
         return replace(one, subject=both.subject, brief=f"{brief} {more}".rstrip())
 
     if messages.verdict == "leak":
-        leaking = finding("bad", "leak", "Secrets leak in every message of {}.")
-        fault = Exclusion(both.subject, "leaks in every message", Fault.LEAK)
+        leaking = finding("bad", "leak", "Secrets can leak in every message of {}.")
+        fault = Exclusion(both.subject, "can leak in every message", Fault.LEAK)
         return replace(leaking, rules_out=(fault,))
     test = _for_the_advice(both)
     if key.verdict == "leak":
-        rest = "No leak was found" if messages.verdict == "no-evidence" else "They may leak too"
-        brief = f"Secrets leak in the key set-up of {{}}, once for each key. {rest} in messages."
+        host, when = study.hosts[both.host], "once for each key"
+        if not host.authenticates(both.subject) and host.mode(both.subject) != "xts":
+            when = "which here includes starting a stream with its IV"
+        rest = (
+            "No other leak was found" if messages.verdict == "no-evidence" else "There may be more"
+        )
+        brief = f"Secrets leak in the key set-up of {{}}, {when}. {rest}."
         one = finding("bad", "leak in key set-up", brief)
     elif worst((key.verdict, messages.verdict)) == "suspected":
-        brief = "The timing of {} seems to depend on secrets, but a control was noisy."
+        brief = "The timing of {} seems to depend on secrets, but a control failed."
         one = finding("doubtful", "suspected", brief, "Run the leakage suite again.")
     elif test.outcome == "inconclusive":
         reasons = listed(_reasons(both), 2)
@@ -75,7 +80,7 @@ def _for_the_advice(both: Evidence) -> LeakTest:
     key, messages = both.of(KEY_SETUP).verdict, both.of(MESSAGES).verdict
     traced = both.of(MESSAGES).trace == "no-evidence"
     if messages == "suspected":
-        said = "Its timing seems to depend on secrets, though a control was noisy."
+        said = "Its timing seems to depend on secrets, though a control failed."
         return LeakTest(both.subject, "suspected", said, traced)
     if key in ("leak", "suspected"):
         said = f"It {'leaks' if key == 'leak' else 'is suspected of a leak'} {_IN_KEY_SETUP}."

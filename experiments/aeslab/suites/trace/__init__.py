@@ -6,7 +6,7 @@ from functools import partial
 
 from aeslab.lab import Lab
 from aeslab.seeds import derive_bytes
-from aeslab.subjects import Subject, code_path, why_not
+from aeslab.subjects import Subject, code_path, custom, why_not
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.packets.field import tested_for_leaks
 from aeslab.suites.trace.inputs import CONTROLS, Inputs, Operation
@@ -67,12 +67,13 @@ def run(running: Running[TraceSettings]) -> None:
         # Not by the task, so that implementations of a cipher get the same secrets.
         inputs = Inputs(subject.cipher, tracer.recorder, partial(_draw, running.lab.seed))
         is_named = running.lab.profile.subjects_chosen or settings.subjects is not None
+        thorough = is_named or subject.implementation == custom.IMPLEMENTATION
         cleared = Coverage()
         for done, operation in enumerate(operations):
             check_in = partial(running.progress, done / len(operations))
             # A rejection is traced at a further length only for code that decryption did not clear.
             coverage = cleared if operation == "reject" else Coverage()
-            search = Search(operation, tracer, inputs, settings, check_in, is_named, coverage)
+            search = Search(operation, tracer, inputs, settings, check_in, thorough, coverage)
             has_text = operation not in (*CONTROLS, "key-setup")
             search.run(*((sizes, longer) if has_text else ([0], [])))
             record_search(running.output, subject.name, search)

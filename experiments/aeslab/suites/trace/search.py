@@ -7,12 +7,13 @@ from functools import partial
 from aeslab.suites.trace.inputs import ONES, ZEROS, Inputs, Operation
 from aeslab.suites.trace.settings import TraceSettings
 from aeslab.tracing.differences import Kind, differences
-from aeslab.tracing.recorder import ObstacleError
+from aeslab.tracing.recorder import Breakpoint, Call, ObstacleError
 from aeslab.tracing.runs import Run
 from aeslab.tracing.tracer import Coverage, Place, Tracer
 
 MIN_SECRETS = 4
 _MAX_REPEATS = 12
+_SEVERAL_BLOCKS = 256
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Search:
     settings: TraceSettings
     check_in: Callable[[], None]
     thorough: bool
-    """Longer messages get four secrets, and not two."""
+    """For a few subjects there is time for more lengths, secrets and breakpoints."""
     coverage: Coverage = field(default_factory=Coverage)
     sites: dict[tuple[Kind, int], Site] = field(default_factory=dict)
     obstacle: str = ""
@@ -50,10 +51,7 @@ class Search:
         try:
             for size in sizes:
                 self._trace_fully(size)
-            for size in longer_sizes:
-                if self._reaches_new_code(0, size) and self._is_worth_tracing(size):
-                    for secret in range(1, MIN_SECRETS) if self.thorough else (ZEROS,):
-                        self._compare(secret, size)
+            self._trace_longer(longer_sizes)
             self._screen([*sizes, *longer_sizes])
         except ObstacleError as error:
             self.obstacle = str(error)
@@ -70,30 +68,42 @@ class Search:
             if secret < MIN_SECRETS or self._has_steps_to_spare:
                 self._compare(secret, size)
 
-    def _is_worth_tracing(self, size: int) -> bool:
-        """Slow code that is known to leak would take long to show no more than further sites."""
-        longest = max(self.traced)
-        steps = len(self.traced[longest]) * size / longest
-        return not self.sites or steps < 2 * self.settings.spare_steps
+    def _trace_longer(self, sizes: Sequence[int]) -> None:
+        """A loop's first turn may see only public data, so a thorough search goes one length on."""
+        follows_new_code = True
+        for size in sizes:
+            longest = max(self.traced)
+            steps = len(self.traced[longest]) * size / longest
+            # Slow code that is known to leak would take long to show no more than further sites.
+            if self.sites and steps > 2 * self.settings.spare_steps:
+                return
+            is_new = self._reaches_new_code(0, size, self._breakpoints())
+            adds_turns = follows_new_code or size <= _SEVERAL_BLOCKS
+            if is_new or (self.thorough and adds_turns and steps < self.settings.max_steps / 4):
+                for secret in range(1, MIN_SECRETS) if self.thorough else (ZEROS,):
+                    self._compare(secret, size)
+            follows_new_code = is_new
+
+    def _breakpoints(self) -> list[Breakpoint]:
+        return self.tracer.breakpoints(self.coverage, on_branches=self.thorough)
 
     def _screen(self, sizes: Sequence[int]) -> None:
         """Many secrets run at full speed, to find one that takes a rare branch."""
         count, first = self.settings.screened_secrets, self.settings.secrets
         tries = [(ONES, size) for size in sizes[1:]] if count else []
         tries += [(first + number, sizes[number % len(sizes)]) for number in range(count)]
-        breakpoints = self.tracer.breakpoints(self.coverage)
+        breakpoints = self._breakpoints()
         for secret, size in tries:
             if self.sites:
                 return
             self.screened += secret != ONES
             if self._reaches_new_code(secret, size, breakpoints):
                 self._compare(secret, size)
-                breakpoints = self.tracer.breakpoints(self.coverage)
+                breakpoints = self._breakpoints()
 
-    def _reaches_new_code(self, secret: int, size: int, breakpoints: Sequence[int] = ()) -> bool:
+    def _reaches_new_code(self, secret: int, size: int, breakpoints: Sequence[Breakpoint]) -> bool:
         self.check_in()
         request = self.inputs.request(self.operation, secret, size)
-        breakpoints = breakpoints or self.tracer.breakpoints(self.coverage)
         return not self.tracer.recorder.run(request, breakpoints).returned
 
     def _compare(self, secret: int, size: int) -> None:
@@ -136,7 +146,10 @@ class Search:
         self.check_in()
         request = self.inputs.request(self.operation, secret, size)
         run = self.tracer.trace(request, self.settings.max_steps)
-        self.coverage.instructions |= run.instructions
+        if request.call == Call.DECRYPT and run.authentic == (self.operation == "reject"):
+            fault = "accepted a forgery" if run.authentic else "rejected its own message"
+            raise ObstacleError(f"it {fault}, so another path was traced")
+        self.coverage.add(run)
         self.secrets.add(secret)
         self.steps += len(run)
         return run
