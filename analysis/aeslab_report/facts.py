@@ -22,7 +22,7 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Rules a subject out. `reason` is printed after "It", as in "can leak in every message".
+    """Rules a subject out. `reason` is printed after "It", as in "leaks in its messages".
 
     `whole_cipher` is for a test of the ciphertext, which holds for every implementation.
     """

@@ -14,13 +14,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_TEXT = 1 << 16, MAX_BREAKPOINTS = 1 << 14, STEPS_IN_A_FRAME = 128 };
+enum { MAX_TEXT = 1 << 17, MAX_AAD = 1024, MAX_BREAKPOINTS = 1 << 14, STEPS_IN_A_FRAME = 128 };
 enum { KEY_SETUP, ENCRYPT, DECRYPT, PLANTED_BRANCH, PLANTED_LOOKUP, OPERATIONS };
 /* Besides the states of a tracee. */
 enum { OBJECT = 'O', READY = 'Y', STEPS = 'S', VECTORS = 'V' };
 
 typedef struct {
-    uint32_t operation, text_len;
+    uint32_t operation, text_len, aad_len;
+    uint32_t lead_len;  /* of a stream's text, which gets a call of its own */
     uint32_t max_steps; /* 0 runs it at full speed */
     uint32_t breakpoints;
 } request;
@@ -34,7 +35,7 @@ typedef struct {
 /* All is allocated before the first run, so that each run finds the same heap. */
 typedef struct {
     _Alignas(CACHE_LINE) uint8_t key[ENGINE_MAX_KEY], in[MAX_TEXT + ENGINE_MAX_TAG];
-    uint8_t iv[ENGINE_MAX_IV], aad[PACKET_AAD];
+    uint8_t iv[ENGINE_MAX_IV], aad[MAX_AAD];
     const cipher *cipher;
     session *sessions[2]; /* by direction */
     request request;
@@ -56,14 +57,15 @@ static void crypt_one(void *argument) {
     const cipher *chosen = self->cipher;
     aeslab_direction way = self->request.operation == DECRYPT ? AESLAB_DECRYPT : AESLAB_ENCRYPT;
     uint8_t *out = self->result->text;
-    const message m = {self->iv,
-                       chosen->iv_len,
-                       self->aad,
-                       chosen->tag_len > 0 ? PACKET_AAD : 0,
-                       self->in,
-                       out,
-                       self->request.text_len,
-                       (way == AESLAB_DECRYPT ? self->in : out) + self->request.text_len};
+    size_t len = self->request.text_len;
+    size_t lead = chosen->seal == NULL ? self->request.lead_len : 0;
+    if (lead > 0) {
+        chosen->crypt(self->sessions[way], self->in, out, lead);
+    }
+    const message m = {self->iv,        chosen->iv_len,
+                       self->aad,       chosen->tag_len > 0 ? self->request.aad_len : 0,
+                       self->in + lead, out + lead,
+                       len - lead,      (way == AESLAB_DECRYPT ? self->in : out) + len};
     self->result->authentic = crypt_text(chosen, self->sessions[way], way, &m);
 }
 
@@ -88,7 +90,7 @@ static void create_sessions(recorder *self) {
 /* Lazy binding and one-time initialisation are not part of the cipher. */
 static void warm_up(recorder *self, size_t text_len) {
     const cipher *chosen = self->cipher;
-    self->request = (request){ENCRYPT, (uint32_t)text_len, 0, 0};
+    self->request = (request){ENCRYPT, (uint32_t)text_len, .aad_len = PACKET_AAD};
     key_setup(self);
     crypt_one(self);
     memcpy(self->in, self->result->text, text_len + chosen->tag_len);
@@ -175,8 +177,8 @@ static bool read_request(recorder *self) {
     if (fread(&self->request, sizeof self->request, 1, stdin) != 1) {
         return false;
     }
-    if (asked->operation >= OPERATIONS || asked->text_len > MAX_TEXT ||
-        asked->breakpoints > MAX_BREAKPOINTS ||
+    if (asked->operation >= OPERATIONS || asked->text_len > MAX_TEXT || asked->aad_len > MAX_AAD ||
+        asked->lead_len > asked->text_len || asked->breakpoints > MAX_BREAKPOINTS ||
         (asked->operation == DECRYPT && !self->cipher->decrypts)) {
         refuse("a request is out of range");
     }
@@ -210,7 +212,7 @@ static int run(const options *given) {
     self->cipher = &chosen;
     for (size_t i = 0; i < ENGINE_MAX_KEY; i++) {
         self->key[i] = (uint8_t)(3 * i + 7);
-        self->iv[i % ENGINE_MAX_IV] = self->aad[i % PACKET_AAD] = (uint8_t)(i + 1);
+        self->iv[i % ENGINE_MAX_IV] = self->aad[i] = (uint8_t)(i + 1);
     }
     create_sessions(self);
     warm_up(self, option_size(given, &chosen, 4 * (size_t)AESLAB_BLOCK, MAX_TEXT));

@@ -28,6 +28,7 @@ def trace_tables(outcomes, function="lookup"):
         for operation in ("planted-branch", "planted-lookup", *TIMED, "reject"):
             labels, outcome = {"subject": subject, "operation": operation}, own.get(operation, "")
             cells = {"sizes": "31", "obstacle": outcome.removeprefix("leak"), "secrets": 4}
+            cells["refused_keys"] = 0
             searches.append(dict.fromkeys(SEARCHES.columns, 1) | labels | cells)
             if outcome == "leak":
                 kind = "branch" if operation == "planted-branch" else "address"

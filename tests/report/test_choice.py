@@ -162,7 +162,7 @@ def test_speed_alone_earns_no_advice(tmp_path, fastest, advice, reason):
 @pytest.mark.parametrize(
     "fault",
     [
-        Exclusion(NETTLE, "can leak in every message", Fault.LEAK),
+        Exclusion(NETTLE, "leaks in its messages", Fault.LEAK),
         Exclusion(NETTLE, "failed a toy test"),
     ],
 )

@@ -25,6 +25,8 @@ enum {
     WIDE_TABLE,
     TAIL_TABLE,
     SECOND_TURN,
+    LONG_AAD,
+    CRASH_ON_ONES,
     RARE_BRANCH,
     RARE_SKIP,
     BRANCH_THEN_TABLE,
@@ -122,7 +124,7 @@ APART static int compare_early(const volatile uint8_t *a, const uint8_t *b) {
 /* Only the last lane is secret, and it lies in the register's upper half. */
 APART __attribute__((target("avx2"))) static void gather(uint8_t secret) {
     __m256i indices = _mm256_set_epi32(secret, 6, 5, 4, 3, 2, 1, 0);
-    __m256i found = _mm256_i32gather_epi32((const int *)table, indices, 4);
+    __m256i found = _mm256_i32gather_epi32((const int *)table, indices, 4); /* GATHER_LINE */
     __asm__ volatile("" : : "x"(found));
 }
 
@@ -205,6 +207,7 @@ static void leak(const aeslab_plugin_message *m, int opens) {
     } else if (plant == DECRYPT_BRANCH && opens) {
         branch_on(m->out[0] & 1U);
     } else if ((plant == WIDE_TABLE && m->len >= WIDE_LEN) ||
+               (plant == LONG_AAD && m->aad_len >= 128) ||
                (plant == TAIL_TABLE && m->len % 16 != 0)) {
         large_lookup(m->key[0]);
     } else if (plant == RARE_BRANCH) {
@@ -232,7 +235,10 @@ void *aeslab_plugin_prepare(const uint8_t *key, size_t key_len, int decrypts) {
         free(self);
         return NULL;
     }
-    if (plant == SCHEDULE_TABLE) {
+    if (plant == CRASH_ON_ONES && (self->words[0] & self->words[1]) == UINT64_MAX) {
+        abort();
+    }
+    if (plant == SCHEDULE_TABLE || plant == CRASH_ON_ONES) {
         large_lookup(key[0]);
     }
     log_cost('k');

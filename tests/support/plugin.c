@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY };
+enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY, SECOND_CALL };
 
 #ifndef FAULT
 #define FAULT NONE
@@ -15,7 +15,7 @@ enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY }
 static const int fault = FAULT;
 
 void *aeslab_plugin_start(const uint8_t *key, size_t key_len, const uint8_t *iv, size_t iv_len) {
-    uint64_t *state = calloc(1, sizeof *state);
+    uint64_t *state = calloc(2, sizeof *state);
     for (size_t i = 0; state != NULL && i < key_len + iv_len; i++) {
         *state = *state * 257 + (i < key_len ? key[i] : iv[i - key_len]);
     }
@@ -44,6 +44,9 @@ size_t aeslab_plugin_encrypt(void *state, const uint8_t *in, uint8_t *out, size_
     }
     if (fault != FORGETFUL) {
         *(uint64_t *)state = position;
+    }
+    if (fault == SECOND_CALL && ((uint64_t *)state)[1]++ > 0) {
+        (void)((const volatile uint8_t *)state)[in[0] % 16];
     }
     misbehave(out, len);
     return fault == SHORT ? len - 1 : len;

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+import aeslab_report
 from aeslab.suites.trace import search
 from support.plugins import toy_cipher
-from support.traces import PLANTED, planted_cipher, traced, verdicts
+from support.runs import run_suites
+from support.traces import PLANTED, planted_cipher, require_ptrace, traced, verdicts
 
 MESSAGES = ("encrypt", "decrypt", "reject")
 ALL = ("key-setup", *MESSAGES)
@@ -86,13 +88,43 @@ def test_a_stripped_library_has_offsets_and_a_debug_file_gives_its_names(tmp_pat
     assert (bare["offset"], bare["called_from"]) == (named["offset"], "aeslab_plugin_prepare")
 
 
-@pytest.mark.parametrize(("plant", "size"), [("WIDE_TABLE", 1023), ("SECOND_TURN", 255)])
+@pytest.mark.parametrize(
+    ("plant", "size"), [("WIDE_TABLE", 1023), ("SECOND_TURN", 255), ("LONG_AAD", 255)]
+)
 def test_a_leak_in_long_messages_alone_is_found(tmp_path, plant, size):
     study = trace_plant(
-        tmp_path, plant, spare_steps=100_000, secrets=4, longer_sizes=[64, 255, 1023]
+        tmp_path, plant, "-O2", secrets=4, longer_sizes=[255, 1023], spare_steps=50_000
     )
     assert verdicts(study) == expected(MESSAGES)
     assert set(study["trace_sites"]["size_bytes"]) == {size}
+    assert f"first seen at {size:,} bytes" in study.findings[0].sentence
+
+
+def test_a_streams_second_call_is_traced(tmp_path):
+    ciphers = {"mine": toy_cipher(tmp_path, "SECOND_CALL")}
+    study = traced(tmp_path, ["mine"], trace={"longer_sizes": [64]}, ciphers=ciphers)
+    assert verdicts(study)["encrypt"] == "leak"
+
+
+def test_a_crash_names_its_secret_and_keeps_what_was_found(tmp_path):
+    require_ptrace()
+    ciphers = {"mine": planted_cipher(tmp_path, "CRASH_ON_ONES")}
+    study = aeslab_report.load(
+        run_suites(tmp_path / "run", "trace", seed=2, subjects=["mine"], ciphers=ciphers)
+    )
+    ((_, failure),) = study.hosts["test"].run.failures()
+    assert failure.cause.startswith(
+        "in key-setup of mine@custom, with all ones: the cipher crashed"
+    )
+    assert verdicts(study) == expected(("key-setup",), "inconclusive")
+
+
+@with_avx2
+@pytest.mark.parametrize("flags", [("-O0",), ("-O2", "-gdwarf-4"), ("-O3",)])
+def test_an_intrinsic_is_placed_at_the_line_that_uses_it(tmp_path, flags):
+    sites = trace_plant(tmp_path, "GATHER", *flags, longer_sizes=[])["trace_sites"]
+    line = PLANTED.read_text().partition("GATHER_LINE")[0].count("\n") + 1
+    assert set(sites["source_line"]) == {f"planted.c:{line}"}
 
 
 def test_a_length_that_reaches_nothing_new_is_not_traced(tmp_path):
@@ -129,6 +161,7 @@ def test_what_is_harmless_raises_no_alarm(tmp_path, plant):
     assert (finding.status, finding.verdict) == ("good", "no evidence")
     for unseen in ("variable latency", "speculation", "power", "not tried"):
         assert unseen in finding.sentence
+    assert ("refused 1 extreme key" in finding.sentence) == (plant == "REFUSES_WEAK_KEYS")
     assert "safe" not in finding.sentence
 
 

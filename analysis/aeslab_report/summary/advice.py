@@ -21,7 +21,7 @@ NOTHING = "nothing fit to advise"
 # In a few words, worst first. A failure has its own.
 _UNFIT = {
     Cause.FAILED: "",
-    Cause.LEAK: "can leak in every message",
+    Cause.LEAK: "leaks in its messages",
     Cause.SUSPECTED_LEAK: "suspected of a leak",
     Cause.LIKELY_LEAK: "probably table code, which leaks",
     Cause.UNAUTHENTICATED: "not authenticated",

@@ -37,7 +37,7 @@ def subjects_joined(study: Study, answers: Sequence[Finding]) -> Iterator[Findin
 
 def _named(host: Host, subjects: Sequence[str], divided: Collection[str]) -> str:
     """Among many subjects, a library stands for all of its own, unless they are `divided`."""
-    whole = [name for name in subjects if host.library(name) not in divided]
+    whole = [name for name in subjects if host.library(name) not in (*divided, name)]
     if len(whole) <= _MAX_NAMED:
         return host.named(subjects)
     libraries = (host.library(name).removesuffix(" (reference)") for name in whole)

@@ -36,17 +36,19 @@ class ObstacleError(Exception):
     """Why the runs of an operation cannot be compared."""
 
 
-class CipherDiedError(AeslabError):
-    """It crashed, or refused its input."""
+class RefusedError(AeslabError):
+    """The cipher gave an error for its input, without crashing."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """To decrypt, `text` has its tag behind it."""
+    """To decrypt, `text` has its tag behind it. A stream's `lead_bytes` get a call of their own."""
 
     call: Call
     key: bytes
     text: bytes = b""
+    aad_bytes: int = 0
+    lead_bytes: int = 0
 
 
 class Breakpoint(NamedTuple):
@@ -109,7 +111,8 @@ class Recorder:
     def _ask(self, request: Request, max_steps: int, breakpoints: Sequence[Breakpoint]) -> Record:
         tag_bytes = self._subject.cipher.tag_bytes
         text = request.text if request.call == Call.DECRYPT else request.text + bytes(tag_bytes)
-        head = struct.pack("<4I", request.call, len(text) - tag_bytes, max_steps, len(breakpoints))
+        lengths = len(text) - tag_bytes, request.aad_bytes, request.lead_bytes
+        head = struct.pack("<6I", request.call, *lengths, max_steps, len(breakpoints))
         tail = b"".join(struct.pack("<QQI4x", *each, _WATCHED_REPEATS) for each in breakpoints)
         assert self._child.process.stdin is not None
         with suppress(BrokenPipeError):  # The next frame says why.
@@ -125,7 +128,7 @@ class Recorder:
         if state in "TF":
             raise ObstacleError(_THREAD if state == "T" else _FORBIDDEN)
         if state == "D":
-            raise CipherDiedError(self._cause(-result[0]))
+            raise (AeslabError if result[0] else RefusedError)(self._cause(-result[0]))
         rows = np.frombuffer(steps, np.uint64).reshape(-1, self._step_words)
         return Record(rows, vectors, state == "R", bool(result[1]), result[2:])
 

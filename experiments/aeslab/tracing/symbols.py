@@ -4,6 +4,7 @@ import bisect
 import functools
 import itertools
 import re
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from os import fsdecode
 from pathlib import PurePosixPath
@@ -50,7 +51,8 @@ class ObjectFile:
             for unit in dwarf.iter_CUs() if known is None else [dwarf.get_CU_at(known)]:
                 for start, end, line in self._lines_of(unit):
                     if start <= offset < end:
-                        return line
+                        # An intrinsic is one instruction, and its user wants their own line.
+                        return ("intrin.h:" in line and self._call_of(unit, offset)) or line
         return ""
 
     def _open(self, path: str) -> Any:
@@ -100,13 +102,40 @@ class ObjectFile:
         dwarf = self._debug.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
         return dwarf, dwarf.get_aranges()
 
+    def _call_of(self, unit: Any, offset: int) -> str:
+        """The line at which the innermost function at that offset was inlined."""
+        dwarf, found = self._dwarf[0], ""
+        for entry in unit.iter_DIEs():
+            if entry.tag == "DW_TAG_inlined_subroutine":
+                facts = {name[6:]: each.value for name, each in entry.attributes.items()}
+                if any(offset in each for each in _ranges(facts, unit)):
+                    program = dwarf.line_program_for_CU(unit)
+                    found = _line_text(program, facts["call_file"], facts["call_line"])
+        return found
+
     def _read_lines(self, unit: Any) -> list[tuple[int, int, str]]:
         program = self._dwarf[0].line_program_for_CU(unit)
-        names = [PurePosixPath(fsdecode(each.name)).name for each in program["file_entry"]]
-        first_file = 0 if program["version"] >= 5 else 1
         states = [entry.state for entry in program.get_entries() if entry.state]
         return [
-            (state.address, after.address, f"{names[state.file - first_file]}:{state.line}")
+            (state.address, after.address, _line_text(program, state.file, state.line))
             for state, after in itertools.pairwise(states)
             if not state.end_sequence and state.line
         ]
+
+
+def _line_text(program: Any, file: int, line: int) -> str:
+    entry = program["file_entry"][file if program["version"] >= 5 else file - 1]
+    return f"{PurePosixPath(fsdecode(entry.name)).name}:{line}"
+
+
+def _ranges(facts: dict[str, Any], unit: Any) -> Iterator[range]:
+    if "high_pc" in facts:
+        yield range(facts["low_pc"], facts["low_pc"] + facts["high_pc"])
+    elif "ranges" in facts:
+        base = unit.get_top_DIE().attributes["DW_AT_low_pc"].value
+        for each in unit.dwarfinfo.range_lists().get_range_list_at_offset(facts["ranges"], unit):
+            if hasattr(each, "base_address"):
+                base = each.base_address
+            else:
+                start = 0 if each.is_absolute else base
+                yield range(start + each.begin_offset, start + each.end_offset)

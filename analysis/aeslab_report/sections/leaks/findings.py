@@ -8,7 +8,7 @@ from aeslab_report.dataset import Dataset
 from aeslab_report.facts import Exclusion, Fault, LeakTest
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
-from aeslab_report.phrasing import listed
+from aeslab_report.phrasing import counted, listed
 from aeslab_report.sections.leakage.sentences import t_text
 from aeslab_report.sections.leaks.evidence import (
     KEY_SETUP,
@@ -22,8 +22,8 @@ from aeslab_report.sections.trace.analysis import OPERATIONS
 from aeslab_report.sections.trace.sentences import sites_text
 
 UNSEEN = (
-    "Neither test sees instructions of variable latency, speculation, power, or inputs that were"
-    " not tried."
+    "Neither a trace nor a timing test sees instructions of variable latency, speculation, power,"
+    " or inputs that were not tried."
 )
 _ORDER = ("leak", "leak in key set-up", "suspected", "inconclusive", "no evidence")
 _IN_KEY_SETUP = "in key set-up, which happens once for each key"
@@ -45,8 +45,10 @@ def _finding(study: Dataset, both: Evidence) -> Finding:
         return replace(one, subject=both.subject, brief=f"{brief} {more}".rstrip())
 
     if messages.verdict == "leak":
-        leaking = finding("bad", "leak", "Secrets can leak in every message of {}.")
-        fault = Exclusion(both.subject, "can leak in every message", Fault.LEAK)
+        leaking = finding(
+            "bad", "leak", "Secrets leak in the messages of {}, not just once for a key."
+        )
+        fault = Exclusion(both.subject, "leaks in its messages", Fault.LEAK)
         return replace(leaking, rules_out=(fault,))
     test = _for_the_advice(both)
     if key.verdict == "leak":
@@ -62,8 +64,13 @@ def _finding(study: Dataset, both: Evidence) -> Finding:
         brief = "The timing of {} seems to depend on secrets, but a control failed."
         one = finding("doubtful", "suspected", brief, "Run the leakage suite again.")
     elif test.outcome == "inconclusive":
-        reasons = listed(_reasons(both), 2)
-        one = finding("doubtful", "inconclusive", "Whether {} leaks is open.", f"Why: {reasons}.")
+        reason = _reasons(both)[0]
+        one = finding(
+            "doubtful",
+            "inconclusive",
+            "It is open whether secrets leak in {}.",
+            f"For example, {reason}.",
+        )
     elif both.traces:
         one = finding(
             "good", "no evidence", "No leak was found in {}.", f"Each was traced. {UNSEEN}"
@@ -114,12 +121,24 @@ def _traced(study: Dataset, both: Evidence) -> Iterator[str]:
         yield "It was not traced."
     elif both.trace == "no-evidence":
         count = sum(row["instructions"] for row in both.traces)
-        yield f"In {count:,} traced instructions, no branch or address depended on a secret."
+        longest = max(row["longest_bytes"] for row in both.traces)
+        yield (
+            f"In {count:,} traced instructions, no branch or address depended on a secret; messages"
+            f" of up to {longest:,} bytes were tried."
+        )
     for part in (both.of(MESSAGES), both.of(KEY_SETUP)):
         if leaking := [row["operation"] for row in part.traces if row["verdict"] == "leak"]:
             sites = study.rows("trace_sites", host=both.host, subject=both.subject)
-            text = sites_text(sites[sites["operation"].isin(leaking)])
-            yield f"In {listed(OPERATIONS[each] for each in leaking)}, {text}."
+            sites = sites[sites["operation"].isin(leaking)]
+            size = sites["size_bytes"].min()
+            is_late = any(
+                int(row["sizes"].split()[0]) < size for row in part.traces if row["sizes"]
+            )
+            where = listed(OPERATIONS[each] for each in leaking)
+            where += f", first seen at {size:,} bytes" if is_late else ""
+            yield f"In {where}, {sites_text(sites)}."
+    if refused := max((row["refused_keys"] for row in both.traces), default=0):
+        yield f"It refused {counted(refused, 'extreme key')}, and got a random one instead."
     unfinished = ((row["reason"], OPERATIONS[row["operation"]]) for row in both.traces)
     for reason, operations in group_pairs(each for each in unfinished if each[0]).items():
         yield f"The trace of {listed(operations)} stopped: {reason}."

@@ -16,8 +16,9 @@ _MAX_CAUTIONS = 4
 
 
 def compose(study: Dataset) -> Iterator[Block]:
-    table, controls = study["trace"], study["trace_controls"]
-    secrets = span(map(str, (table["secrets"].min(), table["secrets"].max())))
+    table, controls = study["trace"], study.rows("trace_controls")
+    finished = table.loc[table["reason"] == "", "secrets"].tolist() or ["several"]
+    secrets = span(map(str, (min(finished), max(finished))))
     yield Method(
         "Key set-up, encryption, decryption and the rejection of a forged tag are single-stepped in"
         f" the real binary, with {secrets} secrets (keys and plaintexts: random, all zeros and all"
@@ -25,7 +26,7 @@ def compose(study: Dataset) -> Iterator[Block]:
         " two runs part, or touch other addresses. A short message is traced first. Longer ones,"
         " and further secrets, are traced if they reach code that has not run yet."
     )
-    good = int(controls["as_expected"].sum())
+    good = len(study.rows("trace_controls", as_expected=True))
     yield Paragraph(
         "As controls, each operation must do the same twice for one secret, and a planted branch"
         f" and a planted lookup must be found for each subject: {good:,} of {len(controls):,}"

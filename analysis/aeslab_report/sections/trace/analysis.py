@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, records
+from aeslab_report.dataset import Dataset, Record, records, where
 
 KEYS = ["host", "subject", "operation"]
 OPERATIONS = {
@@ -16,7 +16,14 @@ OPERATIONS = {
 _PLANTED = {"planted-branch": "secret_branches", "planted-lookup": "secret_addresses"}
 _COUNTS = {"branch": "secret_branches", "address": "secret_addresses"}
 _DIFFER_BY = {1: "cache line", 0: "within a line"}
-_KEPT = ["sizes", "secrets", "screened_secrets", "aes_instructions"]
+_KEPT = [
+    "sizes",
+    "secrets",
+    "screened_secrets",
+    "longest_bytes",
+    "refused_keys",
+    "aes_instructions",
+]
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
@@ -29,11 +36,9 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     for row in rows:
         own = tuple(row[key] for key in KEYS)
         row |= {column: counts.get((*own, kind), 0) for kind, column in _COUNTS.items()}
-    controls = pd.DataFrame([_control(row) for row in rows])
-    found = {
-        (row["host"], row["subject"], row["control"])
-        for row in records(controls[controls["as_expected"]])
-    }
+    controls = pd.DataFrame([_control(row) for row in rows if row["repeats"] in (0, 1)])
+    behaved = records(where(controls, as_expected=True))
+    found = {(row["host"], row["subject"], row["control"]) for row in behaved}
     table = pd.DataFrame([_judged(row, found) for row in rows if row["operation"] in OPERATIONS])
     table["emulated"] = study.emulated(table)
     if not sites.empty:

@@ -12,8 +12,8 @@ def count_text(branches: int, addresses: int) -> str:
 
 
 def function_text(site: Row) -> str:
-    """A stripped function is known by its caller."""
-    is_unnamed = site["function"].startswith("sub_") and site["called_from"]
+    """A stripped function, or one inside the C library, is known by its caller."""
+    is_unnamed = site["function"].startswith(("sub_", "__")) and site["called_from"]
     return (
         f"{site['function']} (below {site['called_from']})" if is_unnamed else str(site["function"])
     )

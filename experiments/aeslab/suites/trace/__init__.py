@@ -14,7 +14,7 @@ from aeslab.suites.trace.search import Search
 from aeslab.suites.trace.settings import TraceSettings
 from aeslab.tracing.instructions import ARCHITECTURES
 from aeslab.tracing.tracer import Coverage, Place, tracing
-from aeslab_runs import Skip, Table, Task, TaskOutput
+from aeslab_runs import Failure, Skip, Table, Task, TaskOutput
 
 _OPERATION = {"subject": str, "operation": str}
 # The counts of instructions are those of one secret, over all of `sizes`.
@@ -22,6 +22,7 @@ SEARCHES = Table(
     "trace_searches",
     _OPERATION
     | {"sizes": str, "secrets": int, "screened_secrets": int, "steps": int}
+    | {"longest_bytes": int, "refused_keys": int}
     | {"instructions": int, "aes_instructions": int, "repeats": int, "obstacle": str},
 )
 DIFFERENCES = Table(
@@ -65,7 +66,7 @@ def run(running: Running[TraceSettings]) -> None:
         operations += ("decrypt", "reject") if subject.cipher.tag_bytes else ("decrypt",)
     with tracing(subject, max((*sizes, *longer))) as tracer:
         # Not by the task, so that implementations of a cipher get the same secrets.
-        inputs = Inputs(subject.cipher, tracer.recorder, partial(_draw, running.lab.seed))
+        inputs = Inputs(subject, tracer.recorder, partial(_draw, running.lab.seed))
         is_named = running.lab.profile.subjects_chosen or settings.subjects is not None
         thorough = is_named or subject.implementation == custom.IMPLEMENTATION
         cleared = Coverage()
@@ -74,8 +75,15 @@ def run(running: Running[TraceSettings]) -> None:
             # A rejection is traced at a further length only for code that decryption did not clear.
             coverage = cleared if operation == "reject" else Coverage()
             search = Search(operation, tracer, inputs, settings, check_in, thorough, coverage)
-            has_text = operation not in (*CONTROLS, "key-setup")
-            search.run(*((sizes, longer) if has_text else ([0], [])))
+            if running.output.failures:
+                search.obstacle = "the cipher failed in an earlier operation"
+            else:
+                search.run(
+                    *(([0], []) if operation in (*CONTROLS, "key-setup") else (sizes, longer))
+                )
+            if search.has_failed:
+                cause = f"in {operation} of {subject.name}, {search.obstacle}"
+                running.output.failures.append(Failure(cause, subject.name))
             record_search(running.output, subject.name, search)
             cleared = Coverage() if search.sites or search.obstacle else search.coverage
 
@@ -97,6 +105,8 @@ def record_search(output: TaskOutput, subject: str, search: Search) -> None:
         secrets=len(search.secrets),
         screened_secrets=search.screened,
         steps=search.steps,
+        longest_bytes=search.longest_bytes,
+        refused_keys=search.inputs.refused_keys,
         instructions=sum(each.instruction_count for each in search.traced.values()),
         aes_instructions=sum(each.aes_count for each in search.traced.values()),
         repeats=search.repeats,

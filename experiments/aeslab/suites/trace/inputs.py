@@ -2,11 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Literal
 
-from aeslab.subjects import Cipher
-from aeslab.tracing.recorder import Call, CipherDiedError, Recorder, Request
+from aeslab.subjects import Subject, custom
+from aeslab.tracing.recorder import Call, Recorder, RefusedError, Request
 
 Operation = Literal["key-setup", "encrypt", "decrypt", "reject", "planted-branch", "planted-lookup"]
 CONTROLS: dict[Operation, Call] = {
@@ -19,14 +18,26 @@ ZEROS, ONES = 1, 2
 _EXTREMES = {ZEROS: 0x00, ONES: 0xFF}
 
 
+_PACKET_AAD_BYTES = 13
+# A plug-in's stream is continued by multiples of this.
+_LEAD_BYTES = 64
+
+
+def secret_name(secret: int) -> str:
+    return {ZEROS: "all zeros", ONES: "all ones"}.get(secret, f"random secret {secret}")
+
+
 class Inputs:
     """The nonce, the associated data and the length are the same for every secret."""
 
-    def __init__(self, cipher: Cipher, recorder: Recorder, draw: Callable[..., bytes]) -> None:
-        self._cipher, self._recorder, self._draw = cipher, recorder, draw
+    def __init__(self, subject: Subject, recorder: Recorder, draw: Callable[..., bytes]) -> None:
+        self._cipher, self._recorder, self._draw = subject.cipher, recorder, draw
+        # One library takes no more than 46 bytes in CCM.
+        self._most_aad_blocks = 32 if subject.implementation == custom.IMPLEMENTATION else 2
         self._key = functools.cache(self._accepted_key)
         self._sealed = functools.cache(self._authentic)
         self._encrypt = functools.cache(self._run_encryption)
+        self.refused_keys = 0
 
     def request(self, operation: Operation, secret: int, size: int) -> Request:
         if operation in CONTROLS:
@@ -34,12 +45,21 @@ class Inputs:
         key = self._key(secret)
         if operation == "key-setup":
             return Request(Call.KEY_SETUP, key)
+        if size >= _LEAD_BYTES and not self._cipher.takes_whole_messages:
+            size += _LEAD_BYTES
         if operation == "encrypt":
-            return Request(Call.ENCRYPT, key, self._plaintext(secret, size))
+            return self._message(Call.ENCRYPT, secret, self._plaintext(secret, size), size)
         sealed = self._sealed(secret, size)
         if operation == "reject":
             sealed = sealed[:size] + self._forged(sealed[size:], secret)
-        return Request(Call.DECRYPT, key, sealed)
+        return self._message(Call.DECRYPT, secret, sealed, size)
+
+    def _message(self, call: Call, secret: int, text: bytes, size: int) -> Request:
+        """A longer one has whole blocks of associated data too, or continues a stream."""
+        if size < _LEAD_BYTES:
+            return Request(call, self._key(secret), text, _PACKET_AAD_BYTES)
+        aad_bytes = _PACKET_AAD_BYTES + 16 * min(size // 16, self._most_aad_blocks)
+        return Request(call, self._key(secret), text, aad_bytes, _LEAD_BYTES)
 
     def _wanted_key(self, secret: int) -> bytes:
         length = self._cipher.key_bytes
@@ -52,10 +72,11 @@ class Inputs:
     def _accepted_key(self, secret: int) -> bytes:
         """A cipher may refuse a weak key, and then gets a random one."""
         key = self._wanted_key(secret)
-        if secret in _EXTREMES:
-            with suppress(CipherDiedError):
+        try:
+            if secret in _EXTREMES:
                 self._recorder.run(Request(Call.KEY_SETUP, key))
-                return key
+        except RefusedError:
+            self.refused_keys += 1
             return self._draw(len(key), "key", secret)
         return key
 
@@ -65,7 +86,8 @@ class Inputs:
         return self._draw(size, "plaintext", secret)
 
     def _run_encryption(self, secret: int, plaintext: bytes) -> bytes:
-        return self._recorder.run(Request(Call.ENCRYPT, self._key(secret), plaintext)).output
+        request = self._message(Call.ENCRYPT, secret, plaintext, len(plaintext))
+        return self._recorder.run(request).output
 
     def _authentic(self, secret: int, size: int) -> bytes:
         """The ciphertext is public, so all keys get the same one where the mode allows it.

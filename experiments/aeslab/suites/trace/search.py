@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from aeslab.suites.trace.inputs import ONES, ZEROS, Inputs, Operation
+from aeslab.errors import AeslabError
+from aeslab.suites.trace.inputs import ONES, ZEROS, Inputs, Operation, secret_name
 from aeslab.suites.trace.settings import TraceSettings
 from aeslab.tracing.differences import Kind, differences
-from aeslab.tracing.recorder import Breakpoint, Call, ObstacleError
+from aeslab.tracing.recorder import Breakpoint, Call, ObstacleError, Request
 from aeslab.tracing.runs import Run
 from aeslab.tracing.tracer import Coverage, Place, Tracer
 
@@ -46,6 +47,10 @@ class Search:
     secrets: set[int] = field(default_factory=set)
     screened: int = 0
     steps: int = 0
+    longest_bytes: int = 0
+    has_failed: bool = False
+    """The cipher crashed or hung, which `obstacle` describes."""
+    _trying: str = ""
 
     def run(self, sizes: Sequence[int], longer_sizes: Sequence[int] = ()) -> None:
         try:
@@ -55,6 +60,8 @@ class Search:
             self._screen([*sizes, *longer_sizes])
         except ObstacleError as error:
             self.obstacle = str(error)
+        except AeslabError as error:
+            self.obstacle, self.has_failed = f"{self._trying}: {error}", True
         if self.repeats is False:
             self.sites.clear()
 
@@ -102,8 +109,7 @@ class Search:
                 breakpoints = self._breakpoints()
 
     def _reaches_new_code(self, secret: int, size: int, breakpoints: Sequence[Breakpoint]) -> bool:
-        self.check_in()
-        request = self.inputs.request(self.operation, secret, size)
+        request = self._request(secret, size)
         return not self.tracer.recorder.run(request, breakpoints).returned
 
     def _compare(self, secret: int, size: int) -> None:
@@ -137,14 +143,19 @@ class Search:
                 f" {place.object}+{place.offset} in {place.function} is not the same"
             )
 
+    def _request(self, secret: int, size: int) -> Request:
+        self.check_in()
+        self.longest_bytes = max(size, self.longest_bytes)
+        self._trying = f"with {secret_name(secret)}" + (f", on {size:,} bytes" if size else "")
+        return self.inputs.request(self.operation, secret, size)
+
     def _reference(self, size: int) -> Run:
         if size not in self.traced:
             self.traced[size] = self._trace(0, size)
         return self.traced[size]
 
     def _trace(self, secret: int, size: int) -> Run:
-        self.check_in()
-        request = self.inputs.request(self.operation, secret, size)
+        request = self._request(secret, size)
         run = self.tracer.trace(request, self.settings.max_steps)
         if request.call == Call.DECRYPT and run.authentic == (self.operation == "reject"):
             fault = "accepted a forgery" if run.authentic else "rejected its own message"
