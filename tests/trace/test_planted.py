@@ -138,7 +138,7 @@ def test_a_rare_branch_is_found_by_screening(tmp_path, plant):
     without = trace_plant(tmp_path, plant, screened_secrets=0, longer_sizes=[])
     assert verdicts(without) == expected(())
     (tmp_path / "b").mkdir()
-    study = trace_plant(tmp_path / "b", plant, screened_secrets=1500, longer_sizes=[])
+    study = trace_plant(tmp_path / "b", plant, screened_secrets=400, longer_sizes=[])
     assert verdicts(study) == expected(MESSAGES)
     assert set(study["trace_sites"]["function"]) == {"branch_on"}
 

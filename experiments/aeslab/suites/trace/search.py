@@ -82,7 +82,7 @@ class Search:
             longest = max(self.traced)
             steps = len(self.traced[longest]) * size / longest
             # Slow code that is known to leak would take long to show no more than further sites.
-            if self.sites and steps > 2 * self.settings.spare_steps:
+            if self.sites and steps > self.settings.spare_steps:
                 return
             is_new = self._reaches_new_code(0, size, self._breakpoints())
             adds_turns = follows_new_code or size <= _SEVERAL_BLOCKS
@@ -96,7 +96,8 @@ class Search:
 
     def _screen(self, sizes: Sequence[int]) -> None:
         """Many secrets run at full speed, to find one that takes a rare branch."""
-        count, first = self.settings.screened_secrets, self.settings.secrets
+        count = self.settings.screened_secrets * (4 if self.thorough else 1)
+        first = self.settings.secrets
         tries = [(ONES, size) for size in sizes[1:]] if count else []
         tries += [(first + number, sizes[number % len(sizes)]) for number in range(count)]
         breakpoints = self._breakpoints()

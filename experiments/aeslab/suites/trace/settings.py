@@ -18,6 +18,6 @@ class TraceSettings(SuiteSettings, frozen=True, kw_only=True):
     # Most end in the longest tail, and none carries a counter past its low byte.
     longer_sizes: Annotated[tuple[Size, ...], Meta(max_length=32)] = (64, 255, 1023, 2047, 3583)
     secrets: Annotated[int, Meta(ge=4, le=1000)] = 8
-    screened_secrets: Annotated[int, Meta(ge=0, le=100_000)] = 48
+    screened_secrets: Annotated[int, Meta(ge=0, le=100_000)] = 12
     spare_steps: Annotated[int, Meta(ge=0, le=10**9)] = 6000
     max_steps: Annotated[int, Meta(ge=1000, le=5_000_000)] = 250_000
