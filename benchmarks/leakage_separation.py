@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 import aeslab_report
+from aeslab.machine import local_machine
 from aeslab_report.stats.leakage import LEAK_LIMIT, QUIET_LIMIT
 
 TARGET_SHARE = 19 / 20
@@ -23,6 +24,8 @@ def measure(folder: Path, profile: str, seed: int) -> tuple[pd.DataFrame, float]
     """The cold rows of one run, and how long the whole command took, warm rows included."""
     command = [sys.executable, "-m", "aeslab", "run", "--only", "leakage", "--profile", profile]
     command += ["--seed", str(seed), "--out", str(folder)]
+    backends = ("table", *local_machine().descriptors.available("hardware"))
+    command += [f"--subject=aes-256-cbc@{backend}" for backend in backends]
     start = time.monotonic()
     subprocess.run(command, check=True, capture_output=True)
     seconds = time.monotonic() - start

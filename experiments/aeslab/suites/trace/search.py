@@ -13,7 +13,8 @@ from aeslab.tracing.runs import Run
 from aeslab.tracing.tracer import Coverage, Place, Tracer
 
 MIN_SECRETS = 4
-_MAX_REPEATS = 12
+_MAX_REPEATS = 6
+_SHORT_STEPS = 1000
 _SEVERAL_BLOCKS = 256
 
 
@@ -128,10 +129,12 @@ class Search:
     def _confirm(self, secret: int, size: int, run: Run) -> None:
         """Code that tosses a coin may agree with itself once, by chance."""
         self._repeat(secret, size, run)
-        is_repeated = size in self.settings.sizes or size == min(self.traced)
-        for number in range(_MAX_REPEATS):
-            if self._has_steps_to_spare or len(run) < 1000 or not (number or is_repeated):
-                self._repeat(*((secret, size, run) if number % 2 else (0, size, self.traced[size])))
+        if size != min(self.traced):
+            self._repeat(0, size, self.traced[size])
+        for _ in range(_MAX_REPEATS):
+            if self._has_steps_to_spare or len(run) < _SHORT_STEPS:
+                self._repeat(0, size, self.traced[size])
+                self._repeat(secret, size, run)
 
     def _repeat(self, secret: int, size: int, before: Run) -> None:
         again = self._trace(secret, size)
