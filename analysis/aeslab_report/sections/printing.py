@@ -10,6 +10,8 @@ from aeslab_report.phrasing import UNKNOWN, listed, rounded, span, with_interval
 from aeslab_report.stats.intervals import interval_of
 
 MAX_ROWS_IN_TEXT = 24
+# Of more hosts, a row for each subject would only repeat the CSV file, for many pages.
+MAX_HOSTS_IN_FULL = 3
 MakeExhibits = Callable[[Dataset, pd.DataFrame], Iterable[Exhibit]]
 
 

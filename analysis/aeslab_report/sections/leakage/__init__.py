@@ -11,7 +11,7 @@ from aeslab_report.sections.base import Section
 from aeslab_report.sections.leakage.analysis import TYPICAL_CROP, analyse
 from aeslab_report.sections.leakage.figures import figures, with_controls
 from aeslab_report.sections.leakage.sentences import by_subject, summary, t_text
-from aeslab_report.sections.printing import host_table, interval_text, on_host
+from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, host_table, interval_text, on_host
 from aeslab_report.stats.leakage import LEAK_LIMIT, QUIET_LIMIT
 
 _MAX_ROWS_IN_TEXT = 20
@@ -70,6 +70,8 @@ def _tables(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
     is_long = len(rows) > _MAX_ROWS_IN_TEXT
     if is_long and len(study.hosts) > 1:
         yield _table_by_host(table)
+    if is_long and table["host"].nunique() > MAX_HOSTS_IN_FULL:
+        return
     header = ["Subject", "Cache", "Worst call", "Samples", "Call, ns", "Fixed less random, ns"]
     header += ["|t|", "Verdict"]
     caption = (
@@ -99,7 +101,8 @@ def _table_by_host(table: pd.DataFrame) -> Table:
     for host, own in by_host(table):
         overall = by_subject(own)
         rows.append([host, *(listed(overall[each]["subject"], 3) or UNKNOWN for each in verdicts)])
-    caption = f"Each subject's worst verdict over both cache states. {summary(table)}"
+    caption = "Each subject's worst verdict over both cache states; leakage.csv has each."
+    caption += f" {summary(table)}"
     header = ["Host", "Leak", "No evidence", "Inconclusive"]
     return Table("leakage-hosts", caption, header, rows, "llll")
 

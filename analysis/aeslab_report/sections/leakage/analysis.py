@@ -1,12 +1,14 @@
 """From the moments of each trial to a verdict for each operation, and for each subject."""
 
 import math
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, records
+from aeslab_report.dataset import Dataset, Record, by_host, records
+from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.stats.intervals import Interval
 from aeslab_report.stats.leakage import (
@@ -37,10 +39,13 @@ def observed(study: Dataset, name: str) -> pd.DataFrame:
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     if (moments := observed(study, "leakage_moments")).empty:
         return {}
-    measurements: dict[tuple[str, ...], list[Record]] = {}
-    for row in records(moments):
-        measurements.setdefault(tuple(row[key] for key in _KEYS), []).append(row)
-    table = pd.DataFrame(map(_summarise, measurements.values()))
+    # Host by host, since the rows of many would fill the memory.
+    measurements = (
+        rows
+        for _, own in by_host(moments)
+        for rows in group_pairs((itemgetter(*_KEYS)(row), row) for row in records(own)).values()
+    )
+    table = pd.DataFrame(map(_summarise, measurements))
     table["emulated"] = study.emulated(table)
     controls = table[table["control"] != "none"].reset_index(drop=True)
     is_planted, max_t = controls["control"] == "planted-leak", controls["max_t"]

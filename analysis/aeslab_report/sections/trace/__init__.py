@@ -8,7 +8,7 @@ from aeslab_report.content import Block, Caution, Method, Paragraph, Table
 from aeslab_report.dataset import Dataset, Row, records
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.sections.base import Section
-from aeslab_report.sections.printing import host_table, on_host
+from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, host_table, on_host
 from aeslab_report.sections.trace import sentences
 from aeslab_report.sections.trace.analysis import OPERATIONS, analyse
 
@@ -36,7 +36,10 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield from _cautions(study, table[table["reason"] != ""])
     if "trace_sites" in study:
         yield _functions(study, study["trace_sites"])
-    yield _subjects(study, table)
+    if table["host"].nunique() <= MAX_HOSTS_IN_FULL:
+        yield _subjects(study, table)
+    else:
+        yield Paragraph("trace.csv has each subject's counts of sites, on each host.")
 
 
 def _cautions(study: Dataset, unfinished: pd.DataFrame) -> Iterator[Caution]:
