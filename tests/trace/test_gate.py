@@ -35,7 +35,8 @@ def test_the_manuals_example(tmp_path):
     manual = (ROOT / "docs/leakage.md").read_text()
     old, new = re.findall(r"^[-+]( +b\.x = .*)$", manual, re.MULTILINE)
     source = shutil.copytree(ROOT / "examples/speck", tmp_path / "speck") / "speck.c"
-    make = ["make", "-sB", "-C", source.parent, f"HEADERS={HEADERS}"]
+    shutil.copy(HEADERS / "aeslab_plugin.h", source.parent)
+    make = ["make", "-sB", "-C", source.parent, "HEADERS=."]
     words = "--profile", source.with_name("profile.toml"), "--subject=speck"
     subprocess.run(make, check=True)
     gate(tmp_path / "a", *words, status=0)
