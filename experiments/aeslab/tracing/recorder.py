@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from os import fsdecode
 from subprocess import PIPE, CompletedProcess
@@ -73,11 +73,11 @@ class Record:
     """A row of `steps` has the registers before an instruction, and then its first 16 bytes."""
 
     steps: NDArray[np.uint64]
-    vectors: dict[int, bytes] = field(default_factory=dict)
+    vectors: dict[int, bytes]
     """The vector registers at each step that is a gather or a scatter."""
-    returned: bool = False
-    authentic: bool = False
-    output: bytes = b""
+    returned: bool
+    authentic: bool
+    output: bytes
 
 
 class Recorder:

@@ -58,8 +58,7 @@ def _cautions(study: Dataset, unfinished: pd.DataFrame) -> Iterator[Caution]:
 def _functions(study: Dataset, sites: pd.DataFrame) -> Table:
     rows = []
     for _, own in sites.groupby(["host", "object", "function"], sort=False):
-        first, kinds = own.iloc[0], sentences.distinct(own)["kind"]
-        counts = sentences.count_text(*(int((kinds == k).sum()) for k in ("branch", "address")))
+        first, counts = own.iloc[0], sentences.site_counts(own)
         libraries = listed((study.hosts[first["host"]].library(s) for s in own["subject"]), 2)
         rows.append(
             [

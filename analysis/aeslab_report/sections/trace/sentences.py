@@ -32,10 +32,15 @@ def distinct(sites: pd.DataFrame) -> pd.DataFrame:
     return sites.drop_duplicates(["object", "offset", "kind"])
 
 
+def site_counts(sites: pd.DataFrame) -> str:
+    kinds = distinct(sites)["kind"].tolist()
+    return count_text(kinds.count("branch"), kinds.count("address"))
+
+
 def sites_text(sites: pd.DataFrame) -> str:
     """Such as "secrets decide 8 addresses, by cache line, in expand (first at aes.c:31)"."""
     own = distinct(sites)
-    counts = count_text(*(int((own["kind"] == kind).sum()) for kind in ("branch", "address")))
+    counts = site_counts(sites)
     reach = f", {reach}," if (reach := reach_text(sites)) else ""
     functions = listed((function_text(site) for site in own.to_dict("records")), 3)
     at = "at" if len(own) == 1 else "first at"
