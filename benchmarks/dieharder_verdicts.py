@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from aeslab.batteries.dieharder import BATTERY
-from aeslab.batteries.dieharder.observations import ROWS
+from aeslab.batteries.dieharder.observations import MARKS, ROWS
 from aeslab.cli.options import add_jobs, integer_between
 from aeslab.lab import Lab
 from aeslab.machine.processes import Command
@@ -22,7 +22,7 @@ from aeslab.settings import Profile
 from aeslab.sources import CommandSource, Source, SubjectSource
 from aeslab_report.stats import dieharder as verdicts
 
-MAX_FALSE_FAILS = 1 / 50
+MAX_FALSE_FAILS = 1 / 100
 
 _ZEROS = Command(("cat", "/dev/zero"))
 _STUCK_BIT_PROGRAM = """
@@ -33,10 +33,11 @@ while True:
 """
 
 
-def observe(source: Source, tests: str, jobs: int) -> Sequence[verdicts.Observation]:
+def observe(source: Source, tests: str, jobs: int) -> list[Sequence[verdicts.Observation]]:
+    """The source's rows and marks."""
     settings = BATTERY.settings(tests=tests, control_tests="sts_monobit")
     observed = run_battery(BATTERY, settings, source, Lab(Profile(), 0), jobs, quiet=True)
-    return [row for row in observed(ROWS) if row["role"] == "subject"]
+    return [[row for row in observed(each) if row["role"] == "subject"] for each in (ROWS, MARKS)]
 
 
 def false_alarms(runs: int, tests: str, jobs: int) -> None:
@@ -45,8 +46,8 @@ def false_alarms(runs: int, tests: str, jobs: int) -> None:
     weak, expected_weak, retested = 0, 0.0, 0
     pooled: defaultdict[tuple[str, str, int], list[float]] = defaultdict(list)
     for seed in range(runs):
-        rows = observe(SubjectSource(subject, "zeros", seed), tests, jobs)
-        verdict = verdicts.judge(rows)
+        rows, marks = observe(SubjectSource(subject, "zeros", seed), tests, jobs)
+        verdict = verdicts.judge(rows, marks)
         outcomes[verdict.verdict] += 1
         weak += verdict.labelled("WEAK")
         expected_weak += verdict.expected_weak
@@ -64,7 +65,7 @@ def false_alarms(runs: int, tests: str, jobs: int) -> None:
     print(f"{runs} runs of `{tests}` on AES-256-CTR: {dict(outcomes)}")
     print(f"{weak} WEAK labels, where chance predicts {expected_weak:.1f}; {retested} retests")
     met = outcomes["fail"] <= max(1, runs * MAX_FALSE_FAILS)
-    print(f"false fails: {outcomes['fail']}; target at most 1 in 50: {'met' if met else 'missed'}")
+    print(f"false fails: {outcomes['fail']}; target at most 1 in 100: {'met' if met else 'missed'}")
 
 
 def power(tests: str, jobs: int) -> None:
@@ -81,7 +82,7 @@ def power(tests: str, jobs: int) -> None:
     }
     print(f"\n{'source':30}{'verdict':9}{'failed rows':13}target: fail")
     for name, source in sources.items():
-        verdict = verdicts.judge(observe(source, tests, jobs))
+        verdict = verdicts.judge(*observe(source, tests, jobs))
         failed = f"{verdict.count('fail')} of {len(verdict.rows)}"
         met = verdict.verdict == "fail"
         print(f"{name:30}{verdict.verdict:9}{failed:13}{'met' if met else 'missed'}", flush=True)
@@ -89,7 +90,7 @@ def power(tests: str, jobs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=integer_between(0, 100_000), default=50)
+    parser.add_argument("--runs", type=integer_between(0, 100_000), default=100)
     parser.add_argument("--tests", default="cheap")
     parser.add_argument("--no-power", action="store_true", help="leave out the bad sources")
     add_jobs(parser)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from matplotlib.figure import Figure as Canvas
 
-from aeslab_report.facts import EnergyCost, Exclusion, JobTiming, LeakTest, Timing
+from aeslab_report.facts import EnergyCost, Exclusion, JobTiming, LeakTest, Tested, Timing
 
 Status = Literal["good", "neutral", "doubtful", "bad"]
 Topic = Literal["choice", "speed", "energy", "randomness", "diffusion", "leakage", "claims"]
@@ -115,3 +115,4 @@ class Finding:
     job_timings: tuple[JobTiming, ...] = ()
     subject: str = ""
     brief: str = ""
+    tested: tuple[Tested, ...] = ()

@@ -39,6 +39,15 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
+class Tested:
+    """A test that a subject took. `test` names it within a sentence, with how much it saw."""
+
+    subject: str
+    test: str
+    verdict: str
+
+
+@dataclass(frozen=True)
 class Timing:
     """A speed in the speed suite, on real hardware."""
 

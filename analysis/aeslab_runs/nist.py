@@ -25,6 +25,7 @@ TESTS = {
 }
 EXCURSION_TESTS = ("RandomExcursions", "RandomExcursionsVariant")
 ALPHA = 0.01
+FIRST, RETEST = "first", "retest"
 # Where each bin of p-values starts: decades up to ALPHA, then hundredths. The last includes 1.
 BIN_STARTS = (0.0, 1e-6, 1e-5, 1e-4, 1e-3, *(step / 100 for step in range(1, 100)))
 _TENTH_EDGES = (*(BIN_STARTS.index(step / 10) for step in range(10)), len(BIN_STARTS))
@@ -62,6 +63,19 @@ class Extremes(NamedTuple):
     smallest_p: float
 
 
+class Totals(NamedTuple):
+    """Over all of a sample. Of `pairs` of neighbouring bits in a sequence, `changes` differ."""
+
+    bits: int = 0
+    ones: int = 0
+    pairs: int = 0
+    changes: int = 0
+
+    def joined(self, other: "Totals") -> "Totals":
+        return Totals(*map(operator.add, self, other))
+
+
+TOTALS_COLUMNS: Mapping[str, Any] = Totals.__annotations__
 EXTREMES_COLUMNS: Mapping[str, Any] = Extremes.__annotations__
 TALLY_COLUMNS: Mapping[str, Any] = {"test": str, "subtest": int, "smallest_p": float, "bins": str}
 

@@ -125,6 +125,22 @@ def test_a_suspect_row_is_retested_on_what_follows(run, tmp_path):
     assert run("--command", f"cat {path}", "--tests", 100)["verdict"] == "suspect"
 
 
+def test_a_source_that_repeats_itself_fails_and_says_where(run, tmp_path):
+    half = derive_bytes(5, MONOBIT_BYTES // 2 + 1)
+    (tmp_path / "twice").write_bytes(half + half)
+    result = run(tmp_path / "twice", "--tests", 100, status=1)
+    assert [row["status"] for row in result["rows"]] == ["pass"]
+    assert "comes again at byte" in result["pooled"][-1]["evidence"]
+
+
+def test_the_good_control_also_takes_a_test_that_counts_against_the_source(run, tmp_path):
+    (tmp_path / "data").write_bytes(slightly_biased(1))
+    run(tmp_path / "data", "--tests", 100, "--out", tmp_path / "run")
+    rows = load(tmp_path / "run").rows("dieharder_rows", shard="100").set_index("role")
+    assert rows["status"].to_dict() == {"subject": "suspect", "good-control": "pass"}
+    assert rows["psamples"].nunique() == 1
+
+
 def test_bad_sources_fail(run, tmp_path, monkeypatch):
     monkeypatch.setitem(SHARDS, "204", SHARDS["204"].shortened(0.01))
     stuck = np.frombuffer(derive_bytes(1, MONOBIT_BYTES), np.uint32) | 1 << 13

@@ -1,6 +1,8 @@
+import functools
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from aeslab.batteries.dieharder.observations import looks_odd
 from aeslab.batteries.dieharder.shards import select_shards
@@ -42,7 +44,7 @@ def test_ks_p_values_are_scipys_exact_ones(count):
     ("first", "retest", "status", "verdict"),
     [
         (EVEN, None, "pass", "pass"),
-        (EVEN, AWFUL, "pass", "pass"),
+        (EVEN, AWFUL, "fail", "fail"),
         (ODD, None, "suspect", "suspect"),
         (ODD, EVEN, "cleared", "pass"),
         (ODD, ODD, "fail", "fail"),
@@ -84,10 +86,50 @@ def test_chance_predicts_two_and_a_half_weak_rows():
     assert verdicts.judge(rows).expected_weak == pytest.approx(2.5, abs=0.1)
 
 
-def test_the_false_fail_rate_holds_for_every_subset():
-    for rows in range(1, 115):
-        confirmed = verdicts.SUSPECT_BELOW * verdicts.retest_threshold(rows)
-        assert rows * (confirmed + verdicts.OVERWHELMING_BELOW) <= 0.002
+def with_p_value(wanted, p_value):
+    """100 values to which that function gives the wanted p-value."""
+    return EVEN * optimize.brentq(lambda scale: p_value(EVEN * scale) - wanted, 0.3, 0.99)
+
+
+def whole_battery(subset, values, but=None):
+    return [
+        row(values, shard=shard.key, row=index, test=shard.name)
+        for shard in select_shards(subset)
+        for index in range(shard.rows)
+        if shard.is_reliable and shard.key != but
+    ]
+
+
+@pytest.mark.parametrize("subset", ["tiny", "quick", "all"])
+def test_every_row_at_two_in_a_thousand_fails(subset):
+    judged = verdicts.judge(whole_battery(subset, with_p_value(0.002, verdicts.ks_p_value)))
+    assert (judged.verdict, judged.count("fail")) == ("fail", 0)
+
+
+@pytest.mark.parametrize("is_lone", [False, True])
+def test_a_mild_retest_does_not_erase_a_damning_first_result(is_lone):
+    calibrated = functools.partial(verdicts.calibrated_p_value, "")
+    first, second = ([p / 2] if is_lone else with_p_value(p, calibrated) for p in (6e-9, 0.007))
+    rows = [*whole_battery("all", EVEN, but="0"), row(first), row(second, attempt=2)]
+    judged = verdicts.judge(rows)
+    assert (judged.verdict, judged.rows[0].status) == ("fail", "fail")
+    assert judged.rows[0].combined_p_value == pytest.approx(
+        stats.combine_pvalues([6e-9, 0.007]).pvalue, rel=0.05
+    )
+
+
+def test_exact_p_values_seldom_fail_even_if_a_shards_rows_are_all_the_same():
+    generator, fails = np.random.default_rng(1), 0
+    for _ in range(2000):
+        draws = generator.random((2, 4)) / 2
+        rows = [
+            row([draws[attempt - 1, shard]], attempt, shard=str(shard), row=index)
+            for attempt in (1, 2)
+            for shard in range(4)
+            for index in range(shard + 1)
+        ]
+        fails += verdicts.judge(rows).verdict == "fail"
+    assert fails <= 4
 
 
 @pytest.mark.parametrize("count", [1, 100, 1000])

@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from aeslab.batteries.nist import ROWS, Parameters, tally
 from aeslab_report.stats import nist_stars as stars
@@ -10,6 +11,7 @@ from aeslab_runs.nist import columns_of, extremes_by_test
 from support.nist import golden_case, p_values_of, random_bytes
 
 BITS = 10**6
+EVEN = (np.arange(100) + 0.5) / 100
 
 
 def uniform(sequences, seed=1):
@@ -58,9 +60,28 @@ def test_a_suspect_row_is_settled_by_fresh_data():
     assert (confirmed.verdict, confirmed.rows[0].retest.failures) == ("fail", 7)
 
 
-def test_a_retest_neither_rescues_a_failure_nor_condemns_a_pass():
+def test_a_retest_rescues_no_failure_and_is_judged_in_full():
     assert judge(with_failures(20), BITS, with_failures(0)).verdict == "fail"
-    assert judge(with_failures(5), BITS, with_failures(50)).verdict == "pass"
+    assert judge(with_failures(0), BITS, with_failures(50, seed=2)).verdict == "fail"
+
+
+def test_many_rows_that_are_each_a_little_bad_fail():
+    values = 0.01 + 0.99 * uniform(800)
+    exact = ("Frequency", "CumulativeSums", "Runs", "RandomExcursions", "RandomExcursionsVariant")
+    spoiled = [column for column, row in enumerate(ROWS) if row.test not in exact]
+    values[:27, spoiled] = 0.005
+    judged = judge(tallied(values), BITS)
+    assert (len(spoiled), judged.verdict, judged.rows_with("fail")) == (158, "fail", [])
+    assert [check.name for check in judged.pooled if check.outcome == "fail"] == ["many rows"]
+
+
+def test_a_slight_shift_in_every_sequence_of_one_test_is_pooled():
+    """5.5 standard errors over 100 sequences, in each sample."""
+    samples = [uniform(100, seed) for seed in (1, 2)]
+    for values in samples:
+        values[:, columns_of("Rank")] = stats.norm.sf(stats.norm.ppf(EVEN) + 0.55)[:, None]
+    assert judge(tallied(samples[0]), BITS).verdict == "suspect"
+    assert judge(tallied(samples[0]), BITS, tallied(samples[1])).verdict == "fail"
 
 
 def test_p_values_that_are_too_good_fail():

@@ -7,8 +7,8 @@ from typing import Literal
 import pandas as pd
 
 from aeslab_report.content import Block, Figure, Finding, Status, Topic
-from aeslab_report.dataset import Dataset, where
-from aeslab_report.facts import Exclusion
+from aeslab_report.dataset import Dataset, Record, records, where
+from aeslab_report.facts import Exclusion, Tested
 from aeslab_runs import Notice
 
 Chapter = Literal["What to ship", "Security", "Speed", "Energy", "Published claims"]
@@ -62,7 +62,18 @@ def severity(verdict: str) -> int:
     return list(STATUSES).index(verdict)
 
 
-def failed_ciphers(rows: pd.DataFrame, reason: str) -> tuple[Exclusion, ...]:
-    """Rules out every implementation of each cipher whose row has the verdict `fail`."""
-    failed = where(rows, verdict="fail")["subject"]
-    return tuple(Exclusion(subject, reason, whole_cipher=True) for subject in failed)
+def battery_finding(
+    host: str,
+    label: str,
+    verdict: str,
+    sentence: str,
+    rows: pd.DataFrame,
+    test: Callable[[Record], str],
+    reason: Callable[[Record], str],
+) -> Finding:
+    """For the subjects' `rows`. A failure rules out every implementation of its cipher."""
+    failed = records(where(rows, verdict="fail"))
+    rules_out = tuple(Exclusion(row["subject"], reason(row), whole_cipher=True) for row in failed)
+    tested = tuple(Tested(row["subject"], test(row), row["verdict"]) for row in records(rows))
+    status = STATUSES[verdict]
+    return Finding(host, "randomness", label, status, verdict, sentence, rules_out, tested=tested)

@@ -13,7 +13,8 @@ from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, Row, by_host, matching, records, where
 from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import byte_size, fixed, listed, significant
-from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
+from aeslab_report.sections.base import battery_finding, battery_section, severity
+from aeslab_report.sections.inputs import counter_note
 from aeslab_report.sections.printing import host_table, on_host
 from aeslab_report.stats import distribution as statistics
 from aeslab_report.stats.avalanche import KNOWN_MODES, NO_EXPECTATION, Z_LIMIT
@@ -70,6 +71,7 @@ def compose(study: Dataset) -> Iterator[Block]:
         " neighbours, and an entropy a little under 16 bits that depends on the length. A row"
         f" passes if chi-square and correlation lie within {Z_LIMIT} standard deviations of that."
         " The plaintext and ECB are controls, which should fail."
+        f"{counter_note(study, records(table))}"
     )
     if _a_control_passed(table):
         yield Caution(_CONTROL_PASSED)
@@ -172,8 +174,15 @@ def findings(study: Dataset) -> Iterator[Finding]:
         sentence = _summary(subjects)
         if verdict != "fail" and _a_control_passed(study.rows("distribution", host=host)):
             verdict, sentence = "inconclusive", _CONTROL_PASSED
-        status, failed = STATUSES[verdict], failed_ciphers(subjects, "failed the distribution test")
-        yield Finding(host, "randomness", "Distribution", status, verdict, sentence, failed)
+        yield battery_finding(
+            host,
+            "Distribution",
+            verdict,
+            sentence,
+            subjects,
+            test=lambda row: "the distribution test",
+            reason=lambda row: "failed the distribution test",
+        )
 
 
 def _summary(rows: pd.DataFrame) -> str:
@@ -181,13 +190,13 @@ def _summary(rows: pd.DataFrame) -> str:
     if subjects.empty:
         return "Only the controls were measured."
     if failed := listed(subjects.loc[subjects["verdict"] == "fail", "subject"]):
-        return f"The ciphertext of a repeated message can be told from random words for {failed}."
+        return f"The ciphertext of {failed} can be told from random words."
     if (subjects := where(subjects, verdict="pass")).empty:
         return "The words were counted, but no expectation is known for the mode."
     worst = subjects.iloc[(subjects["entropy_bits"] - subjects["ideal_entropy_bits"]).argmin()]
     ciphers = listed(map(cipher_of, subjects["subject"]))
     return (
-        f"Under {ciphers} a repeated message looks like random words: at worst"
+        f"The ciphertext of {ciphers} looks like random words: at worst"
         f" {worst['entropy_bits']:.6f} bits of entropy, where the ideal for this length is"
         f" {worst['ideal_entropy_bits']:.6f}."
     )

@@ -1,6 +1,8 @@
-"""What a battery's command was given, where that was a file or stream and not a cipher."""
+"""What a test was given, where that was not the ciphertext of the repeated sentence."""
 
-from aeslab_report.dataset import Dataset
+from collections.abc import Iterable
+
+from aeslab_report.dataset import Dataset, Record
 from aeslab_report.phrasing import listed
 
 
@@ -15,3 +17,14 @@ def how_read(study: Dataset, suite: str) -> str:
         and "read_as" in source
     ]
     return f"The input {listed(readings)}. " if readings else ""
+
+
+def counter_note(study: Dataset, rows: Iterable[Record]) -> str:
+    """Such as " The bare block of toy@custom encrypts a counter instead."."""
+    names = listed(
+        row["subject"]
+        for row in rows
+        if study.hosts[row["host"]].subject(row["subject"]).get("input") == "counter"
+    )
+    why = "since repeated text would repeat its output"
+    return f" The bare block of {names} encrypts a counter instead, {why}." if names else ""

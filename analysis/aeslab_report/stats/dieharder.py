@@ -13,12 +13,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-FALSE_FAIL_RATE = 0.002
+from aeslab_report.grouping import group_pairs
+from aeslab_report.stats.evidence import (
+    FAIL_LEVEL,
+    Check,
+    known,
+    of_correlated,
+    of_independent,
+    overall,
+    repetition,
+)
+from aeslab_report.stats.evidence import FALSE_FAIL_RATE as FALSE_FAIL_RATE
+from aeslab_runs.marks import Marks
+
 SUSPECT_BELOW = 0.005
-OVERWHELMING_BELOW = 1e-9
-# A twentieth of the rate is left for overwhelming rows, which is far more than they need.
-_SHARE_FOR_RETESTS = 0.95
-_MAX_RETEST_THRESHOLD = 0.05
+# Without a retest, a row fails only below this; one with a single p-value, below the second.
+_DECISIVE_BELOW, _LONE_BELOW = 1e-5, 1e-9
+# Of the false alarms; the rest is for all tests together.
+_SHARE_OF_ROWS = 3 / 4
+# The rows' own checks see what one test finds, so in the pool none may count for more than this.
+_LEAST_POOLED_CHANCE = 1e-3
+_UNREMARKABLE = 0.05
+_SETTLED_FROM = 1e-4
 
 # First-level p-values come from approximations and from discrete counts, so even on perfect data
 # their distribution is not quite uniform. A gap up to this size is not held against the source.
@@ -51,6 +67,7 @@ class RowVerdict:
     retest_p_value: float | None
     retest_label: str
     status: str
+    combined_p_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,7 @@ class BatteryVerdict:
 
     verdict: str
     rows: list[RowVerdict]
+    pooled: Sequence[Check] = ()
 
     def count(self, *statuses: str) -> int:
         return sum(row.status in statuses for row in self.rows)
@@ -118,23 +136,36 @@ def calibrated_p_value(test: str, values: NDArray[np.float64]) -> float:
     return ks_p_value(values, allowance(test))
 
 
-def retest_threshold(deciding_rows: int) -> float:
-    """Below this a retest confirms a suspect row. It keeps any subset to FALSE_FAIL_RATE."""
-    rate_per_row = _SHARE_FOR_RETESTS * FALSE_FAIL_RATE / max(1, deciding_rows)
-    return min(_MAX_RETEST_THRESHOLD, rate_per_row / SUSPECT_BELOW)
-
-
-def judge(observations: Iterable[Observation]) -> BatteryVerdict:
+def judge(observations: Iterable[Observation], marks: Iterable[Observation] = ()) -> BatteryVerdict:
     """The verdict on one source, from its first attempts and any retests."""
     attempts: defaultdict[int, dict[tuple[str, int], Observation]] = defaultdict(dict)
     for each in observations:
         attempts[each["attempt"]][each["shard"], each["row"]] = each
     firsts = sorted(attempts[1].items(), key=lambda item: _position(*item[0]))
-    threshold = retest_threshold(sum(each["reliability"] == "Good" for _, each in firsts))
-    rows = [_judge_row(each, attempts[2].get(key), threshold) for key, each in firsts]
-    statuses = {row.status for row in rows} - {"unreliable"}
-    worst = next((status for status in ("fail", "suspect") if status in statuses), "pass")
-    return BatteryVerdict(worst if statuses else "inconclusive", rows)
+    share = _SHARE_OF_ROWS / max(1, sum(each["reliability"] == "Good" for _, each in firsts))
+    rows = [_judge_row(each, attempts[2].get(key), share) for key, each in firsts]
+    deciding = [row for row in rows if row.status != "unreliable"]
+    pooled = (
+        [_all_tests(deciding), *repetition([*map(Marks.from_cells, marks)])] if deciding else []
+    )
+    verdict = overall([*(row.status for row in deciding), *(check.outcome for check in pooled)])
+    return BatteryVerdict(verdict, rows, pooled)
+
+
+def _all_tests(rows: Sequence[RowVerdict]) -> Check:
+    """Rows of one shard may be correlated. Shards read different data, so they are independent."""
+    first, second = (
+        [max(_LEAST_POOLED_CHANCE, of_correlated(own)[0]) for own in group_pairs(pairs).values()]
+        for pairs in (
+            [(row.shard, row.p_value) for row in rows],
+            [(row.shard, row.retest_p_value) for row in rows if row.retest_p_value is not None],
+        )
+    )
+    # One shard has nothing to pool.
+    chances = map(of_independent, (first, second) if len(first) > 1 else ([], []))
+    low = sum(row.p_value < _UNREMARKABLE for row in rows)
+    seen = f"{low} of {len(rows)} rows have a p-value under {_UNREMARKABLE}"
+    return Check("all tests", 1 - _SHARE_OF_ROWS, next(chances), next(chances), seen)
 
 
 def controls_fault(good: BatteryVerdict, bad: BatteryVerdict) -> str:
@@ -146,24 +177,27 @@ def controls_fault(good: BatteryVerdict, bad: BatteryVerdict) -> str:
     return "" if bad.verdict == "fail" else "ECB of repeated text did not fail"
 
 
-def judge_by_role(observations: Sequence[Observation], role: str) -> BatteryVerdict:
-    return judge(each for each in observations if each["role"] == role)
+def judge_by_role(
+    observations: Sequence[Observation], role: str, marks: Sequence[Observation] = ()
+) -> BatteryVerdict:
+    return judge(
+        *([each for each in rows if each["role"] == role] for rows in (observations, marks))
+    )
 
 
 def _position(shard: str, row: int) -> list[int]:
     return [*map(int, shard.split(":")), row]
 
 
-def _judge_row(first: Observation, retest: Observation | None, threshold: float) -> RowVerdict:
+def _judge_row(first: Observation, retest: Observation | None, share: float) -> RowVerdict:
     values = first_level(first)
-    p_value = calibrated_p_value(first["test"], values)
-    # A shard is rerun whole, but only a suspect row's second result counts.
-    retest = retest if p_value < SUSPECT_BELOW else None
-    retest_p_value = calibrated_p_value(first["test"], first_level(retest)) if retest else None
+    again = calibrated_p_value(first["test"], first_level(retest)) if retest else math.nan
+    check = Check(first["test"], share, calibrated_p_value(first["test"], values), again)
     if first["reliability"] != "Good" and first["outcome"] != "constant":
         status = "unreliable"
     else:
-        status = _status(p_value, retest_p_value, threshold, values)
+        is_whole = not retest or retest["outcome"] == "complete"
+        status = _status(check, is_whole and values.size == 1 and not np.isnan(values[0]))
     printed = first["p_value"]
     return RowVerdict(
         **{key: first[key] for key in ("shard", "row", "test", "ntuple", "reliability", "outcome")},
@@ -171,22 +205,21 @@ def _judge_row(first: Observation, retest: Observation | None, threshold: float)
         dieharder_p_value=None if printed is None or math.isnan(printed) else printed,
         dieharder_label=first["label"] or "",
         ks_p_value=ks_p_value(values),
-        p_value=p_value,
-        retest_p_value=retest_p_value,
+        p_value=check.chance,
+        retest_p_value=known(again),
         retest_label=(retest["label"] or "") if retest else "",
         status=status,
+        combined_p_value=check.combined_chance if retest else None,
     )
 
 
-def _status(
-    p_value: float, retest_p_value: float | None, threshold: float, values: NDArray[np.float64]
-) -> str:
-    if p_value >= SUSPECT_BELOW:
-        return "pass"
-    if retest_p_value is not None and retest_p_value < threshold:
-        return "fail"
-    if p_value < OVERWHELMING_BELOW:
-        # A lone p-value this far out rests on the tail of an approximation, so its retest counts.
-        is_lone = values.size == 1 and not np.isnan(values[0])
-        return "suspect" if is_lone and retest_p_value is not None else "fail"
-    return "suspect" if retest_p_value is None or retest_p_value < SUSPECT_BELOW else "cleared"
+def _status(check: Check, is_lone: bool) -> str:
+    """A lone p-value rests on the tail of an approximation, so it needs a second's support."""
+    first, again, both = check.chance, check.retest_chance, check.combined_chance
+    level, is_retested = FAIL_LEVEL * check.share, not math.isnan(again)
+    if first < min(level, _DECISIVE_BELOW) or (is_retested and both < level):
+        is_supported = max(first, again) < _UNREMARKABLE if is_retested else first < _LONE_BELOW
+        return "fail" if is_supported or not is_lone else "suspect"
+    if first >= SUSPECT_BELOW:
+        return "suspect" if both < _SETTLED_FROM else "pass"
+    return "cleared" if again >= SUSPECT_BELOW and both >= _SETTLED_FROM else "suspect"

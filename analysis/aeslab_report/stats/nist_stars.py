@@ -9,6 +9,7 @@ from typing import Any
 
 from scipy import special
 
+from aeslab_report.stats.evidence import known
 from aeslab_report.stats.nist import JudgedRow
 from aeslab_runs.nist import ALPHA, RowTally, columns_of
 
@@ -54,14 +55,15 @@ def row_record(row: JudgedRow) -> dict[str, Any]:
         **tally.row._asdict(),
         "sequences": tally.sequences,
         "passed": tally.sequences - tally.failures,
-        "uniformity_p": _known(uniformity(tally)),
+        "uniformity_p": known(uniformity(tally)),
         "smallest_p": tally.smallest_p if tally.sequences else None,
         "starred": is_starred(tally),
-        "chance": _known(row.chance),
+        "chance": known(row.chance),
         "retest_sequences": retest.sequences if retest else None,
         "retest_passed": retest.sequences - retest.failures if retest else None,
-        "retest_chance": _known(row.retest_chance),
+        "retest_chance": known(row.retest_chance),
         "outcome": row.outcome,
+        "combined_chance": known(row.combined_chance),
     }
 
 
@@ -131,7 +133,3 @@ def _chance_of_star(sequences: int) -> float:
     within = special.bdtr(high, sequences, 1 - ALPHA) - special.bdtr(low - 1, sequences, 1 - ALPHA)
     uneven = UNIFORMITY_LEVEL if sequences >= _MIN_UNIFORMITY_SEQUENCES else 0
     return float(1 - within * (1 - uneven))
-
-
-def _known(value: float) -> float | None:
-    return None if math.isnan(value) else value

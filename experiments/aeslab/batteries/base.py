@@ -82,5 +82,6 @@ class Battery(ABC, Generic[S]):
         """The params of each unit to run on fresh data, given what has been observed.
 
         For a seeded source it is asked after each unit; for any other, once after all of them.
+        With a `role`, the unit runs on that control.
         """
         return ()

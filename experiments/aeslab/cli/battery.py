@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, get_args
@@ -93,6 +93,13 @@ def _numeric_dtype(text: str) -> str:
         if np.dtype(text).kind in NUMERIC_KINDS:
             return text
     raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a NumPy type such as uint8 or '>i4'")
+
+
+def pooled_lines(checks: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """What the evidence says as a whole, where that is more than a pass."""
+    for each in checks:
+        if each["outcome"] in ("suspect", "cleared", "fail"):
+            yield f"all the data together: {each['evidence']}: {each['outcome']}"
 
 
 def exit_status(verdict: str) -> int:

@@ -6,13 +6,19 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from aeslab.batteries.base import SUBJECT
+from aeslab.batteries.base import SUBJECT, Observed
 from aeslab.batteries.dieharder.battery import Dieharder, DieharderSettings, needs
-from aeslab.batteries.dieharder.observations import ROWS
+from aeslab.batteries.dieharder.observations import MARKS, ROWS
 from aeslab.batteries.dieharder.program import find_dieharder
 from aeslab.batteries.dieharder.shards import select_shards
 from aeslab.batteries.dieharder.slices import allot
-from aeslab.cli.battery import BatteryCommand, add_battery_options, before_verdict, exit_status
+from aeslab.cli.battery import (
+    BatteryCommand,
+    add_battery_options,
+    before_verdict,
+    exit_status,
+    pooled_lines,
+)
 from aeslab_report import phrasing
 from aeslab_report.stats.dieharder import controls_fault, judge_by_role
 
@@ -46,16 +52,17 @@ def run(arguments: argparse.Namespace) -> int:
             tests=arguments.tests, buffer=False if arguments.no_buffer else None
         )
         select_shards(settings.tests)  # A mistyped test is named even where dieharder is missing.
-        rows = command.run(Dieharder(), settings, arguments.jobs, "shards")(ROWS)
-        result = _describe(command, settings, rows)
+        observed = command.run(Dieharder(), settings, arguments.jobs, "shards")
+        result = _describe(command, settings, observed)
     print(json.dumps(result, indent=2) if arguments.json else "\n".join(_as_lines(result)))
     return exit_status(result["verdict"])
 
 
 def _describe(
-    command: BatteryCommand, settings: DieharderSettings, rows: list[dict[str, Any]]
+    command: BatteryCommand, settings: DieharderSettings, observed: Observed
 ) -> dict[str, Any]:
-    own, good, bad = (judge_by_role(rows, role) for role in (SUBJECT, *Dieharder.control_roles))
+    rows, marks, roles = observed(ROWS), observed(MARKS), (SUBJECT, *Dieharder.control_roles)
+    own, good, bad = (judge_by_role(rows, role, marks) for role in roles)
     fault = controls_fault(good, bad)
     reason = fault or "every chosen test is one that Dieharder marks unreliable"
     verdict = "inconclusive" if fault else own.verdict
@@ -73,6 +80,7 @@ def _describe(
         "inconclusive_because": reason if verdict == "inconclusive" else None,
         "counts": own.summary(),
         "controls": {"good": good.verdict, "bad": bad.verdict},
+        "pooled": [check.record() for check in own.pooled],
         "rows": [dataclasses.asdict(row) for row in own.rows],
         "not_run": [
             {
@@ -123,6 +131,7 @@ def _conclusion(result: dict[str, Any]) -> Iterator[str]:
         f"Of {phrasing.counted(counts['deciding_rows'], 'deciding row')}: {counts['failed_rows']}"
         f" failed, {counts['suspect_rows']} suspect, {counts['cleared_rows']} cleared by a retest."
     )
+    yield from (f"{line[0].upper()}{line[1:]}." for line in pooled_lines(result["pooled"]))
     yield f"Controls: known-good stream {controls['good']}, ECB of repeated text {controls['bad']}."
     verdict = f"Verdict: {result['verdict']}"
     if result["inconclusive_because"]:

@@ -25,8 +25,8 @@ from aeslab.cli.options import integer_between, say
 from aeslab.errors import AeslabError, InputError
 from aeslab.lab.tasks import PlanItem
 from aeslab.sources import Source
-from aeslab_report.stats.nist import judge
 from aeslab_report.stats.nist_stars import printable
+from aeslab_runs import Table
 
 EXAMPLE = """aeslab nist random.bin --report finalAnalysisReport.txt
 aeslab nist --subject aes-256-cbc --sequences 800
@@ -103,10 +103,18 @@ class _CommandBattery(Nist):
         settings = trial.settings
         if trial.cells["role"] != SUBJECT or not settings.retest:
             return
-        first = output.tallies_in(observed(nist.TALLIES))
-        if judge(first, settings.parameters.bits).verdict == "suspect":
+        if _is_suspect(observed):
             start = settings.sequences if trial.stream else 0
             yield {"sample": RETEST, "start": start, "count": settings.sequences}
+
+
+def _is_suspect(observed: Observed) -> bool:
+    """By the first sample: a folder that is tested again also holds its earlier retest."""
+
+    def first_sample(table: Table) -> list[dict[str, Any]]:
+        return [row for row in observed(table) if row["sample"] == FIRST]
+
+    return output.judge_role(first_sample, SUBJECT).verdict == "suspect"
 
 
 def run(arguments: argparse.Namespace) -> int:

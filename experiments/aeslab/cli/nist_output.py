@@ -12,15 +12,17 @@ from typing import Any
 import msgspec
 
 from aeslab.batteries.base import SUBJECT, Observed
-from aeslab.batteries.nist.battery import FIRST, RETEST, SAMPLES, TALLIES, Nist, NistSettings
+from aeslab.batteries.nist.battery import FIRST, MARKS, SAMPLES, TALLIES, TOTALS, Nist, NistSettings
 from aeslab.batteries.nist.tester import Agreement, PValues
+from aeslab.cli.battery import pooled_lines
 from aeslab.errors import InputError
 from aeslab.machine.sysfs import PROC
 from aeslab.sources import Source
 from aeslab.sources.scratch import naming
 from aeslab_report.phrasing import counted, p_value
 from aeslab_report.stats import nist_stars as stars
-from aeslab_report.stats.nist import JudgedRow, Judgement, controls_hold, judge, overall
+from aeslab_report.stats.nist import JudgedRow, Judgement, controls_hold, overall
+from aeslab_report.stats.nist_samples import joined_tallies, judge_stored
 from aeslab_runs import Table
 from aeslab_runs.files import atomic_file
 from aeslab_runs.nist import EXCURSION_TESTS, ROWS, TESTS, RowTally, columns_of
@@ -95,13 +97,13 @@ def _printed(value: float) -> str:
     return "0.000000" if math.isnan(value) else f"{value:.3e}" if value < 1e-6 else f"{value:.7f}"
 
 
-def tallies_in(
-    rows: list[dict[str, Any]], role: str = SUBJECT, sample: str = FIRST
-) -> list[RowTally]:
-    """All 188, with those that were not stored empty."""
-    own = (row for row in rows if (row["role"], row["sample"]) == (role, sample))
-    by_row = {tally.row: tally for tally in map(RowTally.from_cells, own)}
-    return [by_row.get(row) or RowTally.empty(row) for row in ROWS]
+def _of_role(rows: list[dict[str, Any]], role: str) -> list[dict[str, Any]]:
+    return [row for row in rows if row["role"] == role]
+
+
+def judge_role(observed: Observed, role: str) -> Judgement:
+    samples, *rows = (_of_role(observed(each), role) for each in (SAMPLES, TALLIES, TOTALS, MARKS))
+    return judge_stored(samples[0]["bits"], *rows)
 
 
 class Result:
@@ -110,9 +112,9 @@ class Result:
     ):
         self.source, self.reading = source.name, source.reading
         self.seed, self.settings, self._observed = seed, settings, observed
-        self.judgement = self._judge(SUBJECT)
+        self.judgement = judge_role(observed, SUBJECT)
         self._tallies = [row.tally for row in self.judgement.rows]
-        self.controls = {role: self._judge(role).verdict for role in Nist.control_roles}
+        self.controls = {role: judge_role(observed, role).verdict for role in Nist.control_roles}
         trusted = controls_hold(*self.controls.values())
         self.verdict = self.judgement.verdict if trusted else "inconclusive"
         pairs = zip(observed(SAMPLES), observed(DETAILS), strict=True)
@@ -123,16 +125,11 @@ class Result:
         agreement = Agreement(compared, differing, worst["largest_difference"], worst["worst_row"])
         self.agreement = agreement if settings.assess else None
 
-    def _judge(self, role: str) -> Judgement:
-        rows = self._observed(TALLIES)
-        bits = next(each["bits"] for each in self._observed(SAMPLES) if each["role"] == role)
-        return judge(tallies_in(rows, role), bits, tallies_in(rows, role, RETEST))
-
     def final_report(self) -> str:
-        rows = self._observed(TALLIES) + self._observed(UNJUDGED)
+        rows = _of_role(self._observed(TALLIES) + self._observed(UNJUDGED), SUBJECT)
         # For raw bytes and plain digits it stays, to the letter, what sts-2.1.2 writes.
         note = "" if self.reading.is_plain else f" (read as {self.reading.description})"
-        return stars.final_analysis_report(self.source + note, tallies_in(rows))
+        return stars.final_analysis_report(self.source + note, joined_tallies(rows, FIRST))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -150,6 +147,7 @@ class Result:
             "not_applicable": self.settings.parameters.not_applicable(),
             "controls": self.controls,
             "cross_check": asdict(self.agreement) if self.agreement else None,
+            "pooled": [check.record() for check in self.judgement.pooled],
             "rows": [stars.row_record(row) for row in self.judgement.rows],
         }
 
@@ -169,6 +167,7 @@ class Result:
             yield from map(self._suspect_line, flagged[:_MAX_ROWS_LISTED])
             if len(flagged) > _MAX_ROWS_LISTED:
                 yield f"and {len(flagged) - _MAX_ROWS_LISTED} more, which --json lists"
+        yield from pooled_lines(check.record() for check in self.judgement.pooled)
         starred = sum(map(stars.is_starred, self._tallies))
         yield f"starred rows: {starred}; chance predicts {stars.expected_stars(self._tallies):.2f}"
         good, bad = self.controls.values()
@@ -198,6 +197,8 @@ class Result:
 
     def _suspect_line(self, row: JudgedRow) -> str:
         first = f"{row.tally.row} was suspect: {_evidence(row.tally, row.chance)}"
+        if row.retest_chance < row.chance:
+            first = f"{row.tally.row}: {_evidence(row.tally, row.chance)}"
         if not self.settings.retest:
             return f"{first}; not retested, since the profile turns retests off"
         if row.retest is None:

@@ -9,7 +9,11 @@ from aeslab import batteries
 from aeslab.suites.base import Suite
 from aeslab.suites.battery import BatterySuite
 
-BATTERY_MODULES = [m.name for m in pkgutil.iter_modules(batteries.__path__) if m.name != "base"]
+BATTERY_MODULES = [
+    each.name
+    for each in pkgutil.iter_modules(batteries.__path__)
+    if each.name not in ("base", "repeats")
+]
 SUITE_MODULES = (
     "identity",
     "avalanche",

@@ -92,4 +92,9 @@ class BatterySuite(Generic[S]):
         with suppress(OutOfDataError):
             for params in self._battery.retests(trial, observed):
                 unit = replace(trial.task, params=trial.task.params | params)
-                self._battery.run(replace(trial, task=unit))
+                again = replace(trial, task=unit)
+                if "role" in params:
+                    control = self._control(trial.lab, params["role"])
+                    unit.params["subject"] = control.name
+                    again = replace(again, source=control, stream=None)
+                self._battery.run(again)

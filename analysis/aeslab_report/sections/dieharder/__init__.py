@@ -1,6 +1,7 @@
 """Dieharder: its own labels beside what chance predicts, and one calibrated verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, by_host, matching, records, where
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
-from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
+from aeslab_report.sections.base import battery_finding, battery_section, severity
 from aeslab_report.sections.dieharder import figures
 from aeslab_report.sections.dieharder.analysis import analyse
-from aeslab_report.sections.inputs import how_read
+from aeslab_report.sections.inputs import counter_note, how_read
+from aeslab_report.sections.pooled import pooled_evidence, pooled_table
 from aeslab_report.sections.printing import host_table, on_host
 from aeslab_report.stats import dieharder as verdicts
 from aeslab_report.style import look_of
@@ -40,6 +42,7 @@ def compose(study: Dataset) -> Iterator[Block]:
         names = listed(_name(study, each) for each in incomplete)
         yield Caution(f"Some planned tests have no result for {names}; the verdict is on the rest.")
     yield _summary_table(study, subjects if len(summaries) > _MAX_ROWS_IN_TEXT else summaries)
+    yield from pooled_table(study, "dieharder")
     if subjects:
         # The widest battery, and of those the one with the worst verdict.
         shown = min(subjects, key=lambda each: (-each["rows"], severity(each["verdict"])))
@@ -55,11 +58,13 @@ def _method(study: Dataset) -> Method:
     return Method(
         f"{reading}The stock Dieharder {listed(filter(None, versions))} reads each source, and no"
         f" byte is tested twice: {'each test has its own part of the input' if reading else fresh}."
+        f"{counter_note(study, records(study['dieharder']))}"
         " Dieharder's final p-values lean towards 1, so its labels are shown but do not decide."
         " Instead, each row's first-level p-values get a Kolmogorov-Smirnov test that allows for"
         f" the test's own approximations. A row below {verdicts.SUSPECT_BELOW} is run again on"
-        " fresh data, and fails if that confirms it or if the first result is overwhelming. This"
-        f" is designed to fail a perfect source in at most {verdicts.FALSE_FAIL_RATE:.1%} of runs."
+        " fresh data, and the two results are combined. The verdict also pools all tests, and looks"
+        " for data that comes twice. It is designed to fail a perfect source in at most"
+        f" {verdicts.FALSE_FAIL_RATE:.1%} of runs."
         " Tests that Dieharder marks unreliable do not decide. Unless a known-good stream passes"
         " and ECB of repeated text fails, the verdict is inconclusive."
     )
@@ -73,7 +78,7 @@ def _rows_of(table: pd.DataFrame, summary: Record) -> pd.DataFrame:
     return matching(table, summary, "host", "subject", "role")
 
 
-def _sentence(subjects: list[Record]) -> str:
+def _sentence(study: Dataset, subjects: list[Record]) -> str:
     """The worst verdict among the subjects, with the counts behind it."""
     if not subjects:
         return "Only the controls have a result."
@@ -86,6 +91,11 @@ def _sentence(subjects: list[Record]) -> str:
     if worst["verdict"] == "inconclusive":
         return f"Dieharder is inconclusive for {names}: {worst['inconclusive_because']}."
     deciding = counted(total["deciding_rows"], "deciding row")
+    if not total[f"{'failed' if worst['verdict'] == 'fail' else 'suspect'}_rows"] and (
+        evidence := pooled_evidence(study, "dieharder", worst)
+    ):
+        outcome = f"fails {names}" if worst["verdict"] == "fail" else f"leaves {names} suspect"
+        return f"Dieharder {outcome} on all its data together: {evidence}.{note}"
     if worst["verdict"] == "fail":
         return f"Dieharder fails {names}, in {total['failed_rows']} of {deciding}.{note}"
     if worst["verdict"] == "suspect":
@@ -108,7 +118,7 @@ def _summary_table(study: Dataset, summaries: list[Record]) -> Table:
         cells = [fixed(each[key], 1 if key == "expected_weak" else 0) for key in _COUNTS.values()]
         name = f"{each['subject']} ({role})" if role else each["subject"]
         rows.append([each["host"], name, *cells, each["verdict"]])
-    caption = _sentence([each for each in summaries if each["role"] == "subject"])
+    caption = _sentence(study, [each for each in summaries if each["role"] == "subject"])
     header = ["Source", *_COUNTS, "Verdict"]
     return host_table(study, "dieharder", caption, header, rows, "lrrrrrrl")
 
@@ -117,7 +127,8 @@ def _figures(study: Dataset, summary: Record) -> Iterator[Figure]:
     rows, name = _rows_of(study["dieharder_rows"], summary), _name(study, summary)
     colour = look_of(study, summary["subject"]).colour
     extent = f"All {ALL_ROWS}" if len(rows) == ALL_ROWS else f"{len(rows)} of the {ALL_ROWS}"
-    caption = f"{extent} rows for {name}, marked by their calibrated result. {_sentence([summary])}"
+    caption = f"{extent} rows for {name}, marked by their calibrated result."
+    caption += f" {_sentence(study, [summary])}"
     if rows["dieharder_p_value"].isna().any():
         caption += " A row without a p-value is drawn at the bottom."
     draw = partial(figures.draw_rows, rows, colour)
@@ -168,18 +179,25 @@ def _flagged_table(study: Dataset) -> Iterator[Table]:
 
 def _row_table(study: Dataset, summary: Record) -> Table:
     rows = [_row_cells(row) for row in records(_rows_of(study["dieharder_rows"], summary))]
-    caption = f"Every Dieharder row for {_name(study, summary)}. {_sentence([summary])}"
+    caption = f"Every Dieharder row for {_name(study, summary)}. {_sentence(study, [summary])}"
     return Table("dieharder-all-rows", caption, _ROW_HEADER, rows, "lrrlrrl", appendix=True)
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study.rows("dieharder", role="subject")):
         verdict = min(rows["verdict"], key=severity)
-        status = STATUSES[verdict]
+        finding = battery_finding(
+            host,
+            "Dieharder",
+            verdict,
+            _sentence(study, records(rows)),
+            rows,
+            test=lambda row: f"Dieharder ({row['rows']} of its {ALL_ROWS} rows)",
+            reason=lambda row: "failed Dieharder",
+        )
         if verdict == "pass" and rows["shards_missing"].any():
-            status, verdict = "doubtful", "pass (incomplete)"
-        sentence, failed = _sentence(records(rows)), failed_ciphers(rows, "failed Dieharder")
-        yield Finding(host, "randomness", "Dieharder", status, verdict, sentence, failed)
+            finding = replace(finding, status="doubtful", verdict="pass (incomplete)")
+        yield finding
 
 
 SECTION = battery_section("Dieharder", "dieharder", analyse, compose, findings)

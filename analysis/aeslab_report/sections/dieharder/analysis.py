@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, by_host, records
+from aeslab_report.dataset import Dataset, by_host, records, where
 from aeslab_report.stats.dieharder import controls_fault, judge, judge_by_role
 
 CONTROL_ROLES = ("good-control", "bad-control")
@@ -15,12 +15,13 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     observations = study.observations("dieharder_rows")
     if observations.empty:
         return {}
-    summaries, rows = [], []
+    marks = study.observations("dieharder_marks")
+    summaries, rows, checks = [], [], []
     for host, own in by_host(observations):
         fault = controls_fault(*(judge_by_role(records(own), role) for role in CONTROL_ROLES))
         for (role, subject), group in own.groupby(["role", "subject"], sort=False):
-            battery = judge(records(group))
             names = {"host": host, "subject": subject, "role": role}
+            battery = judge(records(group), records(where(marks, **names)))
             reason = fault if role == "subject" else ""
             if not reason and battery.verdict == "inconclusive":
                 reason = "only tests that Dieharder marks unreliable ran"
@@ -28,7 +29,9 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
             counts = battery.summary() | {"shards_missing": _missing_shards(study, names, group)}
             summaries.append(names | {"verdict": verdict, "inconclusive_because": reason} | counts)
             rows += [{**names, **dataclasses.asdict(row)} for row in battery.rows]
-    return {"dieharder": pd.DataFrame(summaries), "dieharder_rows": pd.DataFrame(rows)}
+            checks += [names | check.record() for check in battery.pooled]
+    tables = {"dieharder": summaries, "dieharder_rows": rows, "dieharder_pooled": checks}
+    return {name: pd.DataFrame(table) for name, table in tables.items()}
 
 
 def _missing_shards(study: Dataset, names: dict[str, Any], rows: pd.DataFrame) -> int:

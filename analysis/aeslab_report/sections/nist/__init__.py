@@ -10,10 +10,11 @@ from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, by_host, records, where
 from aeslab_report.names import cipher_of
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
-from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers, severity
-from aeslab_report.sections.inputs import how_read
+from aeslab_report.sections.base import battery_finding, battery_section, severity
+from aeslab_report.sections.inputs import counter_note, how_read
 from aeslab_report.sections.nist.analysis import analyse
 from aeslab_report.sections.nist.figures import draw_p_values, draw_proportions
+from aeslab_report.sections.pooled import pooled_evidence, pooled_table
 from aeslab_report.sections.printing import host_table, on_host
 from aeslab_report.stats.nist import overall
 from aeslab_runs.nist import TESTS
@@ -23,15 +24,17 @@ _TITLE = "NIST SP 800-22"
 _MAX_SUBJECTS_DRAWN = 3
 _MAX_ROWS_IN_TEXT = 16
 _MAX_RETESTS_LISTED = 24
+_DECISIVE_CHANCE = 1e-6
 _CONTROL_NOTES = {"good control": " (must pass)", "bad control": " (must fail)"}
 
 
 def compose(study: Dataset) -> Iterator[Block]:
     table = study["nist"]
     subjects = table[table["role"] == "subject"]
-    yield _method(table if subjects.empty else subjects, how_read(study, "nist"))
+    yield _method(study, table if subjects.empty else subjects)
     yield from _cautions(study, subjects)
     yield _verdict_table(study, table)
+    yield from pooled_table(study, "nist")
     yield from _retest_table(study)
     if subjects.empty:
         return
@@ -42,7 +45,8 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield _table_by_test(study, host, drawn)
 
 
-def _method(rows: pd.DataFrame, reading: str) -> Method:
+def _method(study: Dataset, rows: pd.DataFrame) -> Method:
+    reading = how_read(study, "nist")
     engines = {"aeslab": "aeslab’s own engine, which follows NIST’s sts-2.1.2"}
     checked = ""
     if compared := int(rows["cross_checked"].sum()):
@@ -50,17 +54,20 @@ def _method(rows: pd.DataFrame, reading: str) -> Method:
             f" Its {compared:,} p-values were compared with those of aeslab’s own engine, and"
             f" {int(rows['cross_check_differing'].sum()):,} differed by more than 10⁻⁶."
         )
-    fresh = "on the data that follows" if reading else "under a fresh key"
+    fresh = "of the data that follows" if reading else "under a fresh key"
     data = f"{reading}It" if reading else "A repeated sentence is encrypted, and the ciphertext"
     return Method(
         f"{data} is cut into sequences of"
-        f" {listed(f'{bits:,}' for bits in rows['bits'])} bits. The 15 tests give up to 188"
+        f" {listed(f'{bits:,}' for bits in rows['bits'])} bits."
+        f"{counter_note(study, records(rows))} The 15 tests give up to 188"
         " p-values for a sequence, one for each row of NIST’s report; they were computed by"
         f" {listed(engines.get(name, name) for name in rows['engine'])}.{checked} NIST stars a row"
         " if the share of p-values under 0.01 is out of bounds or they are uneven. With so many"
-        " rows a perfect source often earns a star, so stars do not decide. The verdict weighs all"
-        f" rows together, retests a suspect row {fresh}, and fails a perfect source in at"
-        " most 0.2% of runs. It counts only if the generator PCG64-DXSM passes and ECB fails."
+        " rows a perfect source often earns a star, so stars do not decide. The verdict judges each"
+        " row, the rows together, and the share of ones and of changes over all sequences, and it"
+        f" looks for data that comes twice. A second sample, {fresh}, is judged in full and"
+        " combined with the first. A perfect source fails in at most 0.2% of runs. The verdict"
+        " counts only if the generator PCG64-DXSM passes and ECB fails."
         " Passing shows no flaw of these kinds; it does not prove security."
     )
 
@@ -90,7 +97,7 @@ def _verdict_table(study: Dataset, table: pd.DataFrame) -> Table:
         verdict = row["verdict"] + _CONTROL_NOTES.get(row["role"], "")
         rows.append([row["host"], *source, *stars, str(row["failed_rows"]), verdict])
     is_long = len(rows) > _MAX_ROWS_IN_TEXT
-    return host_table(study, "nist", _summary(table), header, rows, "lrrrrrl", is_long)
+    return host_table(study, "nist", _summary(study, table), header, rows, "lrrrrrl", is_long)
 
 
 def _pass_rate(row: Record) -> str:
@@ -99,14 +106,20 @@ def _pass_rate(row: Record) -> str:
 
 def _retest_table(study: Dataset) -> Iterator[Table]:
     rows = study.rows("nist_rows", role="subject")
-    rows = rows[(rows["outcome"] == "suspect") | rows["retest_sequences"].notna()]
+    if rows.empty:
+        return
+    # A row that the first sample alone fails needs no second, and a broken source has many.
+    chances = rows[["chance", "retest_chance"]].astype(float)
+    needed = (chances["chance"] > _DECISIVE_CHANCE) & chances["retest_chance"].notna()
+    doubted = rows["outcome"].isin(["suspect", "cleared"])
+    rows = rows[doubted | (needed & (rows["outcome"] == "fail"))]
     if rows.empty:
         return
     outcomes = rows["outcome"].value_counts()
     caption = (
-        f"Of {counted(len(rows), 'suspect row')}, fresh data cleared {outcomes.get('cleared', 0)}"
-        f" and confirmed {outcomes.get('fail', 0)}. “Chance” bounds how often a perfect source"
-        " does as badly in one row."
+        f"Of {counted(len(rows), 'row')} in doubt, both samples together clear"
+        f" {outcomes.get('cleared', 0)} and fail {outcomes.get('fail', 0)}."
+        " “Chance” bounds how often a perfect source does as badly in one row."
     )
     if len(rows) > _MAX_RETESTS_LISTED:
         caption += f" The first {_MAX_RETESTS_LISTED} are listed."
@@ -169,22 +182,32 @@ def _test_cells(rows: pd.DataFrame) -> list[str]:
 
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study.rows("nist", role="subject")):
-        worst, failed = min(rows["verdict"], key=severity), failed_ciphers(rows, f"failed {_TITLE}")
-        yield Finding(host, "randomness", _TITLE, STATUSES[worst], worst, _summary(rows), failed)
+        worst = min(rows["verdict"], key=severity)
+        yield battery_finding(
+            host,
+            _TITLE,
+            worst,
+            _summary(study, rows),
+            rows,
+            test=lambda row: f"{_TITLE} ({counted(row['sequences'], 'sequence')})",
+            reason=lambda row: f"failed {_TITLE}",
+        )
 
 
-def _summary(table: pd.DataFrame) -> str:
+def _summary(study: Dataset, table: pd.DataFrame) -> str:
     subjects = table[table["role"] == "subject"]
     if subjects.empty:
         return "Only the controls were tested."
     sentences = {
-        "fail": "NIST SP 800-22 tells the ciphertext of {} from random bits.",
+        "fail": "NIST SP 800-22 tells the ciphertext of {} from random bits{}.",
         "inconclusive": "NIST SP 800-22 gives no verdict on {}: a control failed or is missing.",
-        "suspect": "NIST SP 800-22 has doubts about {}, and no fresh data to settle them.",
+        "suspect": "NIST SP 800-22 has doubts about {} that these data do not settle{}.",
     }
     for verdict, sentence in sentences.items():
-        if names := _ciphers(subjects[subjects["verdict"] == verdict]):
-            return sentence.format(names)
+        if alike := records(where(subjects, verdict=verdict)):
+            evidence = pooled_evidence(study, "nist", alike[0]) if len(alike) == 1 else ""
+            names = _ciphers(where(subjects, verdict=verdict))
+            return sentence.format(names, f": {evidence}" if evidence else "")
     return (
         f"NIST SP 800-22 finds no flaw in {counted(subjects['sequences'].min(), 'sequence')} of"
         f" {_ciphers(subjects)}. {_stars(subjects)}."

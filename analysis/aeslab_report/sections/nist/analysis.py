@@ -1,33 +1,36 @@
 """Joins each sample's tallies and judges them."""
 
-from collections import Counter, defaultdict
-from typing import Any
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, records
+from aeslab_report.dataset import Dataset, Record, records, where
 from aeslab_report.grouping import group_pairs
 from aeslab_report.stats import nist_stars as stars
-from aeslab_report.stats.nist import Judgement, controls_hold, judge, overall
-from aeslab_runs.nist import BIN_STARTS, ROWS, Row, RowTally
+from aeslab_report.stats.nist import Judgement, controls_hold, overall
+from aeslab_report.stats.nist_samples import judge_stored
+from aeslab_runs.nist import BIN_STARTS
 
 _SOURCE = ["host", "subject", "role"]
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
-    samples, tallies = study.observations("nist_samples"), _joined_tallies(study)
+    samples = study.observations("nist_samples")
     if samples.empty:
         return {}
-    summaries, rows, histograms = [], [], []
+    stored = [study.observations(f"nist_{name}") for name in ("tallies", "totals", "marks")]
+    summaries, rows, checks, histograms = [], [], [], []
     for key, parts in samples.groupby(_SOURCE, sort=False):
-        if not (first := tallies.get((*key, "first"))):
-            continue
         source: Record = dict(zip(_SOURCE, key, strict=True))
-        judgement = judge(first, int(parts["bits"].iloc[0]), tallies.get((*key, "retest")))
+        own = (records(where(table, **source)) for table in stored)
+        judgement = judge_stored(int(parts["bits"].iloc[0]), *own)
+        if not any(row.tally.sequences for row in judgement.rows):
+            continue
         summaries.append(source | _summary(judgement, parts))
         rows += [source | stars.row_record(row) for row in judgement.rows]
-        pooled = np.sum([tally.bins for tally in first], axis=0)
+        checks += [source | check.record() for check in judgement.pooled]
+        pooled = np.sum([row.tally.bins for row in judgement.rows], axis=0)
         histograms.append(pd.DataFrame(source | {"p_from": BIN_STARTS, "count": pooled}))
     if not summaries:
         return {}
@@ -40,20 +43,8 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     return {
         "nist": pd.DataFrame(summaries),
         "nist_rows": pd.DataFrame(rows),
+        "nist_pooled": pd.DataFrame(checks),
         "nist_histogram": pd.concat(histograms, ignore_index=True),
-    }
-
-
-def _joined_tallies(study: Dataset) -> dict[tuple[Any, ...], list[RowTally]]:
-    """All 188 rows of each sample, which several tasks may have shared."""
-    samples: defaultdict[tuple[Any, ...], dict[Row, RowTally]] = defaultdict(dict)
-    for cells in records(study.observations("nist_tallies")):
-        sample = samples[tuple(cells[column] for column in (*_SOURCE, "sample"))]
-        tally = RowTally.from_cells(cells)
-        sample[tally.row] = sample[tally.row].joined(tally) if tally.row in sample else tally
-    return {
-        key: [sample.get(row) or RowTally.empty(row) for row in ROWS]
-        for key, sample in samples.items()
     }
 
 

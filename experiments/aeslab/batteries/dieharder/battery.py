@@ -2,15 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from aeslab.batteries.base import SUBJECT, Battery, Observed, Target, Trial
 from aeslab.batteries.dieharder.observations import ROWS, looks_odd, record
 from aeslab.batteries.dieharder.program import find_dieharder
-from aeslab.batteries.dieharder.running import run_on_bytes, run_seeded
+from aeslab.batteries.dieharder.running import Result, run_on_bytes, run_seeded
 from aeslab.batteries.dieharder.shards import Shard, all_shards, select_shards
 from aeslab.batteries.dieharder.slices import Slice, allot, check_enough, run_on_slice
+from aeslab.batteries.repeats import RepeatFinder
 from aeslab.errors import UnavailableError
 from aeslab.lab.tasks import PlanItem, Readiness
 from aeslab.settings import SuiteSettings
@@ -62,15 +62,19 @@ class Dieharder(Battery[DieharderSettings]):
     def run(self, trial: Trial[DieharderSettings]) -> None:
         params, program = trial.task.params, find_dieharder(trial.settings.buffer)
         shard, attempt = all_shards()[params["shard"]], params.get("attempt", 1)
+        repeats = RepeatFinder()
         if trial.stream:
             needed = sum(each.budget_bytes for each in select_shards(trial.settings.tests))
-            run = partial(run_on_bytes, program, shard, progress=trial.progress)
+
+            def run(pieces: Iterator[bytes]) -> Result:
+                return run_on_bytes(program, shard, repeats.watching(pieces), trial.progress)
+
             result = run_on_slice(run, trial, Slice(shard, params["start"]), needed)
         else:
             labels = trial.labels(shard.key, attempt)
-            result = run_seeded(program, shard, trial.source, labels, trial.progress)
+            result = run_seeded(program, shard, trial.source, labels, trial.progress, repeats)
         if result:
-            record(trial, shard, attempt, result)
+            record(trial, shard, attempt, result, repeats)
 
     def retests(
         self, trial: Trial[DieharderSettings], observed: Observed
@@ -83,6 +87,11 @@ class Dieharder(Battery[DieharderSettings]):
             and looks_odd([*map(float, row["first_level"].split())])
         }
         odd = [shard for shard in all_shards().values() if shard.key in keys and shard.is_reliable]
+        # The good control takes every test that may count against the subject, at the same size.
+        covered = select_shards(trial.settings.control_tests)
+        for shard in odd if role == SUBJECT else ():
+            if shard not in covered:
+                yield {"shard": shard.key, "role": self.control_roles[0]}
         if trial.stream:
             size = trial.source.size_bytes
             used = allot(select_shards(trial.settings.tests), size)[0][-1].end

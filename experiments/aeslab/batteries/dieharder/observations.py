@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from aeslab.batteries.base import Trial
+from aeslab.batteries.base import SUBJECT, Trial
 from aeslab.batteries.dieharder.output import without_first_level
 from aeslab.batteries.dieharder.running import Result
 from aeslab.batteries.dieharder.shards import Shard
+from aeslab.batteries.repeats import RepeatFinder
 from aeslab_runs import Table
+from aeslab_runs.marks import MARKS_COLUMNS
 from aeslab_runs.schema import CellType
 
 # `first_level` holds the row's first-level p-values, separated by spaces.
@@ -25,12 +27,20 @@ ROWS = Table(
     "dieharder_rows",
     {"subject": str, "role": str, "attempt": int, "p_value": float, "label": str, **ROW_COLUMNS},
 )
+MARKS = Table("dieharder_marks", {"subject": str, "role": str, **MARKS_COLUMNS})
 
+_STORED_MARKS = 64
 # Every row that the verdict can call suspect is below this, and so has been retested.
 _RETEST_BELOW = 0.005
 
 
-def record(trial: Trial[Any], shard: Shard, attempt: int, result: Result) -> None:
+def record(
+    trial: Trial[Any], shard: Shard, attempt: int, result: Result, repeats: RepeatFinder
+) -> None:
+    # The bad control must be failed by the tests themselves, or it would hide a broken program.
+    if trial.cells["role"] == SUBJECT:
+        unit = f"the {'data' if attempt == 1 else 'retest'} of {shard.name} (test {shard.key})"
+        trial.output.add(MARKS, **trial.cells, **repeats.marks(unit, _STORED_MARKS)._asdict())
     for index, cells in enumerate(row_cells(shard, result)):
         row = result.rows[index] if result.rows else None
         p_value = row.p_value if row and not math.isnan(row.p_value) else None
@@ -38,6 +48,7 @@ def record(trial: Trial[Any], shard: Shard, attempt: int, result: Result) -> Non
         trial.output.add(ROWS, **trial.cells, **cells)
     if result.stdout:
         name = f"dieharder-{shard.key.replace(':', '-')}-attempt-{attempt}.txt"
+        name = f"control-{name}" if name in trial.output.raw else name
         trial.output.raw[name] = without_first_level(result.stdout).encode()
 
 

@@ -10,6 +10,7 @@ from typing import IO, Literal
 from aeslab.batteries.dieharder.output import Row, parse_rows
 from aeslab.batteries.dieharder.program import Program
 from aeslab.batteries.dieharder.shards import Shard
+from aeslab.batteries.repeats import RepeatFinder
 from aeslab.errors import AeslabError
 from aeslab.machine.pauses import waits
 from aeslab.machine.pipes import bulk_pipe, bytes_read_by, started, use_batch_scheduling
@@ -58,14 +59,19 @@ def run_seeded(
     source: Source,
     labels: tuple[str | int, ...],
     progress: Progress = lambda _: None,
+    repeats: RepeatFinder | None = None,
 ) -> Result:
-    """Runs on the stream that the labels select. A long one goes straight from its producer."""
+    """Runs on the stream that the labels select.
+
+    A long one goes straight from its producer, and `repeats` then sees only its start.
+    """
     with source.open(*labels) as reader:
         pieces = pieces_of(
             reader.read,
             shard.budget_bytes,
             lambda: AeslabError(f"{source.name} ended after {reader.bits_read // 8:,} bytes"),
         )
+        pieces = repeats.watching(pieces) if repeats else pieces
         first = next(pieces)
         if shard.budget_bytes >= _DIRECT_FROM_BYTES and not is_constant(first):
             producer = source.command(*labels, limit_bytes=shard.budget_bytes)

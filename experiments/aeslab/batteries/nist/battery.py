@@ -11,15 +11,18 @@ from aeslab.batteries.base import SUBJECT, Battery, Target, Trial
 from aeslab.batteries.nist.assess import AssessTester, find_build
 from aeslab.batteries.nist.library import library
 from aeslab.batteries.nist.parameters import MAX_SEQUENCES, Parameters
-from aeslab.batteries.nist.sequences import Tallier, run_batches
+from aeslab.batteries.nist.sequences import Census, Tallier, run_batches
 from aeslab.batteries.nist.tester import PValues, Tester
 from aeslab.errors import AeslabError
 from aeslab.lab.tasks import PlanItem, Readiness
 from aeslab.settings import SuiteSettings
 from aeslab_runs import Notice, Table
-from aeslab_runs.nist import TALLY_COLUMNS
+from aeslab_runs.marks import MARKS_COLUMNS
+from aeslab_runs.nist import FIRST as FIRST
+from aeslab_runs.nist import RETEST as RETEST
+from aeslab_runs.nist import TALLY_COLUMNS, TOTALS_COLUMNS
 
-FIRST, RETEST = "first", "retest"
+GOOD_CONTROL, BAD_CONTROL = "good control", "bad control"
 _SAMPLE = {"subject": str, "role": str, "sample": str}
 # The last three columns compare sts-2.1.2's p-values with ours, where it was used.
 SAMPLES = Table(
@@ -29,10 +32,14 @@ SAMPLES = Table(
     | {"compared": int, "differing": int, "largest_difference": float},
 )
 TALLIES = Table("nist_tallies", {**_SAMPLE, **TALLY_COLUMNS})
+TOTALS = Table("nist_totals", {**_SAMPLE, **TOTALS_COLUMNS})
+MARKS = Table("nist_marks", {**_SAMPLE, **MARKS_COLUMNS})
 
-_CONTROL_SEQUENCES = 2
+# Enough that two samples of 100 sequences share some if they share a sequence.
+_STORED_MARKS = 1024
+_BAD_CONTROL_SEQUENCES = 2
 # ECB of the message repeats every 5,760 bits, and a sequence must hold that many times over.
-_MIN_CONTROL_BITS = 100_000
+_MIN_BAD_CONTROL_BITS = 100_000
 _SECONDS_PER_BIT = 1e-8
 _ASSESS_SECONDS_PER_BIT = 2e-6
 # sts-2.1.2 is slow enough that each sample is shared among tasks.
@@ -41,7 +48,7 @@ _ASSESS_TASKS = 8
 
 class NistSettings(SuiteSettings, frozen=True, kw_only=True):
     sequences: Annotated[int, msgspec.Meta(ge=1, le=MAX_SEQUENCES)] = 100
-    # A run cannot know which rows will be suspect, so it records the second sample for all.
+    # A run cannot know whether the first sample will be suspect, so it always records a second.
     retest: bool = True
     parameters: Parameters = Parameters()
     assess: Path | None = None
@@ -50,7 +57,7 @@ class NistSettings(SuiteSettings, frozen=True, kw_only=True):
 class Nist(Battery[NistSettings]):
     name = "nist"
     settings = NistSettings
-    control_roles = ("good control", "bad control")
+    control_roles = (GOOD_CONTROL, BAD_CONTROL)
     # Controls check the battery, not luck: with a fixed seed, a file always gets the same verdict.
     control_seed = 0
 
@@ -65,11 +72,11 @@ class Nist(Battery[NistSettings]):
         return Readiness(True, f"uses {build / 'assess'}") if build else super().check(settings)
 
     def units(self, settings: NistSettings, target: Target) -> Iterator[PlanItem]:
-        total = share = _CONTROL_SEQUENCES
+        # The good control shows that the allowances hold for a sample of this size.
+        total = _BAD_CONTROL_SEQUENCES if target.role == BAD_CONTROL else settings.sequences
+        share = -(-total // _ASSESS_TASKS) if settings.assess and total > 2 else total
         titles = {FIRST: target.role}
         if target.role == SUBJECT:
-            total = settings.sequences
-            share = -(-total // _ASSESS_TASKS) if settings.assess else total
             samples = (FIRST, RETEST) if settings.retest else (FIRST,)
             titles = {sample: f"{target.source.name} {sample}" for sample in samples}
         for sample, title in titles.items():
@@ -103,15 +110,15 @@ def run_sample(
 ) -> tuple[Tallier, Tester, str]:
     """Adds the unit's rows. Returns what a run does not store, ending with the data's format."""
     params, parameters = trial.task.params, trial.settings.parameters
-    if params["role"] != SUBJECT and parameters.bits < _MIN_CONTROL_BITS:
-        parameters = msgspec.structs.replace(parameters, bits=_MIN_CONTROL_BITS)
+    if params["role"] == BAD_CONTROL and parameters.bits < _MIN_BAD_CONTROL_BITS:
+        parameters = msgspec.structs.replace(parameters, bits=_MIN_BAD_CONTROL_BITS)
     tester = create_tester(parameters, trial.settings.assess)
-    tallier, done = Tallier(), 0
+    tallier, census, done = Tallier(), Census(parameters.bits), 0
     with trial.open(params["sample"]) as reader:
         start_bits = params["start"] * reader.bits_taken_by(parameters.bits)
         while reader.bits_read < start_bits and reader.read_sequence(parameters.bits):
             pass
-        with closing(run_batches(tester, reader, params["count"], jobs)) as batches:
+        with closing(run_batches(tester, reader, params["count"], jobs, census)) as batches:
             for values in batches:
                 tallier.add(values)
                 if keep:
@@ -122,6 +129,13 @@ def run_sample(
     for tally in tallier.tallies(without=parameters.not_applicable()):
         if tally.sequences:
             trial.output.add(TALLIES, **sample, **tally.cells())
+    # The bad control must be failed by the tests themselves, or it would hide a broken tester.
+    if params["role"] != BAD_CONTROL:
+        unit = f"the {'first' if params['sample'] == FIRST else 'second'} sample"
+        unit += f" from sequence {params['start']:,}" if params["start"] else ""
+        marks = census.repeats.marks(unit, _STORED_MARKS if params["role"] == SUBJECT else 0)
+        trial.output.add(MARKS, **sample, **marks._asdict())
+        trial.output.add(TOTALS, **sample, **census.totals._asdict())
     trial.output.add(
         SAMPLES,
         **sample,

@@ -3,13 +3,15 @@
 from collections.abc import Container, Generator, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aeslab.batteries.nist.parameters import MIN_BITS, Parameters
 from aeslab.batteries.nist.tester import PValues, Tester
+from aeslab.batteries.repeats import RepeatFinder
 from aeslab.machine.processes import thread_pool
 from aeslab.sources import OutOfDataError, Reader
 from aeslab_runs.futures import in_order
-from aeslab_runs.nist import BIN_STARTS, ROWS, RowTally
+from aeslab_runs.nist import BIN_STARTS, ROWS, RowTally, Totals
 
 # A thread needs about 16 bytes for each bit of its sequence.
 _MAX_BITS_IN_MEMORY = 1 << 26
@@ -21,7 +23,7 @@ def p_values(reader: Reader, sequences: int, parameters: Parameters) -> PValues:
 
 
 def run_batches(
-    tester: Tester, reader: Reader, sequences: int, jobs: int = 1
+    tester: Tester, reader: Reader, sequences: int, jobs: int = 1, census: "Census | None" = None
 ) -> Generator[PValues, None, None]:
     """The p-values of the next sequences, in order, a few at a time.
 
@@ -30,6 +32,8 @@ def run_batches(
     jobs = min(jobs, _MAX_BITS_IN_MEMORY // tester.parameters.bits)
     size = min(tester.batch_sequences, -(-sequences // jobs))
     batches = _read_batches(reader, sequences, tester.parameters.bits, size)
+    if census:
+        batches = map(census.add, batches)
     if jobs == 1:
         yield from map(tester.p_values, batches)
         return
@@ -65,6 +69,31 @@ def _read_batches(reader: Reader, sequences: int, bits: int, size: int) -> Itera
                 raise shortage(reader, reader.bits_read, sequences, bits)
             batch.append(sequence)
         yield batch
+
+
+class Census:
+    """What no test of single sequences can see: the whole sample's totals, and its repeats."""
+
+    def __init__(self, bits: int) -> None:
+        self._bits, self.totals, self.repeats = bits, Totals(), RepeatFinder()
+
+    def add(self, batch: list[bytes]) -> list[bytes]:
+        data, bits, count = b"".join(batch), self._bits, len(batch)
+        self.repeats.add(data, every=len(batch[0]))
+        rows = np.frombuffer(data, np.uint8).reshape(count, -1)
+        following = rows + rows
+        following[:, :-1] |= rows[:, 1:] >> 7
+        ones, changes = _ones(rows, bits), _ones(rows ^ following, bits - 1)
+        self.totals = self.totals.joined(Totals(count * bits, ones, count * (bits - 1), changes))
+        return batch
+
+
+def _ones(rows: NDArray[np.uint8], bits: int) -> int:
+    """Among the first bits of each row."""
+    whole = bits // 64 * 8
+    words = np.ascontiguousarray(rows[:, :whole]).view(np.uint64)
+    rest = np.unpackbits(rows[:, whole:], axis=1)[:, : bits % 64]
+    return int(np.bitwise_count(words).sum() + rest.sum())
 
 
 class Tallier:
