@@ -66,6 +66,7 @@ services:
 
   trace: {<<: *experiment, command: [trace], depends_on: {leakage: *done}}
   identity: {<<: *experiment, command: [identity], depends_on: {leakage: *done}}
+  structure: {<<: *experiment, command: [structure], depends_on: {leakage: *done}}
   avalanche: {<<: *experiment, command: [avalanche], depends_on: {leakage: *done}}
   distribution: {<<: *experiment, command: [distribution], depends_on: {leakage: *done}}
   dieharder: {<<: *experiment, command: [dieharder], depends_on: {leakage: *done}}
@@ -79,6 +80,7 @@ services:
     depends_on:
       trace: *done
       identity: *done
+      structure: *done
       avalanche: *done
       distribution: *done
       dieharder: *done

@@ -12,7 +12,9 @@ from matplotlib.figure import Figure as Canvas
 from aeslab_report.facts import EnergyCost, Exclusion, JobTiming, LeakTest, Tested, Timing
 
 Status = Literal["good", "neutral", "doubtful", "bad"]
-Topic = Literal["choice", "speed", "energy", "randomness", "diffusion", "leakage", "claims"]
+Topic = Literal[
+    "own", "choice", "speed", "energy", "structure", "randomness", "diffusion", "leakage", "claims"
+]
 Fit = Callable[[str], str]
 
 

@@ -11,3 +11,9 @@ def implementation_of(subject: str) -> str:
 
 def has_reduced_rounds(subject: str) -> bool:
     return "/rounds=" in subject
+
+
+def without_implementation(subject: str) -> str:
+    """With any number of rounds."""
+    name, slash, option = subject.partition("/")
+    return cipher_of(name) + slash + option

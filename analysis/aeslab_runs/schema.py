@@ -16,6 +16,8 @@ TASKS_FOLDER = "tasks"
 RAW_FOLDER = "raw"
 RUN_ONCE = "run-once"
 """The code of a Skip whose statistics are in another host's run."""
+OVER_BUDGET = "over-budget"
+"""The code of a Skip for a slow cipher that got a part of a suite."""
 
 Cell = str | int | float | None
 CellType = type[str] | type[int] | type[float]

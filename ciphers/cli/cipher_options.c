@@ -89,15 +89,18 @@ static cipher_request other_request(const engine *source, const options *given) 
     request.iv_len = option_number(given, "--iv-bytes", 0, 0, ENGINE_MAX_IV);
     request.block_len = option_number(given, "--block-bytes", 1, 1, 64);
     request.tag_len = option_number(given, "--tag-bytes", 0, 0, ENGINE_MAX_TAG);
+    request.block_mode = option_text(given, "--block-mode");
+    request.rounds = (unsigned)option_number(given, "--block-rounds", 0, 1, UINT16_MAX);
     request.words = usage_has(usage, "--word") ? option_repeated(given, "--word") : NULL;
     return request;
 }
 
 /* Ignoring one, such as --rounds, would measure something other than what was asked for. */
 static void refuse_foreign_options(const engine *source, const options *given) {
-    static const char *const names[] = {"--mode",     "--backend",     "--key-bits", "--rounds",
-                                        "--library",  "--cipher",      "--word",     "--key-bytes",
-                                        "--iv-bytes", "--block-bytes", "--tag-bytes"};
+    static const char *const names[] = {
+        "--mode",      "--backend",    "--key-bits",    "--rounds",   "--library",
+        "--cipher",    "--word",       "--key-bytes",   "--iv-bytes", "--block-bytes",
+        "--tag-bytes", "--block-mode", "--block-rounds"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!usage_has(source->usage, names[i]) && option_appears(given, names[i])) {
             refuse("the %s engine takes no %s", source->name, names[i]);

@@ -9,7 +9,8 @@
 
 #define ENGINE_USAGE                                                                               \
     "\n    [--engine NAME] [--library FILE] [--cipher NAME] [--word WORD]\n"                       \
-    "    [--key-bytes N] [--iv-bytes N] [--block-bytes N] [--tag-bytes N]"
+    "    [--key-bytes N] [--iv-bytes N] [--block-bytes N] [--tag-bytes N]\n"                       \
+    "    [--block-mode NAME] [--block-rounds N]"
 
 #define BUILTIN_USAGE "[--mode {modes}] [--backend NAME] [--key-bits 128|192|256] [--rounds N]"
 

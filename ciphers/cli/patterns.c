@@ -3,7 +3,7 @@
 #include "bytes.h"
 #include "fail.h"
 
-enum { MAX_TEXT = 65536 };
+enum { PATTERN_CHUNK = 65536, MAX_TEXT = 65536 };
 
 typedef enum { ZEROS, COUNTER, TEXT, LOW_WEIGHT, BIT_FLIP } pattern_kind;
 const char *const pattern_names[] = {"zeros", "counter", "text", "low-weight", "bit-flip", NULL};
@@ -11,9 +11,12 @@ const char *const pattern_names[] = {"zeros", "counter", "text", "low-weight", "
 struct pattern {
     _Alignas(64) uint8_t data[PATTERN_CHUNK + MAX_TEXT];
     pattern_kind kind;
-    uint64_t position; /* blocks so far, or the offset in the text */
+    size_t block_len, chunk_len;
+    uint64_t position; /* blocks or pairs so far, or the offset in the text */
     size_t text_len;
-    uint64_t high, low; /* the next low-weight block */
+    /* The next low-weight block, and its ones from the lowest up. */
+    uint8_t block[PATTERN_MAX_BLOCK];
+    size_t weight, ones[8 * PATTERN_MAX_BLOCK];
     aeslab_key random_key;
     aeslab_ctr random_state;
 };
@@ -34,7 +37,8 @@ static void seed_generator(pattern *self, const uint8_t *seed, size_t seed_len) 
     aeslab_wipe(padded, sizeof padded);
 }
 
-pattern *option_pattern(const options *given, const uint8_t *seed, size_t seed_len) {
+pattern *option_pattern(const options *given, size_t block_len, const uint8_t *seed,
+                        size_t seed_len) {
     pattern_kind kind = (pattern_kind)option_choice(given, "--input", pattern_names);
     const char *text = option_text(given, "--text");
     if (text != NULL && kind != TEXT) {
@@ -42,6 +46,8 @@ pattern *option_pattern(const options *given, const uint8_t *seed, size_t seed_l
     }
     pattern *self = allocate(sizeof *self);
     self->kind = kind;
+    self->block_len = block_len < 4 ? AESLAB_BLOCK : block_len;
+    self->chunk_len = PATTERN_CHUNK - PATTERN_CHUNK % (2 * self->block_len);
     if (kind == BIT_FLIP) {
         seed_generator(self, seed, seed_len);
     }
@@ -58,83 +64,91 @@ pattern *option_pattern(const options *given, const uint8_t *seed, size_t seed_l
     return self;
 }
 
-/* A big-endian block counter. The high half stays zero: 2^64 blocks take centuries. */
-static void fill_counter(pattern *self) {
+size_t pattern_len(const pattern *self) {
+    return self->chunk_len;
+}
+
+/* A big-endian block counter. Only its last 8 bytes move: 2^64 blocks take centuries. */
+INLINE void fill_counter(pattern *self, size_t block_len) {
     uint64_t count = self->position;
-    for (size_t i = 0; i < PATTERN_CHUNK; i += AESLAB_BLOCK) {
-        store64_le(self->data + i + 8, __builtin_bswap64(count++));
+    size_t moving = block_len < 8 ? block_len : 8;
+    for (size_t end = block_len; end <= self->chunk_len; end += block_len) {
+        uint8_t number[8];
+        store64_le(number, __builtin_bswap64(count++));
+        memcpy(self->data + end - moving, number + 8 - moving, moving);
     }
     self->position = count;
 }
 
+INLINE void toggle(pattern *self, size_t bit) {
+    self->block[self->block_len - 1 - bit / 8] ^= 1 << bit % 8;
+}
+
 /* The next larger number with as many ones: the top one of the lowest run of ones moves up, and
- * the rest of that run drops to the bottom. Runs stay far below 64 ones, as 2^64 blocks end in
- * weight 15. */
-static inline void next_by_weight(uint64_t *high, uint64_t *low) {
-    if (*high == 0 && *low == 0) {
-        *low = 1;
-        return;
+ * the rest of that run drops to the bottom. Past the top, the next weight begins. */
+static void next_by_weight(pattern *self) {
+    size_t *ones = self->ones;
+    size_t bits = 8 * self->block_len;
+    size_t run = self->weight > 0;
+    while (run < self->weight && ones[run] == ones[run - 1] + 1) {
+        run++;
     }
-    unsigned start = *low != 0 ? __builtin_ctzll(*low) : 64 + __builtin_ctzll(*high);
-    unsigned end;
-    if (start < 64 && !__builtin_add_overflow(*low, *low & -*low, low)) {
-        end = __builtin_ctzll(*low);
+    for (size_t i = 0; i < run; i++) {
+        toggle(self, ones[i]);
+    }
+    if (run > 0 && ones[run - 1] + 1 < bits) {
+        toggle(self, ++ones[--run]);
     } else {
-        *high += start < 64 ? 1 : *high & -*high;
-        /* Past the top, the next weight begins: two more ones drop than usual. */
-        end = *high != 0 ? 64 + __builtin_ctzll(*high) : 128 + 2;
+        run = self->weight = (self->weight + 1) % (bits + 1);
     }
-    *low |= (UINT64_C(1) << (end - start - 1)) - 1;
+    for (size_t i = 0; i < run; i++) {
+        toggle(self, ones[i] = i);
+    }
 }
 
 /* All blocks by Hamming weight, and by value within a weight. */
-static void fill_low_weight(pattern *self) {
-    uint64_t high = self->high;
-    uint64_t low = self->low;
-    for (size_t i = 0; i < PATTERN_CHUNK; i += AESLAB_BLOCK) {
-        store64_le(self->data + i, __builtin_bswap64(high));
-        store64_le(self->data + i + 8, __builtin_bswap64(low));
-        next_by_weight(&high, &low);
+INLINE void fill_low_weight(pattern *self, size_t block_len) {
+    for (size_t i = 0; i < self->chunk_len; i += block_len) {
+        memcpy(self->data + i, self->block, block_len);
+        next_by_weight(self);
     }
-    self->high = high;
-    self->low = low;
 }
 
-/* A pseudo-random block, then the same with bit 0, 1, ... 127 flipped. A chunk holds whole cycles
- * of 128 pairs. Bit 0 is the top bit of the first byte. */
-static void fill_bit_flip(pattern *self) {
+/* A pseudo-random block, then the same with bit 0, 1, 2 ... flipped. Bit 0 is the top bit of the
+ * first byte. */
+INLINE void fill_bit_flip(pattern *self, size_t block_len) {
     uint8_t *random = self->data + PATTERN_CHUNK;
-    memset(random, 0, PATTERN_CHUNK / 2);
-    aeslab_ctr_crypt(&self->random_key, &self->random_state, random, random, PATTERN_CHUNK / 2);
-    for (size_t pair = 0; pair < PATTERN_CHUNK / 2 / AESLAB_BLOCK; pair++) {
-        const uint8_t *block = random + pair * AESLAB_BLOCK;
-        uint8_t *first = self->data + 2 * pair * AESLAB_BLOCK;
-        uint8_t *second = first + AESLAB_BLOCK;
-        size_t byte = pair / 8 % AESLAB_BLOCK;
-        memcpy(first, block, AESLAB_BLOCK);
-        memcpy(second, block, AESLAB_BLOCK);
-        second[byte] = block[byte] ^ (0x80 >> pair % 8);
+    size_t half = self->chunk_len / 2;
+    memset(random, 0, half);
+    aeslab_ctr_crypt(&self->random_key, &self->random_state, random, random, half);
+    for (size_t i = 0; i < half; i += block_len) {
+        size_t bit = self->position++ % (8 * block_len);
+        uint8_t *first = self->data + 2 * i;
+        memcpy(first, random + i, block_len);
+        memcpy(first + block_len, random + i, block_len);
+        first[block_len + bit / 8] = random[i + bit / 8] ^ (0x80 >> bit % 8);
+    }
+}
+
+INLINE void fill_blocks(pattern *self, size_t block_len) {
+    if (self->kind == COUNTER) {
+        fill_counter(self, block_len);
+    } else if (self->kind == LOW_WEIGHT) {
+        fill_low_weight(self, block_len);
+    } else if (self->kind == BIT_FLIP) {
+        fill_bit_flip(self, block_len);
     }
 }
 
 const uint8_t *pattern_next(pattern *self) {
     const uint8_t *chunk = self->data;
-    switch (self->kind) {
-    case ZEROS:
-        break;
-    case COUNTER:
-        fill_counter(self);
-        break;
-    case TEXT:
+    if (self->kind == TEXT) {
         chunk += self->position;
-        self->position = (self->position + PATTERN_CHUNK) % self->text_len;
-        break;
-    case LOW_WEIGHT:
-        fill_low_weight(self);
-        break;
-    case BIT_FLIP:
-        fill_bit_flip(self);
-        break;
+        self->position = (self->position + self->chunk_len) % self->text_len;
+    } else if (self->block_len == AESLAB_BLOCK) {
+        fill_blocks(self, AESLAB_BLOCK); /* with the length as a constant, it keeps up with AES */
+    } else {
+        fill_blocks(self, self->block_len);
     }
     return chunk;
 }

@@ -15,6 +15,7 @@ typedef struct {
     const char *const *words; /* of a command, ending with null */
     size_t key_len, iv_len, block_len, tag_len;
     const mode_info *mode;
+    const char *block_mode;        /* around a plug-in's block cipher */
     const aeslab_backend *backend; /* to another library: use no wider vectors than it does */
     unsigned rounds;               /* 0 for all */
 } cipher_request;

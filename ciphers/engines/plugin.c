@@ -1,5 +1,5 @@
 /* A shared library with the interface of experiments/native/include/aeslab_plugin.h. */
-#include "engine.h"
+#include "plugin.h"
 
 #include "fail.h"
 
@@ -26,7 +26,7 @@ struct session {
     uint8_t key[ENGINE_MAX_KEY]; /* a plug-in may take it anew with each IV */
 };
 
-static void *required(const cipher *chosen, const char *name) {
+void *plugin_function(const cipher *chosen, const char *name) {
     void *symbol = dlsym((void *)chosen->handle, name);
     if (symbol == NULL) {
         refuse("the plug-in does not export %s", name);
@@ -39,15 +39,15 @@ static session *create(const cipher *chosen, aeslab_direction direction) {
     self->decrypts = direction == AESLAB_DECRYPT;
     if (chosen->seal != NULL) {
         self->whole =
-            required(chosen, self->decrypts ? "aeslab_plugin_open" : "aeslab_plugin_seal");
+            plugin_function(chosen, self->decrypts ? "aeslab_plugin_open" : "aeslab_plugin_seal");
         self->prepare = dlsym((void *)chosen->handle, "aeslab_plugin_prepare");
     } else {
-        self->start = required(chosen, "aeslab_plugin_start");
-        self->crypt =
-            required(chosen, self->decrypts ? "aeslab_plugin_decrypt" : "aeslab_plugin_encrypt");
+        self->start = plugin_function(chosen, "aeslab_plugin_start");
+        self->crypt = plugin_function(chosen, self->decrypts ? "aeslab_plugin_decrypt"
+                                                             : "aeslab_plugin_encrypt");
     }
     if (self->start != NULL || self->prepare != NULL) {
-        self->stop = required(chosen, "aeslab_plugin_stop");
+        self->stop = plugin_function(chosen, "aeslab_plugin_stop");
     }
     self->key_len = chosen->key_len;
     self->iv_len = chosen->iv_len;
@@ -114,8 +114,12 @@ static bool load(cipher *chosen) {
     chosen->create = create;
     chosen->destroy = destroy;
     chosen->set_key = set_key;
-    if (chosen->tag_len > 0 || (dlsym(library, "aeslab_plugin_seal") != NULL &&
-                                dlsym(library, "aeslab_plugin_start") == NULL)) {
+    bool has_streams = dlsym(library, "aeslab_plugin_start") != NULL;
+    if (chosen->request.rounds > 0 ||
+        (!has_streams && dlsym(library, "aeslab_plugin_encrypt_block") != NULL)) {
+        load_block_modes(chosen);
+    } else if (chosen->tag_len > 0 ||
+               (!has_streams && dlsym(library, "aeslab_plugin_seal") != NULL)) {
         chosen->seal = seal;
         chosen->open = crypt_whole;
         chosen->decrypts = true;
@@ -133,5 +137,6 @@ static bool load(cipher *chosen) {
 
 const engine plugin_engine = {
     .name = "plugin",
-    .usage = "--library FILE --key-bytes N --iv-bytes N --block-bytes N --tag-bytes N",
+    .usage = "--library FILE --key-bytes N --iv-bytes N --block-bytes N --tag-bytes N"
+             " --block-mode NAME --block-rounds N",
     .load = load};

@@ -32,8 +32,9 @@ static int run(const options *given) {
     const message forward = {iv, chosen.iv_len, NULL, 0, iv + chosen.iv_len, out, size, tag};
     const message back = {iv, chosen.iv_len, NULL, 0, out, allocate(size + GUARD_LEN), size, tag};
     session *encryptor = chosen.create(&chosen, AESLAB_ENCRYPT);
-    session *decryptor =
-        option_given(given, "--round-trip") ? chosen.create(&chosen, AESLAB_DECRYPT) : NULL;
+    bool checks = option_given(given, "--round-trip");
+    bool shows = option_given(given, "--decrypted");
+    session *decryptor = checks || shows ? chosen.create(&chosen, AESLAB_DECRYPT) : NULL;
     use_large_buffer(stdin);
     use_large_buffer(stdout);
     size_t len;
@@ -44,11 +45,11 @@ static int run(const options *given) {
         if (decryptor != NULL) {
             chosen.set_key(decryptor, key);
             if (!crypt_message(&chosen, decryptor, AESLAB_DECRYPT, &back) ||
-                memcmp(back.out, forward.in, size) != 0) {
+                (checks && memcmp(back.out, forward.in, size) != 0)) {
                 fail(EXIT_CHECK_FAILED, "decryption does not give the plaintext back");
             }
         }
-        fwrite_unlocked(out, 1, size, stdout);
+        fwrite_unlocked(shows ? back.out : out, 1, size, stdout);
     }
     if (len > 0) {
         refuse("the last record has %zu of its %zu bytes", len, record_len);
@@ -61,7 +62,7 @@ static int run(const options *given) {
 
 const command batch_command = {"batch",
                                "encrypt records of key, IV and message",
-                               "--size BYTES [--round-trip]\n    " BUILTIN_USAGE,
+                               "--size BYTES [--round-trip] [--decrypted]\n    " BUILTIN_USAGE,
                                "--mode cbc --size 64 < records > ciphertexts",
                                run,
                                ENGINE_USAGE};

@@ -1,4 +1,4 @@
-/* Speck128/128 (Beaulieu et al., 2013) in CBC mode, as an aeslab plug-in. For study only. */
+/* Speck128/128 (Beaulieu et al., 2013) as an aeslab plug-in: a port of speck.py. For study only. */
 #include "aeslab_plugin.h"
 
 #include <stdlib.h>
@@ -13,8 +13,8 @@ typedef struct {
 
 typedef struct {
     uint64_t round_keys[ROUNDS];
-    block previous;
-} speck_cbc;
+    unsigned rounds;
+} schedule;
 
 static uint64_t rotate_left(uint64_t word, unsigned count) {
     return word << count | word >> (64 - count);
@@ -38,51 +38,36 @@ static block load(const uint8_t *bytes) {
     return b;
 }
 
-static block add(block a, block b) {
-    return (block){a.y ^ b.y, a.x ^ b.x};
-}
-
-void *aeslab_plugin_start(const uint8_t *key, size_t key_len, const uint8_t *iv, size_t iv_len) {
-    speck_cbc *self = key_len == BLOCK_LEN && iv_len == BLOCK_LEN ? malloc(sizeof *self) : NULL;
+void *aeslab_plugin_expand_key(const uint8_t *key, size_t key_len, unsigned rounds) {
+    schedule *self = key_len == BLOCK_LEN && rounds <= ROUNDS ? malloc(sizeof *self) : NULL;
     if (self == NULL) {
         return NULL;
     }
-    block schedule = load(key);
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        self->round_keys[round] = schedule.y;
-        schedule = forward_round(schedule, round);
+    self->rounds = rounds > 0 ? rounds : ROUNDS;
+    block words = load(key);
+    for (unsigned round = 0; round < self->rounds; round++) {
+        self->round_keys[round] = words.y;
+        words = forward_round(words, round);
     }
-    self->previous = load(iv);
     return self;
 }
 
-size_t aeslab_plugin_encrypt(void *state, const uint8_t *in, uint8_t *out, size_t len) {
-    speck_cbc *self = state;
-    size_t done = 0;
-    for (; done + BLOCK_LEN <= len; done += BLOCK_LEN) {
-        block b = add(load(in + done), self->previous);
-        for (unsigned round = 0; round < ROUNDS; round++) {
-            b = forward_round(b, self->round_keys[round]);
-        }
-        self->previous = b;
-        memcpy(out + done, &b, BLOCK_LEN);
+void aeslab_plugin_encrypt_block(const void *state, const uint8_t *in, uint8_t *out) {
+    const schedule *self = state;
+    block b = load(in);
+    for (unsigned round = 0; round < self->rounds; round++) {
+        b = forward_round(b, self->round_keys[round]);
     }
-    return done;
+    memcpy(out, &b, BLOCK_LEN);
 }
 
-size_t aeslab_plugin_decrypt(void *state, const uint8_t *in, uint8_t *out, size_t len) {
-    speck_cbc *self = state;
-    size_t done = 0;
-    for (; done + BLOCK_LEN <= len; done += BLOCK_LEN) {
-        block b = load(in + done);
-        for (unsigned round = ROUNDS; round > 0; round--) {
-            b = inverse_round(b, self->round_keys[round - 1]);
-        }
-        b = add(b, self->previous);
-        self->previous = load(in + done);
-        memcpy(out + done, &b, BLOCK_LEN);
+void aeslab_plugin_decrypt_block(const void *state, const uint8_t *in, uint8_t *out) {
+    const schedule *self = state;
+    block b = load(in);
+    for (unsigned round = self->rounds; round > 0; round--) {
+        b = inverse_round(b, self->round_keys[round - 1]);
     }
-    return done;
+    memcpy(out, &b, BLOCK_LEN);
 }
 
 void aeslab_plugin_stop(void *state) {

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+BUDGET_SECONDS, MAX_BUDGET_SECONDS = 150.0, 1e9
 SubjectNames = Annotated[tuple[str, ...], msgspec.Meta(max_length=256)]
 
 
@@ -33,6 +34,8 @@ class Profile:
     """Several hosts run it, so a file that one lacks is skipped there."""
     seed: int | None = None
     cores: str = "fastest"
+    budget_seconds: float = BUDGET_SECONDS
+    """The CPU time for which slow ciphers may encrypt, over all the tests of their ciphertext."""
     openssl: Path | None = None
     libraries: dict[str, Path] = field(default_factory=dict)
     """Further builds of crypto libraries, by the name that their subjects have after `@`."""

@@ -18,7 +18,7 @@ from support.runs import observations
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("image")]
 
-SEEDED = ("identity", "avalanche", "distribution", "dieharder", "nist", "margin")
+SEEDED = ("identity", "structure", "avalanche", "distribution", "dieharder", "nist", "margin")
 MEASURING = ("energy", "packets", "speed", "cycles", "filejob", "leakage")
 USER = 4321
 

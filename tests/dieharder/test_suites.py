@@ -16,6 +16,7 @@ from aeslab_report import load
 from aeslab_report.content import Figure
 from aeslab_report.sections import dieharder, margin
 from aeslab_report.stats import margin as margin_verdicts
+from aeslab_report.stats import strict
 from support.runs import observations, run_suites
 
 ONE_TEST = {"tests": "100", "control_tests": "100"}
@@ -94,7 +95,8 @@ def test_margin_has_a_task_for_each_combination():
     streams = [task for task in tasks if "input" in task.params]
     # AES-128 has no round 12, and each cipher has one control.
     assert len({task.id for task in streams}) == (2 + 3) * 3 * 2 + 2
-    assert len(tasks) - len(streams) == 3 + 4
+    # Avalanche for each number of rounds, and the four-round reference for each cipher.
+    assert len(tasks) - len(streams) == 3 + 4 + 2
     with pytest.raises(InputError, match=r"margin\.ciphers"):
         plan_run(lab_for("quick", margin={"ciphers": ["des"]}), ["margin"])
 
@@ -107,7 +109,12 @@ def test_margin_finds_three_rounds(stock, tmp_path):
     assert lasts["NIST"] in (2, 3)
     (finding,) = margin.findings(study)
     assert finding.verdict == "3 of 14 rounds"
-    assert "proves no security" in finding.sentence
+    assert "A known property reaches 4. That proves no security" in finding.sentence
+    four, five = study["margin_reference"].to_dict("records")
+    assert (four["rounds"], four["agreeing_pairs"], four["detected"]) == (4, 0, True)
+    assert five["expected_pairs"] == pytest.approx(128, abs=0.001)
+    assert five["agreeing_pairs"] == pytest.approx(128, abs=50)
+    assert not five["detected"]
     assert "up to round 2" in captions_after_drawing(margin, study)["margin-strict-avalanche"]
 
 
@@ -120,7 +127,7 @@ def test_margin_without_dieharder_or_a_control(without_dieharder, tmp_path):
     summary = next(
         block for block in margin.compose(study) if getattr(block, "key", "") == "margin"
     )
-    assert summary.rows[0][-1] == "1 to 13"
+    assert summary.rows[0][-1] == "1 to 13 of 14"
     for folder in tmp_path.glob("tasks/*rounds-14*"):
         shutil.rmtree(folder)
     assert next(margin.findings(load(tmp_path))).verdict == "inconclusive"
@@ -136,6 +143,6 @@ def test_a_flip_spreads_as_the_structure_of_aes_says(rounds, bytes_changed):
 def test_avalanche_p_values_are_uniform_for_coin_flips():
     generator = np.random.default_rng(1)
     counts = [generator.binomial(100, 0.5, (128, 128)) for _ in range(200)]
-    for p_value in (margin_verdicts.mean_p_value, margin_verdicts.strict_p_value):
+    for p_value in (margin_verdicts.mean_p_value, strict.chi_square_p_value):
         quartiles = np.quantile([p_value(each, 100) for each in counts], [0.25, 0.5, 0.75])
         assert quartiles == pytest.approx([0.25, 0.5, 0.75], abs=0.1)

@@ -100,7 +100,7 @@ def _objection(
         return Cause.FAILED, flaw.strip()
     if host.is_ours(subject):
         return Cause.OUR_CODE, f"It is aeslab's own unaudited code, there only to compare.{flaw}"
-    if host.cipher(subject).endswith("@custom"):
+    if host.is_own_cipher(subject):
         return (
             Cause.OWN_CIPHER,
             f"It is your own cipher, which is reported and never advised.{flaw}",

@@ -78,6 +78,14 @@ class Host:
         name = subject if implementation_of(subject) == "custom" else cipher_of(subject)
         return str(self.subject(subject).get("cipher", name))
 
+    def is_own_cipher(self, subject: str) -> bool:
+        return "@custom" in self.cipher(subject)
+
+    def design(self, subject: str) -> str:
+        """What all modes and implementations of a user's block cipher share, with its rounds."""
+        name, slash, option = self.cipher(subject).partition("/")
+        return str(self.subject(subject).get("block_cipher", name)) + slash + option
+
     def key_bits(self, subject: str) -> int:
         """XTS takes two keys, and is as strong as one."""
         return int(self.subject(subject).get("key_bytes", 0)) * (
@@ -122,7 +130,8 @@ class Host:
 
     def family(self, subject: str) -> str:
         """Such as "AES-GCM"."""
-        if (cipher := self.cipher(subject)).endswith("@custom"):
+        cipher = self.cipher(subject)
+        if self.is_own_cipher(subject):
             return cipher_of(cipher)
         return re.sub(r"-\d+-", "-", cipher).upper().replace("CHACHA20-POLY", "ChaCha20-Poly")
 

@@ -26,6 +26,8 @@ REFERENCES = (
     "Akdemir et al. Breakthrough AES Performance with Intel AES New Instructions. Intel, 2010.",
     "N. Drucker, S. Gueron and V. Krasnov. Making AES great again: the forthcoming vectorized AES"
     " instruction. 2018.",
+    "D. Klinec, M. Sýs, K. Kubíček, P. Švenda and V. Matyáš. Large-scale Randomness Study of"
+    " Security Margins for 100+ Cryptographic Functions. SECRYPT, 2022.",
 )
 
 _HOST_FACTS = {

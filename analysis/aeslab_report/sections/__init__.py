@@ -7,6 +7,7 @@ from aeslab_report.sections.base import Section
 SECTION_MODULES = (
     "packets",
     "identity",
+    "structure",
     "avalanche",
     "distribution",
     "dieharder",

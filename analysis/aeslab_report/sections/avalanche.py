@@ -12,8 +12,9 @@ from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Figure, Finding, Method, Paragraph, Table
 from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
-from aeslab_report.facts import Exclusion
+from aeslab_report.facts import Exclusion, Tested
 from aeslab_report.phrasing import UNKNOWN, byte_size, counted, listed, significant
+from aeslab_report.sections import strict
 from aeslab_report.sections.base import STATUSES, Section, severity
 from aeslab_report.sections.printing import host_table, interval_text, on_host, value_text
 from aeslab_report.stats.avalanche import NO_EXPECTATION, Z_LIMIT, Expectation, expectation, judge
@@ -21,6 +22,7 @@ from aeslab_report.stats.intervals import Interval, t_quantile
 from aeslab_report.style import INK, look_of, panels
 
 FLIP_NAMES = {
+    "block": "bare block",
     "first-block": "plaintext, first block",
     "anywhere": "plaintext, anywhere",
     "key": "key",
@@ -33,7 +35,9 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     if counts.empty:
         return {}
     groups = counts.groupby(["host", "subject", "flip"], sort=False)
-    return {"avalanche": pd.DataFrame([_summarise(study, rows) for _, rows in groups])}
+    return {
+        "avalanche": pd.DataFrame([_summarise(study, rows) for _, rows in groups])
+    } | strict.analyse(study)
 
 
 def _summarise(study: Dataset, histogram: pd.DataFrame) -> dict[str, Any]:
@@ -80,6 +84,7 @@ def compose(study: Dataset) -> Iterator[Block]:
     if every_row.appendix:
         yield _table_by_host(table)
     yield every_row
+    yield from strict.compose(study)
 
 
 def _cells(row: Row) -> list[str]:
@@ -169,11 +174,21 @@ def _draw_histogram(study: Dataset, panel: Axes, histogram: pd.DataFrame) -> Non
 
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study["avalanche"]):
+        bare = study.rows("avalanche_strict", host=host)
         failed = where(rows, verdict="fail")["subject"].unique()
-        exclusions = tuple(Exclusion(name, "failed the avalanche test") for name in failed)
-        verdict = min(rows["verdict"].replace(NO_EXPECTATION, "not judged"), key=severity)
-        status, sentence = STATUSES[verdict], _summary(rows)
-        yield Finding(host, "diffusion", "Avalanche", status, verdict, sentence, exclusions)
+        exclusions = [Exclusion(name, "failed the avalanche test") for name in failed]
+        tested = [Tested(row["subject"], "avalanche", row["verdict"]) for row in records(rows)]
+        for row in records(bare):
+            tested.append(Tested(row["subject"], "the strict criteria", row["verdict"]))
+            if row["verdict"] == "fail":
+                reason = f"failed the strict criteria: {strict.worst_cell(row)}"
+                exclusions.append(Exclusion(row["subject"], reason, whole_cipher=True))
+        verdicts = (each.verdict.replace(NO_EXPECTATION, "not judged") for each in tested)
+        verdict, sentence = min(verdicts, key=severity), _summary(rows)
+        if len(bare) and (verdict == "pass" or "fail" in set(bare["verdict"])):
+            sentence += f" {strict.summary(bare)}"
+        finding = partial(Finding, host, "diffusion", "Avalanche", tested=tuple(tested))
+        yield finding(STATUSES[verdict], verdict, sentence, tuple(exclusions))
 
 
 def _summary(rows: pd.DataFrame) -> str:

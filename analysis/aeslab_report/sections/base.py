@@ -62,18 +62,11 @@ def severity(verdict: str) -> int:
     return list(STATUSES).index(verdict)
 
 
-def battery_finding(
-    host: str,
-    label: str,
-    verdict: str,
-    sentence: str,
-    rows: pd.DataFrame,
-    test: Callable[[Record], str],
-    reason: Callable[[Record], str],
-) -> Finding:
-    """For the subjects' `rows`. A failure rules out every implementation of its cipher."""
-    failed = records(where(rows, verdict="fail"))
-    rules_out = tuple(Exclusion(row["subject"], reason(row), whole_cipher=True) for row in failed)
-    tested = tuple(Tested(row["subject"], test(row), row["verdict"]) for row in records(rows))
-    status = STATUSES[verdict]
-    return Finding(host, "randomness", label, status, verdict, sentence, rules_out, tested=tested)
+def failed_ciphers(rows: pd.DataFrame, reason: str) -> tuple[Exclusion, ...]:
+    """Rules out every implementation of each cipher whose row has the verdict `fail`."""
+    failed = where(rows, verdict="fail")["subject"]
+    return tuple(Exclusion(subject, reason, whole_cipher=True) for subject in failed)
+
+
+def tested_in(rows: pd.DataFrame, test: Callable[[Record], str]) -> tuple[Tested, ...]:
+    return tuple(Tested(row["subject"], test(row), row["verdict"]) for row in records(rows))

@@ -11,9 +11,15 @@ from matplotlib.figure import Figure as Canvas
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, Row, by_host, matching, records, where
-from aeslab_report.names import cipher_of
+from aeslab_report.names import without_implementation
 from aeslab_report.phrasing import byte_size, fixed, listed, significant
-from aeslab_report.sections.base import battery_finding, battery_section, severity
+from aeslab_report.sections.base import (
+    STATUSES,
+    battery_section,
+    failed_ciphers,
+    severity,
+    tested_in,
+)
 from aeslab_report.sections.inputs import counter_note
 from aeslab_report.sections.printing import host_table, on_host
 from aeslab_report.stats import distribution as statistics
@@ -174,14 +180,10 @@ def findings(study: Dataset) -> Iterator[Finding]:
         sentence = _summary(subjects)
         if verdict != "fail" and _a_control_passed(study.rows("distribution", host=host)):
             verdict, sentence = "inconclusive", _CONTROL_PASSED
-        yield battery_finding(
-            host,
-            "Distribution",
-            verdict,
-            sentence,
-            subjects,
-            test=lambda row: "the distribution test",
-            reason=lambda row: "failed the distribution test",
+        status, failed = STATUSES[verdict], failed_ciphers(subjects, "failed the distribution test")
+        tested = tested_in(subjects, lambda row: "the distribution test")
+        yield Finding(
+            host, "randomness", "Distribution", status, verdict, sentence, failed, tested=tested
         )
 
 
@@ -194,7 +196,7 @@ def _summary(rows: pd.DataFrame) -> str:
     if (subjects := where(subjects, verdict="pass")).empty:
         return "The words were counted, but no expectation is known for the mode."
     worst = subjects.iloc[(subjects["entropy_bits"] - subjects["ideal_entropy_bits"]).argmin()]
-    ciphers = listed(map(cipher_of, subjects["subject"]))
+    ciphers = listed(map(without_implementation, subjects["subject"]))
     return (
         f"The ciphertext of {ciphers} looks like random words: at worst"
         f" {worst['entropy_bits']:.6f} bits of entropy, where the ideal for this length is"

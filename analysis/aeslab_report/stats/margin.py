@@ -3,22 +3,13 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from aeslab_report.stats.intervals import Interval, t_quantile
+from aeslab_report.stats.strict import Counts
 
-BLOCK_BITS = 128
 FALSE_DETECTION_RATE = 0.002
 """For one cipher's whole sweep."""
-
-Counts = NDArray[np.int64]
-
-
-def parse_flips(text: str) -> Counts:
-    """How often each input bit (rows) changed each output bit (columns)."""
-    return np.fromstring(text, dtype=np.int64, sep=" ").reshape(BLOCK_BITS, BLOCK_BITS)
 
 
 def changed_percent(flips: Counts, trials: int, changed_squares: int) -> Interval:
@@ -35,9 +26,15 @@ def mean_p_value(flips: Counts, trials: int) -> float:
     return float(special.erfc(abs(2 * int(flips.sum()) - tosses) / math.sqrt(2 * tosses)))
 
 
-def strict_p_value(flips: Counts, trials: int) -> float:
-    """Whether each input bit changed each output bit half of the time."""
-    return float(special.chdtrc(flips.size, ((2 * flips - trials) ** 2).sum() / trials))
+def expected_pairs(blocks: int) -> float:
+    """That agree on one of four 32-bit words, among so many random blocks."""
+    return 4 * math.comb(blocks, 2) / 2**32
+
+
+def pairs_p_value(pairs: int, expected: float) -> float:
+    """Two-sided, for a Poisson count."""
+    upper = special.pdtrc(pairs - 1, expected) if pairs else 1.0
+    return min(1.0, 2 * float(min(special.pdtr(pairs, expected), upper)))
 
 
 def bonferroni(p_values: Sequence[float]) -> float:

@@ -8,11 +8,13 @@ from aeslab_report.content import Finding, Status, Topic
 from aeslab_report.study import Study
 from aeslab_report.summary.advice import choices
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, find_gaps
+from aeslab_report.summary.own import LABEL, own_ciphers
 
 QUESTIONS: dict[Topic, str] = {
     "choice": "Use",
     "speed": "Speed",
     "energy": "Energy",
+    "structure": "Structure",
     "randomness": "Randomness",
     "diffusion": "Diffusion",
     "leakage": "Timing leak",
@@ -30,6 +32,8 @@ def answers(study: Study) -> list[Finding]:
     found += study.findings
     answered = {(finding.host, finding.topic) for finding in found}
     gaps = find_gaps(study)
+    with study.guarding(LABEL):
+        found += own_ciphers(study, gaps)
     # A missing answer would read as "nothing wrong", so page one says why it is missing.
     expected = dict.fromkeys(section.answers for section in study.sections if section.answers)
     for host, topic in itertools.product(study.hosts, expected):

@@ -17,8 +17,10 @@ from aeslab_report.summary.subjects import subjects_joined
 
 _MAX_HIGHLIGHTS = 5
 _MAX_LINES = 10
+_MAX_OWN_CIPHERS = 3
 _QUANTITIES = ("speed", "energy")
 _SEVERITY: dict[Status, int] = {"bad": 0, "doubtful": 1, "good": 2, "neutral": 2}
+_RANK_OF_OWN = _SEVERITY | {"neutral": 3}
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,32 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         replace(each, sentence="The cause is below.") if each.sentence == told else each
         for each in subjects_joined(study, answers)
     ]
-    subtitle = _subtitle(study)
+    subtitle, own = _subtitle(study), _own_ciphers(study, answers)
+    # A run that times no library has no advice, which a cipher's designer did not come for.
+    answers = [
+        each
+        for each in answers
+        if each.topic != "own" and not (own and (each.label, each.verdict) == ("Use", NOTHING))
+    ]
     if len(study.hosts) > 1:
         questions, rows = _matrix(study, answers)
         highlights = _highlights(study, answers)
-        return PageOne(subtitle, [], questions, rows, _legend(answers), highlights, doubts)
-    leads = [_line(each) for each in answers if _is_advice(each)]
+        return PageOne(subtitle, own, questions, rows, _legend(answers), highlights, doubts)
+    leads = [*own, *(_line(each) for each in answers if _is_advice(each))]
     lines = _skips_joined([_line(each) for each in answers if not _is_advice(each)])
     return PageOne(subtitle, leads, [], [], "", lines, doubts)
+
+
+def _own_ciphers(study: Study, answers: Sequence[Finding]) -> list[Line]:
+    """Each once, from the host on which it did worst."""
+    by_cipher = group_pairs((each.label, each) for each in answers if each.topic == "own")
+    worst = [min(own, key=lambda each: _RANK_OF_OWN[each.status]) for own in by_cipher.values()]
+    worst.sort(key=lambda each: _RANK_OF_OWN[each.status])
+    lines = [_line(each) for each in worst[:_MAX_OWN_CIPHERS]]
+    for verdict, alike in group_pairs((e.verdict, e) for e in worst[_MAX_OWN_CIPHERS:]).items():
+        names = listed((each.subject for each in alike), limit=8)
+        lines.append(Line(alike[0].status, verdict, "More of your ciphers", f"They are {names}."))
+    return lines
 
 
 def _is_advice(finding: Finding) -> bool:

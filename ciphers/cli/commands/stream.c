@@ -15,7 +15,7 @@ static pattern *plaintext;
 static uint64_t unread, unwritten;
 
 static const uint8_t *next_plaintext(size_t *len) {
-    *len = unread < PATTERN_CHUNK ? (size_t)unread : PATTERN_CHUNK;
+    *len = unread < pattern_len(plaintext) ? (size_t)unread : pattern_len(plaintext);
     unread -= *len;
     return *len > 0 ? pattern_next(plaintext) : NULL;
 }
@@ -37,8 +37,8 @@ static void write_chunks(const cipher *chosen, session *encryptor, uint8_t *iv) 
     uint8_t tag[ENGINE_MAX_TAG];
     message m = {.iv = iv,
                  .iv_len = chosen->iv_len,
-                 .out = allocate(PATTERN_CHUNK + SPARE),
-                 .len = PATTERN_CHUNK,
+                 .out = allocate(pattern_len(plaintext) + SPARE),
+                 .len = pattern_len(plaintext),
                  .tag = tag};
     for (bool is_read = true; is_read && unwritten > 0; is_read = emit(m.out, m.len)) {
         m.in = pattern_next(plaintext);
@@ -62,7 +62,7 @@ static int run(const options *given) {
         option_iv(given, iv, ignores_iv ? AESLAB_BLOCK : chosen.iv_len);
     }
     unread = unwritten = option_number(given, "--bytes", UINT64_MAX, 0, UINT64_MAX);
-    plaintext = option_pattern(given, key, chosen.key_len);
+    plaintext = option_pattern(given, chosen.block_len, key, chosen.key_len);
     session *encryptor = chosen.create(&chosen, AESLAB_ENCRYPT);
     chosen.set_key(encryptor, key);
     aeslab_wipe(key, sizeof key);
@@ -73,7 +73,7 @@ static int run(const options *given) {
     fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20); /* fewer context switches, if it is a pipe */
     if (chosen.pump != NULL) {
         if (unread <= UINT64_MAX - chosen.block_len) { /* it may take only whole blocks */
-            unread += -unread % chosen.block_len;
+            unread += (chosen.block_len - unread % chosen.block_len) % chosen.block_len;
         }
         chosen.pump(encryptor, &(stream_ends){next_plaintext, emit, unwritten == UINT64_MAX});
     } else {

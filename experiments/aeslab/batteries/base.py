@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal
 
+from aeslab.lab.budget import Allowance
 from aeslab.lab.tasks import PlanItem, Readiness, Running, S
 from aeslab.sources import Reader, Source
 from aeslab.sources.shared import SharedStream
@@ -27,6 +28,7 @@ class Target:
     role: str
     title: str
     is_first: bool = False
+    allowance: Allowance = field(default_factory=Allowance)
 
     def unit(self, name: str, expected_seconds: float, **params: Any) -> Task:
         subject = "".join(letter if letter.isprintable() else "?" for letter in self.source.name)

@@ -26,6 +26,7 @@ COMMANDS = {
     "run": "run the experiments and store what they observe in a run folder",
     "report": "turn run folders into a PDF, a web page, tables and figures",
     "compare": "show what changed beyond noise between two runs",
+    "replay": "try the witnesses of a run's structural flaws on the cipher again",
     "nist": "test any source of bits with NIST SP 800-22",
     "dieharder": "test any source of bits with Dieharder",
     "energy": "measure the energy that any command uses",

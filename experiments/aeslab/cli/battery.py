@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -25,18 +26,20 @@ from aeslab.errors import (
     naming_memory,
 )
 from aeslab.lab import Lab
+from aeslab.lab.budget import Allowance
 from aeslab.lab.tasks import S
 from aeslab.machine.processes import Command
 from aeslab.run.battery import run_battery
 from aeslab.run.profile import load_profile
 from aeslab.seeds import fresh_seed
-from aeslab.settings import Profile
+from aeslab.settings import MAX_BUDGET_SECONDS, Profile
 from aeslab.sources import CommandSource, FileSource, Source, StdinSource, SubjectSource
 from aeslab.sources.arrays import NUMERIC_KINDS
 from aeslab.sources.reading import Format, ReadOptions
 from aeslab.sources.words import MAX_WORD_BITS
 from aeslab.subjects import Pattern, distinct_ciphers
-from aeslab.suites.battery import PLAINTEXT
+from aeslab.subjects.pace import Pace
+from aeslab.suites.battery import allowances_of
 from aeslab_report.names import cipher_of
 from aeslab_runs import read_manifest
 from aeslab_runs.schema import MANIFEST_FILE
@@ -55,7 +58,9 @@ def add_battery_options(parser: argparse.ArgumentParser) -> None:
     )
     choice.add_argument("--subject", metavar="S", help="a cipher, such as aes-256-cbc@aesni")
     group.add_argument(
-        "--input", choices=get_args(Pattern), help="what the subject encrypts (default: text)"
+        "--input",
+        choices=get_args(Pattern),
+        help="what the subject encrypts (default: text, or a counter for a bare block)",
     )
     group.add_argument(
         "--format",
@@ -120,9 +125,14 @@ def before_verdict(arguments: argparse.Namespace) -> Iterator[None]:
 
 
 class BatteryCommand:
-    """A subject has passed its known-answer test by the time it is the `source`."""
+    """A subject has passed its known-answer test by the time it is the `source`.
 
-    def __init__(self, battery: type[Battery[Any]], arguments: argparse.Namespace) -> None:
+    If an option says how much to test, it `is_sized`, and none of that is left out for its cost.
+    """
+
+    def __init__(
+        self, battery: type[Battery[Any]], arguments: argparse.Namespace, is_sized: bool = False
+    ) -> None:
         self._name, self._arguments = battery.name, arguments
         named = (arguments.file, arguments.command, arguments.subject, arguments.profile)
         if all(each is None for each in named):
@@ -138,10 +148,18 @@ class BatteryCommand:
         profile = Profile(suites={battery.name: battery.settings()})
         if arguments.profile is not None:
             profile = load_profile(arguments.profile)
-        stored_seed = read_manifest(arguments.out).seed if self._resume else None
-        seeds = (arguments.seed, stored_seed, profile.seed, fresh_seed())
+        if is_sized:
+            profile = replace(profile, budget_seconds=MAX_BUDGET_SECONDS)
+        stored = read_manifest(arguments.out) if self._resume else None
+        seeds = (arguments.seed, stored.seed if stored else None, profile.seed, fresh_seed())
         self.lab = Lab(profile, next(seed for seed in seeds if seed is not None))
+        for name, pace in stored.host.get("paces", {}).items() if stored else ():
+            self.lab.paces[name] = Pace(*pace)  # Another timing might give another plan.
         self.source = self._choose_source(battery)
+
+    @property
+    def allowance(self) -> Allowance:
+        return allowances_of(self.lab, self._name, {"": self.source}, is_alone=True)[""]
 
     def settings(self, **flags: Any) -> Any:
         """The profile's settings, with each flag that was given in place of its key."""
@@ -172,7 +190,7 @@ class BatteryCommand:
                 raise InputError(f"{option} is for a file or command; a subject's output is binary")
             name = self._only_subject() if arguments.subject is None else arguments.subject
             subject = self.lab.verified_subject(name)
-            return SubjectSource(subject, arguments.input or PLAINTEXT, self.lab.seed)
+            return SubjectSource(subject, arguments.input or subject.battery_input, self.lab.seed)
         if arguments.input:
             raise InputError("--input says what a subject encrypts, so it needs --subject")
         if for_numbers and wanted.format == "binary":

@@ -10,7 +10,7 @@ from aeslab.batteries.base import SUBJECT, Observed
 from aeslab.batteries.dieharder.battery import Dieharder, DieharderSettings, needs
 from aeslab.batteries.dieharder.observations import MARKS, ROWS
 from aeslab.batteries.dieharder.program import find_dieharder
-from aeslab.batteries.dieharder.shards import select_shards
+from aeslab.batteries.dieharder.shards import Shard, select_shards
 from aeslab.batteries.dieharder.slices import allot
 from aeslab.cli.battery import (
     BatteryCommand,
@@ -19,6 +19,7 @@ from aeslab.cli.battery import (
     exit_status,
     pooled_lines,
 )
+from aeslab.lab.budget import format_duration
 from aeslab_report import phrasing
 from aeslab_report.stats.dieharder import controls_fault, judge_by_role
 
@@ -47,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with before_verdict(arguments):
-        command = BatteryCommand(Dieharder, arguments)
+        command = BatteryCommand(Dieharder, arguments, is_sized=bool(arguments.tests))
         settings = command.settings(
             tests=arguments.tests, buffer=False if arguments.no_buffer else None
         )
@@ -68,6 +69,13 @@ def _describe(
     verdict = "inconclusive" if fault else own.verdict
     program, shards = find_dieharder(settings.buffer), select_shards(settings.tests)
     ran, too_long = {row.shard for row in own.rows}, allot(shards, command.source.size_bytes)[1]
+
+    def why_not_run(shard: Shard) -> str:
+        if command.source.is_seeded and (pace := command.allowance.pace).seconds_per_byte:
+            cost = format_duration(pace.seconds(shard.usual_bytes))
+            return f"would take about {cost}; name it in --tests to run it"
+        return needs(shard) if shard in too_long else "the stream was already stuck"
+
     return {
         "source": command.source.name,
         "format": command.source.reading.format,
@@ -87,7 +95,7 @@ def _describe(
                 "shard": shard.key,
                 "test": shard.name,
                 "needs_bytes": shard.budget_bytes,
-                "reason": needs(shard) if shard in too_long else "the stream was already stuck",
+                "reason": why_not_run(shard),
             }
             for shard in shards
             if shard.key not in ran
@@ -115,9 +123,10 @@ def _as_lines(result: dict[str, Any]) -> Iterator[str]:
             row["status"] + (f": {note}" if note else ""),
         )
     if not_run := result["not_run"]:
-        yield "\nNot run, since no byte is tested twice:"
+        yield "\nNot run:"
         yield from (f"{each['shard']:<7}{each['test']:<21} {each['reason']}" for each in not_run)
-        yield f"All the chosen tests together need {result['all_tests_need_bytes']:,} bytes."
+        needed = result["all_tests_need_bytes"]
+        yield f"No byte is tested twice, so all the chosen tests together need {needed:,} bytes."
     yield from _conclusion(result)
 
 

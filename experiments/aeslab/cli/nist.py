@@ -22,7 +22,7 @@ from aeslab.batteries.nist.tester import PValues
 from aeslab.cli import nist_output as output
 from aeslab.cli.battery import BatteryCommand, add_battery_options, before_verdict, exit_status
 from aeslab.cli.options import integer_between, say
-from aeslab.errors import AeslabError, InputError
+from aeslab.errors import AeslabError, InputError, UnavailableError
 from aeslab.lab.tasks import PlanItem
 from aeslab.sources import Source
 from aeslab_report.stats.nist_stars import printable
@@ -86,7 +86,7 @@ class _CommandBattery(Nist):
             return
         count = settings.sequences
         stored = msgspec.to_builtins(settings, enc_hook=str)  # For --resume to compare.
-        seconds = nist.expected_seconds(settings, count) / self.jobs
+        seconds = nist.expected_seconds(settings, count, target.allowance.pace) / self.jobs
         yield target.unit(target.title, seconds, nist=stored, sample=FIRST, start=0, count=count)
 
     def run(self, trial: Trial[NistSettings]) -> None:
@@ -119,7 +119,7 @@ def _is_suspect(observed: Observed) -> bool:
 
 def run(arguments: argparse.Namespace) -> int:
     with before_verdict(arguments), ExitStack() as stack:
-        command = BatteryCommand(Nist, arguments)
+        command = BatteryCommand(Nist, arguments, is_sized=bool(arguments.sequences))
         settings = _settings(command, arguments)
         p_values, report = (
             stack.enter_context(output.output_file(path)) if path else None
@@ -145,6 +145,13 @@ def _settings(command: BatteryCommand, arguments: argparse.Namespace) -> NistSet
     parameters = msgspec.structs.replace(settings.parameters, **given)
     asked = arguments.sequences or (settings.sequences if arguments.profile else None)
     sequences = _count_sequences(command.source, asked, parameters.bits) or settings.sequences
+    size = parameters.bits / 8
+    if (fitting := command.allowance.fit(sequences, size)) < sequences:
+        skip = nist.left_out(command.allowance, fitting, sequences, size)
+        if not fitting:
+            raise UnavailableError(skip.reason, skip.remedy)
+        say(f"{skip.subject}: {skip.reason}; {skip.remedy}, or give --sequences")
+        sequences = fitting
     nist.create_tester(parameters, settings.assess)  # Refuses an unusable build of sts-2.1.2.
     return msgspec.structs.replace(settings, parameters=parameters, sequences=sequences)
 

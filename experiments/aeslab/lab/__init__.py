@@ -10,7 +10,8 @@ from aeslab.machine import Machine, local_machine
 from aeslab.settings import Profile
 from aeslab.subjects import Subject, create_subject
 from aeslab.subjects.digest import stream_digest
-from aeslab_runs import Skip
+from aeslab.subjects.pace import Pace, measure_pace
+from aeslab_runs import Failure, Skip
 
 # More than one piece of a stream, so that the way in which it continues counts too.
 _COMPARED_BYTES = 70_000
@@ -27,6 +28,9 @@ class Lab:
         """Every subject that a plan or a task has asked for, by its full name."""
         self.digests: dict[str, str] = {}
         """By subject, a short digest that tells whose statistics hold for it."""
+        self.paces: dict[str, Pace] = {}
+        """Of the subjects that were timed for the plan."""
+        self._faults: dict[str, Failure] = {}
         self._self_test_errors: dict[str, str | None] = {}
         self._self_test_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -57,8 +61,36 @@ class Lab:
                 self.digests[subject.name] = stream_digest(subject, _COMPARED_BYTES)
         return self.digests.get(subject.name)
 
+    def pace(self, subject: Subject, where: "Lab") -> Pace:
+        """`where` is the lab that does its statistics. A subject that fails counts as fast."""
+        if subject.is_timed_first and subject.name not in self.paces:
+            self.paces[subject.name] = Pace()
+            with suppress(AeslabError):
+                self.paces[subject.name] = measure_pace(where.verified_subject(subject.name))
+        return self.paces.get(subject.name, Pace())
+
+    def fault(self, subject: Subject) -> Failure | None:
+        """What is wrong with a user's block cipher, in whichever mode."""
+        if subject.family:
+            try:
+                self.verified_subject(subject.name)
+            except AeslabError as error:
+                return self.failure(str(error), subject.name)
+        return None
+
+    def failure(self, cause: str, subject_name: str) -> Failure:
+        """A block cipher's first fault stands for all that follow, and ends its other tasks."""
+        for subject in list(self.known_subjects.values()):
+            if fault := subject.fault_in(cause):
+                return self._faults.setdefault(subject.family, Failure(fault, subject.family))
+        return Failure(cause, subject_name)
+
     def verified_subject(self, name: str) -> Subject:
         subject = self.subject(name)
+        if fault := self._faults.get(subject.family):
+            raise AeslabError(fault.cause)
+        if subject.family not in ("", subject.name):
+            self.verified_subject(subject.family)  # The vectors are for that one.
         with self._self_test_locks[subject.name]:
             if subject.name not in self._self_test_errors:
                 try:

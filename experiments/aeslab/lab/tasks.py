@@ -13,7 +13,7 @@ from aeslab.machine.processes import check_not_stopping
 from aeslab.seeds import derive_bytes, derive_generator
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import Subject
-from aeslab_runs import Failure, Notice, Skip, Task, TaskOutput
+from aeslab_runs import Notice, Skip, Task, TaskOutput
 
 S = TypeVar("S", bound=SuiteSettings)
 
@@ -78,4 +78,4 @@ class Running(Generic[S]):
         try:
             yield
         except AeslabError as error:
-            self.output.failures.append(Failure(str(error), subject_name))
+            self.output.failures.append(self.lab.failure(str(error), subject_name))

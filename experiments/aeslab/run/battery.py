@@ -13,13 +13,14 @@ from aeslab.lab import Lab
 from aeslab.lab.tasks import S
 from aeslab.run.experiment import Experiment
 from aeslab.run.planner import Plan, build_manifest, plan_suite
-from aeslab.run.progress import Display
+from aeslab.run.progress import Display, expected_seconds, format_duration
 from aeslab.run.resume import FINGERPRINT, check_same_tasks
 from aeslab.run.runner import Outcome, run_on_threads, run_tasks
 from aeslab.sources import Source
 from aeslab.sources.shared import SharedStream
 from aeslab.suites.battery import RETESTS, BatterySuite
 from aeslab_runs import Notice, RunWriter, Table, Task, read_run
+from aeslab_runs.schema import OVER_BUDGET
 
 
 def run_battery(
@@ -82,6 +83,11 @@ def run_battery(
 
         with Display(units + retests, jobs, quiet) as display:
             display.warn(plan.warnings)
+            for skip in (each for each in plan.skipped if each.code == OVER_BUDGET):
+                display.say(f"{skip.subject}: {skip.reason}; {skip.remedy}")
+            if any(pace.seconds_per_byte for pace in lab.paces.values()) and not quiet:
+                duration = format_duration(expected_seconds(units, jobs))
+                display.say(f"Expected to take about {duration}.")
             run_tasks(lab, units + retests, writer, display, jobs, outcomes)
         return _read_back(folder)
 

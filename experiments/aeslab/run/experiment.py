@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from aeslab.errors import UnavailableError
+from aeslab.errors import InputError, UnavailableError
 from aeslab.lab import Lab
 from aeslab.lab.stand_ins import stand_ins
 from aeslab.machine import Machine
@@ -17,7 +17,7 @@ from aeslab.run.runner import Pool, run_tasks
 from aeslab.subjects import check_named_libraries
 from aeslab.suites import all_suites
 from aeslab_runs import Manifest, RunWriter, Task, read_manifest, read_run
-from aeslab_runs.schema import RUN_ONCE
+from aeslab_runs.schema import OVER_BUDGET, RUN_ONCE
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,9 @@ class Experiment:
                 raise UnavailableError(
                     f"no subject can run: {lacking[0].reason}", lacking[0].remedy
                 )
+            faults = [lab.fault(each) for each in available]
+            if faults and all(faults) and faults[0]:
+                raise InputError(f"no subject can run: {faults[0].cause}")
             writer.create(manifest)
         return cls(lab, manifest, writer)
 
@@ -111,7 +114,8 @@ class Experiment:
         for skip in self.manifest.skipped:
             if skip.code not in (NOT_SELECTED, DISABLED, RUN_ONCE):
                 what = " of ".join(filter(None, (skip.suite, skip.subject)))
-                say(f"skipped {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
+                verb = "shortened" if skip.code == OVER_BUDGET else "skipped"
+                say(f"{verb} {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
         for notice in self.manifest.warnings:
             say(format_warning(notice))
 

@@ -58,6 +58,12 @@ class Plan:
             case Notice() if item not in self.warnings:
                 self.warnings.append(item)
 
+    def add_faulty(self, family: str) -> None:
+        """A block cipher that fails its self-test gets one task, whose failure gives the cause."""
+        if (task := Task("identity", family, 0.1, {"subject": family})) not in self.tasks:
+            self.add(task)
+            self.add(Skip("", "it failed its self-test", "mend it, and begin a new run", family))
+
 
 def plan_run(
     lab: Lab, only: Collection[str] | None = None, elsewhere: Tested | None = None
@@ -92,6 +98,8 @@ def build_manifest(lab: Lab, plan: Plan, label: str | None, command: Sequence[st
     host = lab.machine.describe()
     if plan.tested:
         host["statistics"] = plan.tested
+    if lab.paces:
+        host["paces"] = {name: [*pace] for name, pace in lab.paces.items()}
     if lab.digests:
         host["digests"] = lab.digests
     if label is not None:
@@ -132,6 +140,13 @@ def plan_suite(suite: Suite[Any], lab: Lab, plan: Plan, elsewhere: Tested | None
     if not readiness.ready:
         plan.add(Skip(suite.name, readiness.detail, readiness.remedy))
         return
+    if faulty := {each: fault for each in subjects if (fault := lab.fault(each))}:
+        for fault in faulty.values():
+            plan.add_faulty(fault.subject)
+        if not (subjects := [each for each in subjects if each not in faulty]):
+            return
+    if settings.subjects is None:
+        subjects += _aes_beside(subjects, suite.aes_beside, lab)
     if elsewhere is not None and suite.tests_ciphertext:
         subjects = _share(suite.name, subjects, lab, plan, elsewhere)
         if suite.name not in plan.tested:
@@ -140,6 +155,15 @@ def plan_suite(suite: Suite[Any], lab: Lab, plan: Plan, elsewhere: Tested | None
     notices = [notice for subject in subjects for notice in subject.notices(suite.name)]
     for item in chain(unavailable, notices, suite.plan(Planning(lab, settings, subjects))):
         plan.add(item)
+
+
+def _aes_beside(subjects: list[Subject], backends: Sequence[str], lab: Lab) -> list[Subject]:
+    """Unless the profile has its own AES to compare with."""
+    if any(each.cipher.name.startswith("aes-") for each in subjects):
+        return []
+    modes = [each.cipher.mode for each in subjects if each.family and each.runs_in_the_probe]
+    names = [f"aes-128-{mode}@{backend}" for mode in dict.fromkeys(modes) for backend in backends]
+    return lab.available_subjects("", names)[0]
 
 
 def _share(

@@ -15,8 +15,8 @@ from aeslab.errors import InputError, unknown_name
 from aeslab.machine.kinds import FASTEST
 from aeslab.meters.names import without_secrets
 from aeslab.seeds import MAX_SEED
-from aeslab.settings import Profile, Settings, SubjectNames
-from aeslab.subjects.custom import CustomCipher
+from aeslab.settings import BUDGET_SECONDS, MAX_BUDGET_SECONDS, Profile, Settings, SubjectNames
+from aeslab.subjects.custom import CustomCipher, usual_subjects
 from aeslab.suites import all_suites
 from aeslab.textfile import read_text
 
@@ -33,6 +33,7 @@ class _TopLevel(Settings, frozen=True, kw_only=True):
     subjects: SubjectNames = ()
     seed: Annotated[int, msgspec.Meta(ge=0, le=MAX_SEED)] | None = None
     cores: Annotated[str, msgspec.Meta(min_length=1, max_length=80)] = FASTEST
+    budget_seconds: Annotated[float, msgspec.Meta(ge=1, le=MAX_BUDGET_SECONDS)] = BUDGET_SECONDS
     openssl: Path | None = None
     libraries: Annotated[dict[str, Path], msgspec.Meta(max_length=16)] = msgspec.field(
         default_factory=dict
@@ -46,8 +47,23 @@ def built_in_profiles() -> list[str]:
 def load_profile(name: str, overrides: Mapping[str, Any] | None = None) -> Profile:
     """A built-in profile or a file. `overrides` has a profile's shape, and wins."""
     path = Path(name) if name == "-" else _locate(name, Path.cwd())
-    merged = functools.reduce(_apply_layer, _read_layers(path))
-    return apply_overrides({**merged, "name": path.stem}, overrides or {})
+    layers = _read_layers(path)
+
+    def merged() -> Profile:
+        values = functools.reduce(_apply_layer, layers)
+        return apply_overrides({**values, "name": path.stem}, overrides or {})
+
+    profile = merged()
+    # Whoever describes a block cipher and names no subject means that cipher.
+    if (
+        profile.subjects
+        and not profile.subjects_chosen
+        and (own := usual_subjects(profile.ciphers))
+    ):
+        first = next((at for at, layer in enumerate(layers) if "ciphers" in layer), len(layers))
+        layers.insert(first, _mark_chosen({"subjects": own}))
+        return merged()
+    return profile
 
 
 def apply_overrides(values: dict[str, Any], overrides: Mapping[str, Any]) -> Profile:
@@ -79,6 +95,7 @@ def profile_from_json(values: Mapping[str, Any]) -> Profile:
         shared_by_hosts=bool(values.get("shared_by_hosts")),
         seed=top.seed,
         cores=top.cores,
+        budget_seconds=top.budget_seconds,
         openssl=top.openssl,
         libraries=top.libraries,
         ciphers={key: _convert(CustomCipher, ciphers[key], f"ciphers.{key}") for key in ciphers},

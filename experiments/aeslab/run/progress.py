@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from aeslab.errors import AeslabError
+from aeslab.lab.budget import format_duration as format_duration
 from aeslab_runs import Failure, Notice, Task, TaskOutput
 
 _WHOLE_RUN = "all"
@@ -27,12 +28,6 @@ def expected_seconds(
         else:
             others.append(seconds)
     return exclusive + max(sum(others) / jobs, *others)
-
-
-def format_duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(1, round(seconds))} s"
-    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def format_warning(notice: Notice) -> str:

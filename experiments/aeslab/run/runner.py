@@ -94,9 +94,8 @@ def run_task(
 
     A suite that is run `alone` replaces the registered one, and its errors are raised.
     """
-    if lab.machine.site and all_suites()[task.suite].tests_ciphertext:
-        lab = stand_ins(lab)
-    running = Running(lab, lab.profile.suites[task.suite], task)
+    is_here = lab.machine.site and all_suites()[task.suite].tests_ciphertext
+    running = Running(stand_ins(lab) if is_here else lab, lab.profile.suites[task.suite], task)
     if display:
         display.advanced(task, 0)
         running.on_progress = lambda fraction: display.advanced(task, fraction)
@@ -115,7 +114,7 @@ def run_task(
         if not isinstance(error, AeslabError):
             cause = f"{type(error).__name__}: {cause}".splitlines()[0]
             output.raw["traceback.txt"] = traceback.format_exc().encode()
-        output.failures.append(Failure(cause, task.params.get("subject", "")))
+        output.failures.append(lab.failure(cause, task.params.get("subject", "")))
     return Outcome(task, running.output, started, round(time.monotonic() - start, 3))
 
 

@@ -73,11 +73,11 @@ def check_named_libraries(profile: Profile, machine: Machine) -> None:
 def _implied_implementation(cipher: str, profile: Profile, machine: Machine) -> str:
     if cipher in (ours := builtin.ciphers(machine)):
         return "auto"
-    if cipher in profile.ciphers:
+    if cipher in (own := custom.names(profile.ciphers)):
         return custom.IMPLEMENTATION
     if openssl.provides(cipher, profile, machine):
         raise InputError(f"aeslab has no {cipher} of its own; did you mean {cipher}@openssl?")
-    raise unknown_name("cipher", cipher, [*ours, *profile.ciphers, "chacha20@openssl"])
+    raise unknown_name("cipher", cipher, [*ours, *own, "chacha20@openssl"])
 
 
 def distinct_ciphers(subjects: Iterable[Subject]) -> list[Subject]:
@@ -89,6 +89,9 @@ def distinct_ciphers(subjects: Iterable[Subject]) -> list[Subject]:
     chosen: dict[str, Subject] = {}
     for subject in subjects:
         rival = chosen.setdefault(subject.cipher.name, subject)
-        if subject.role == "hardware" and rival.role != "hardware":
+        if (rival.is_model, subject.role == "hardware") > (
+            subject.is_model,
+            rival.role == "hardware",
+        ):
             chosen[subject.cipher.name] = subject
     return list(chosen.values())

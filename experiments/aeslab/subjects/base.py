@@ -1,6 +1,8 @@
 """What a suite can ask of the thing it evaluates."""
 
+import csv
 import itertools
+import re
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -103,6 +105,15 @@ class Subject(ABC):
     start_up_seconds = 0.0
     """What starting one message may cost at worst, where each needs a process of its own."""
     why_no_cold_cache = ""
+    battery_input: Pattern = "text"
+    """What it encrypts for the tests of its ciphertext."""
+    is_timed_first = False
+    """It may be so slow that its statistics must be planned from its speed."""
+    is_model = False
+    """It is far slower than any other implementation of its cipher."""
+    family = ""
+    """For a user's block cipher in any mode, the subject that is its bare block with all rounds."""
+    full_rounds = 0
 
     def __init__(
         self, name: str, cipher: Cipher, implementation: str, role: Role, engine: Engine
@@ -137,15 +148,28 @@ class Subject(ABC):
     def self_test(self) -> None:
         """Check known answers. The runner calls this before any suite gets the subject."""
 
+    def fault_in(self, cause: str) -> str:
+        """The part of an error that its family's own code is known to have caused, if any."""
+        return ""
+
     def encrypt(self, keys: ByteRows, ivs: ByteRows, messages: ByteRows) -> ByteRows:
         """Encrypt each row under its own key and IV, without padding or tag."""
+        return self._checked_batch(keys, ivs, messages)
+
+    def decrypted(self, keys: ByteRows, ivs: ByteRows, messages: ByteRows) -> ByteRows:
+        """What it makes of each row by encrypting and then decrypting it."""
+        return self._checked_batch(keys, ivs, messages, "--decrypted")
+
+    def _checked_batch(
+        self, keys: ByteRows, ivs: ByteRows, messages: ByteRows, *flags: str
+    ) -> ByteRows:
         count, cipher = len(messages), self.cipher
         if keys.shape != (count, cipher.key_bytes) or ivs.shape != (count, cipher.iv_bytes):
             raise ValueError("each message needs one key and one IV of the cipher's sizes")
         if not messages.size:
             return messages.copy()
         working = messages.size / _SLOWEST_BYTES_PER_SECOND + count * self.start_up_seconds
-        return self._batch((keys, ivs, messages), extra_seconds=working)
+        return self._batch((keys, ivs, messages), *flags, extra_seconds=working)
 
     def seal(self, messages: Sequence[Message]) -> list[bytes]:
         """Each ciphertext with its tag, once it has opened and its forgeries have not."""
@@ -188,6 +212,17 @@ class Subject(ABC):
         if not self.takes(size):
             raise UnavailableError(f"{size} bytes is not a whole number of {block}-byte blocks")
         return self.keyless_engine.command("bench", *workload.arguments())
+
+    def seconds_for(self, size_bytes: int) -> float:
+        """One message with its key's set-up, roughly. It is CPU time, which others do not sway."""
+        words = "--size", size_bytes, "--restart", "--seconds", 0.003, "--no-cycles"
+        timeout = self.timeout_seconds + size_bytes / _SLOWEST_BYTES_PER_SECOND
+        printed = output_of(self.keyless_engine.command("bench", *words), timeout)
+        try:
+            (row,) = csv.DictReader(printed.decode().splitlines())
+            return float(row["cpu_seconds"]) * size_bytes / int(row["bytes"])
+        except (ValueError, KeyError) as error:
+            raise AeslabError("its timing is garbled: it must not print or exit") from error
 
     def packets_command(self, sizes: Sequence[int]) -> Command:
         """`probe packets`, still without its --seconds."""
@@ -260,6 +295,16 @@ def why_not(job: Callable[[T], Command], work: T) -> UnavailableError | None:
     except UnavailableError as error:
         return error
     return None
+
+
+def parse_rounds(option: str, full: int) -> int | None:
+    """None for all of them."""
+    if not option:
+        return None
+    match = re.fullmatch(r"rounds=([0-9]{1,4})", option)
+    if not match or not 1 <= int(match[1]) <= full:
+        raise InputError(f"unknown subject option {option!r}; use rounds=1 to rounds={full}")
+    return None if int(match[1]) == full else int(match[1])
 
 
 def refuse_option(option: str, implementation: str) -> None:

@@ -1,16 +1,15 @@
 """AES from our own library: `aes-256-cbc@table`, `aes-128-ctr@vaes256/rounds=3`."""
 
-import re
 from dataclasses import replace
 
-from aeslab.errors import InputError, UnavailableError, unknown_name
+from aeslab.errors import UnavailableError, unknown_name
 from aeslab.machine import Machine
 from aeslab.machine.base import BUILTIN_ENGINE
 from aeslab.machine.descriptors import Backend
 from aeslab.machine.facts import leaves_aes_unused
 from aeslab.machine.processes import Command, capture
 from aeslab.settings import Profile
-from aeslab.subjects.base import Cipher, Subject, Workload
+from aeslab.subjects.base import Cipher, Subject, Workload, parse_rounds
 from aeslab.subjects.engine import Engine
 
 ALIASES = ("auto", "hardware")
@@ -74,7 +73,7 @@ def create(
 ) -> Subject:
     if cipher not in (known := ciphers(machine)):
         raise unknown_name(f"cipher for @{implementation}", cipher, known)
-    rounds = _parse_rounds(option, full_rounds(known[cipher].key_bytes))
+    rounds = parse_rounds(option, full_rounds(known[cipher].key_bytes))
     return BuiltinSubject(known[cipher], _choose_backend(implementation, machine), rounds, machine)
 
 
@@ -93,12 +92,3 @@ def _choose_backend(name: str, machine: Machine) -> Backend:
     if not backend.available:
         raise UnavailableError(f"back end {name} cannot run here: {backend.reason}")
     return backend
-
-
-def _parse_rounds(option: str, full: int) -> int | None:
-    if not option:
-        return None
-    match = re.fullmatch(r"rounds=([0-9]{1,2})", option)
-    if not match or not 1 <= int(match[1]) <= full:
-        raise InputError(f"unknown subject option {option!r}; use rounds=1 to rounds={full}")
-    return None if int(match[1]) == full else int(match[1])

@@ -1,84 +1,43 @@
-"""A user's own cipher, described in a profile as a shared library or a command."""
+"""A user's own cipher, described in a profile as a library, a command or a Python file."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import msgspec
+from typing import Any
 
 from aeslab.errors import AeslabError, InputError, UnavailableError, unknown_name
 from aeslab.machine import Machine
 from aeslab.machine.processes import Command
-from aeslab.settings import Profile, Settings
-from aeslab.subjects import code_path, standard
-from aeslab.subjects.base import Cipher, Role, Subject, Workload, refuse_option
+from aeslab.settings import Profile
+from aeslab.subjects import block, code_path, standard
+from aeslab.subjects.base import Cipher, Subject, Workload, refuse_option
+from aeslab.subjects.declared import (
+    COMMAND_ENGINE,
+    PLUGIN_ENGINE,
+    CustomSubject,
+    NoFileError,
+    cipher_from,
+    existing_file,
+    is_block_cipher,
+    resolve,
+    size_options,
+)
+from aeslab.subjects.declared import ENGINES as ENGINES
+from aeslab.subjects.declared import IMPLEMENTATION as IMPLEMENTATION
+from aeslab.subjects.declared import CustomCipher as CustomCipher
 from aeslab.subjects.engine import Engine
-from aeslab.subjects.external import TIMING_SUITES, ExternalSubject
-from aeslab.subjects.installed import file_hash
-from aeslab.subjects.known_answers import KnownAnswer
+from aeslab.subjects.external import TIMING_SUITES
 from aeslab_runs import Notice
-
-IMPLEMENTATION = "custom"
-ENGINES = PLUGIN_ENGINE, COMMAND_ENGINE = "plugin", "command"
-
-# The modes that a user can declare, whose diffusion the analysis knows.
-Mode = Literal["cbc", "ecb", "ctr", "ofb", "cfb", "cfb8", "cfb1", "stream", "other"]
-_Hex = Annotated[str, msgspec.Meta(max_length=16_384)]
-_Word = Annotated[str, msgspec.Meta(max_length=4096, pattern=r"^[^\x00]*$")]
-
-
-class _NoFileError(InputError):
-    """Another host may have it."""
-
-
-class Vector(Settings, frozen=True, kw_only=True):
-    key: _Hex
-    iv: _Hex = ""
-    plaintext: _Hex
-    ciphertext: _Hex
-    aad: _Hex = ""
-    tag: _Hex = ""
-
-
-class CustomCipher(Settings, frozen=True, kw_only=True):
-    """A `[ciphers.NAME]` table. docs/subjects.md explains the keys."""
-
-    library: Path | None = None
-    program: Path | None = None
-    command: Annotated[tuple[_Word, ...], msgspec.Meta(max_length=256)] = ()
-    implements: str | None = None
-    mode: Mode | None = None
-    key_bytes: Annotated[int, msgspec.Meta(ge=1, le=256)] | None = None
-    iv_bytes: Annotated[int, msgspec.Meta(ge=0, le=256)] | None = None
-    block_bytes: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
-    tag_bytes: Annotated[int, msgspec.Meta(ge=0, le=64)] | None = None
-    role: Role = "other"
-    vectors: Annotated[tuple[Vector, ...], msgspec.Meta(max_length=64)] = ()
-    timeout_seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 10.0
-
-
-class CustomSubject(ExternalSubject):
-    def __init__(
-        self, name: str, cipher: Cipher, table: CustomCipher, engine: Engine, files: list[str]
-    ) -> None:
-        super().__init__(f"{name}@{IMPLEMENTATION}", cipher, IMPLEMENTATION, table.role, engine)
-        self.timeout_seconds = table.timeout_seconds
-        self.own_answers = tuple(_known_answer(name, cipher, each) for each in table.vectors)
-        try:
-            self._hashes = {Path(file).name: file_hash(engine.machine.path(file)) for file in files}
-        except OSError as error:
-            raise InputError(f"ciphers.{name}: {error.filename}: {error.strerror}") from error
-
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"sha256": self._hashes}
 
 
 class PluginSubject(CustomSubject):
     def __init__(self, name: str, cipher: Cipher, table: CustomCipher, machine: Machine) -> None:
-        library = str(Path(table.library or "").absolute())
-        if not machine.path(library).is_file():
-            raise _NoFileError(f"ciphers.{name}: the library {library!r} is not a file")
-        options = (f"--library={library}", f"--tag-bytes={cipher.tag_bytes}")
-        engine = Engine(machine, PLUGIN_ENGINE, (*options, *_size_options(cipher)))
+        library = existing_file(name, "library", table.library, machine)
+        options = (
+            f"--library={library}",
+            f"--tag-bytes={cipher.tag_bytes}",
+            f"--block-mode={cipher.mode}",
+        )
+        engine = Engine(machine, PLUGIN_ENGINE, (*options, *size_options(cipher)))
         super().__init__(name, cipher, table, engine, [library])
         try:
             described = engine.describe(self.timeout_seconds)
@@ -105,14 +64,14 @@ class CommandSubject(CustomSubject):
         words = [*([str(table.program)] if table.program else []), *table.command]
         if not (program := machine.which(words[0])):
             if "/" in words[0]:
-                raise _NoFileError(f"ciphers.{name}: {words[0]!r} is not an executable file")
+                raise NoFileError(f"ciphers.{name}: {words[0]!r} is not an executable file")
             raise UnavailableError(f"ciphers.{name}: there is no program {words[0]!r} on PATH")
         for placeholder in ("{key}", "{iv}") if cipher.iv_bytes else ("{key}",):
             if not any(placeholder in word for word in words[1:]):
                 raise InputError(
                     f"ciphers.{name}: 'command' must pass {placeholder} to the program"
                 )
-        options = (*(f"--word={word}" for word in (program, *words[1:])), *_size_options(cipher))
+        options = (*(f"--word={word}" for word in (program, *words[1:])), *size_options(cipher))
         files = [program, *(word for word in words[1:] if _is_file(machine.path(word)))]
         super().__init__(name, cipher, table, Engine(machine, COMMAND_ENGINE, options), files)
         self.start_up_seconds = min(1.0, table.timeout_seconds)
@@ -139,71 +98,56 @@ def implementations(profile: Profile, machine: Machine) -> list[str]:
     return [IMPLEMENTATION]
 
 
+def names(tables: Mapping[str, CustomCipher]) -> dict[str, tuple[str, str]]:
+    """Each cipher that the tables offer, with its table and, for a block cipher, its mode."""
+    blocks = block_ciphers(tables)
+    modes = {f"{name}-{mode}": (name, mode) for name in blocks for mode in block.MODES}
+    return modes | {name: (name, "ecb" if name in blocks else "") for name in tables}
+
+
+def block_ciphers(tables: Mapping[str, CustomCipher]) -> list[str]:
+    return [name for name in tables if is_block_cipher(resolve(name, tables)[1])]
+
+
+def usual_subjects(tables: Mapping[str, CustomCipher]) -> list[str]:
+    """Each block cipher bare and, if it is in C and so can be timed, in CTR."""
+    return [
+        f"{name}{suffix}"
+        for name in block_ciphers(tables)
+        for suffix in (("",) if tables[name].python else ("", "-ctr"))
+    ]
+
+
 def create(
     cipher: str, implementation: str, option: str, profile: Profile, machine: Machine
 ) -> Subject:
     if not profile.ciphers:
         raise InputError(f"the profile has no [ciphers.{cipher}] table; see docs/subjects.md")
-    if cipher not in profile.ciphers:
-        raise unknown_name("cipher of the profile", cipher, profile.ciphers)
-    refuse_option(option, implementation)
-    table: CustomCipher = profile.ciphers[cipher]
-    if bool(table.library) == bool(table.command or table.program):
-        raise InputError(f"ciphers.{cipher} needs either 'library' or 'command', and not both")
-    kind = PluginSubject if table.library else CommandSubject
+    if cipher not in (known := names(profile.ciphers)):
+        raise unknown_name("cipher of the profile", cipher, known)
+    name, mode = known[cipher]
+    original, table = resolve(name, profile.ciphers)
+    is_command = bool(table.command or table.program)
+    if table.python and (table.library or is_command):
+        raise InputError(f"ciphers.{name} has 'python', so it takes no 'library' or 'command'")
+    if not table.python and bool(table.library) == is_command:
+        raise InputError(f"ciphers.{name} needs either 'library' or 'command', or else 'python'")
     try:
-        return kind(cipher, _cipher_from(cipher, table, machine), table, machine)
-    except _NoFileError as error:
-        if profile.shared_by_hosts:
+        if not mode:
+            refuse_option(option, f"{implementation} without 'rounds'")
+            kind = CommandSubject if is_command else PluginSubject
+            return kind(name, cipher_from(name, original, table, machine), table, machine)
+        if is_command or table.implements:
+            raise InputError(
+                f"ciphers.{name}: a block cipher is a 'python' file or a 'library', and"
+                " 'implements' can name only another block cipher of the profile"
+            )
+        written_in = block.PythonSubject if table.python else block.BlockSubject
+        return written_in(name, original, table, mode, option, machine)
+    except NoFileError as error:
+        if profile.shared_by_hosts and not table.python:
             raise UnavailableError(str(error), "copy it to that path on this host") from error
         raise
-
-
-def _size_options(cipher: Cipher) -> tuple[str, ...]:
-    return (
-        f"--key-bytes={cipher.key_bytes}",
-        f"--iv-bytes={cipher.iv_bytes}",
-        f"--block-bytes={cipher.block_bytes}",
-    )
-
-
-def _cipher_from(name: str, table: CustomCipher, machine: Machine) -> Cipher:
-    if table.implements is not None:
-        if (claimed := standard.ciphers(machine).get(table.implements.lower())) is None:
-            kind = f"cipher in ciphers.{name}.implements:"
-            raise unknown_name(kind, table.implements, standard.ciphers(machine))
-        for key in ("mode", "key_bytes", "iv_bytes", "block_bytes", "tag_bytes"):
-            if getattr(table, key) not in (None, expected := getattr(claimed, key)):
-                raise InputError(f"ciphers.{name}: {claimed.name} has {key} = {expected}")
-        return claimed
-    if table.mode is None or table.key_bytes is None:
-        raise InputError(f"ciphers.{name} needs 'mode' and 'key_bytes', or else 'implements'")
-    mode = machine.descriptors.mode(table.mode)
-    if mode and mode.block_bytes > 1 and (table.block_bytes or 1) == 1:
-        raise InputError(f"ciphers.{name}: mode {table.mode} needs 'block_bytes' of 2 or more")
-    if table.iv_bytes is None and (mode is None or mode.iv_bytes):
-        raise InputError(f"ciphers.{name} needs 'iv_bytes', which may be 0")
-    # Equal names promise equal ciphertext, which only `implements` may claim.
-    sizes = table.key_bytes, table.iv_bytes or 0, table.block_bytes or 1
-    return Cipher(f"{name}@{IMPLEMENTATION}", table.mode, *sizes, tag_bytes=table.tag_bytes or 0)
-
-
-def _known_answer(name: str, cipher: Cipher, vector: Vector) -> KnownAnswer:
-    try:
-        key, iv, text, ciphertext, aad, tag = map(bytes.fromhex, msgspec.structs.astuple(vector))
-    except ValueError:
-        raise InputError(f"ciphers.{name}.vectors: values must be pairs of hex digits") from None
-    if (len(key), len(iv)) != (cipher.key_bytes, cipher.iv_bytes):
-        sizes = f"a key of {cipher.key_bytes} bytes and an IV of {cipher.iv_bytes}"
-        raise InputError(f"ciphers.{name}.vectors: each needs {sizes}")
-    if not text or len(text) % cipher.block_bytes or len(text) != len(ciphertext):
-        raise InputError(
-            f"ciphers.{name}.vectors: plaintext and ciphertext must be equally many whole blocks"
-        )
-    if len(tag) != cipher.tag_bytes or (aad and not tag):
-        needs = f"a 'tag' of {cipher.tag_bytes} bytes" if cipher.tag_bytes else "no 'tag' or 'aad'"
-        raise InputError(f"ciphers.{name}.vectors: each needs {needs}")
-    return KnownAnswer(key, iv, text, ciphertext + tag, aad)
 
 
 def _is_file(path: Path) -> bool:

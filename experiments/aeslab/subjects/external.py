@@ -58,9 +58,7 @@ class ExternalSubject(Subject):
         return super().bench_command(workload)
 
     def self_test(self) -> None:
-        answers = (*self.own_answers, *KNOWN_ANSWERS.get(self.cipher.name, ()))
-        for number, answer in enumerate(answers, start=1):
-            self._check_answer(number, answer)
+        self.check_answers()
         block = self.cipher.block_bytes
         if not self.continues:
             self.check_sealing([size for size in _SEALED_SIZES if size % block == 0])
@@ -68,6 +66,19 @@ class ExternalSubject(Subject):
             self._check_random_messages(length)
         if not self.why_no_stream():
             self._check_stream()
+
+    def check_answers(self) -> None:
+        answers = (*self.own_answers, *KNOWN_ANSWERS.get(self.cipher.name, ()))
+        for number, answer in enumerate(answers, start=1):
+            self._check_answer(number, answer)
+
+    def check_determinism(self, length: int, count: int = 2) -> tuple[list[ByteRows], ByteRows]:
+        """Twice in one process, then again in another. Gives the inputs and their ciphertext."""
+        rows = [np.vstack([each, each]) for each in self._random_rows(count, length)]
+        first = self._batch(rows)
+        if (first[:count] != first[count:]).any() or (first != self._batch(rows)).any():
+            raise AeslabError("not deterministic: the same input gave two different ciphertexts")
+        return rows, first
 
     def check_sealing(self, sizes: Sequence[int]) -> None:
         messages, machine = random_messages(self.cipher, sizes), self.engine.machine
@@ -98,11 +109,7 @@ class ExternalSubject(Subject):
         return [generator.integers(0, 256, (count, size), dtype=np.uint8) for size in sizes]
 
     def _check_random_messages(self, length: int) -> None:
-        # Twice in one process, then again in another.
-        rows = [np.vstack([each, each]) for each in self._random_rows(2, length)]
-        first = self._batch(rows)
-        if (first[:2] != first[2:]).any() or (first != self._batch(rows)).any():
-            raise AeslabError("not deterministic: the same input gave two different ciphertexts")
+        rows, first = self.check_determinism(length)
         if self.cipher.name in builtin.ciphers(machine := self.engine.machine):
             ours = builtin.create(self.cipher.name, "table", "", Profile(), machine)
             if (first != ours.encrypt(*rows)).any():

@@ -59,6 +59,7 @@ class OpenSslSubject(libraries.LibrarySubject):
             raise _missing_cipher(installation, asked_name)
         cipher = _cipher_from(described, asked_name)
         super().__init__(cipher, implementation, engine, described, installation.library_sha256)
+        self.is_timed_first = cipher.name not in standard.ciphers(machine)
         if cipher.name.startswith("aes-"):
             self.role = proved_role(implementation, cipher.name, self.trace, machine)
         elif implementation in MASKED:

@@ -16,6 +16,7 @@ BATTERY_MODULES = [
 ]
 SUITE_MODULES = (
     "identity",
+    "structure",
     "avalanche",
     "distribution",
     *BATTERY_MODULES,

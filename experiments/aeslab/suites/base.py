@@ -31,6 +31,8 @@ class Suite(Generic[S]):
     """Its results hold for a cipher on any machine, so it runs once, on this computer."""
     describes_host: bool = False
     """Its results hold only for this CPU and these libraries, so no cluster may run its tasks."""
+    aes_beside: tuple[str, ...] = ()
+    """Our back ends whose AES joins a user's block cipher, in the same mode."""
     check_on_resume: bool = True
     """A resumed run repeats `check`, to see that no tool has changed."""
 

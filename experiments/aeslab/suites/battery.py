@@ -1,22 +1,30 @@
 """Makes a suite of a battery: chooses its sources, adds the controls and runs its retests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Generic
 
 from aeslab.batteries.base import SUBJECT, Battery, Observed, Target, Trial
 from aeslab.lab import Lab
+from aeslab.lab.budget import Allowance, allowances
 from aeslab.lab.tasks import PlanItem, Planning, Running, S
 from aeslab.sources import OutOfDataError, Source, SubjectSource, bad_control, good_control
 from aeslab.sources.shared import SharedStream
-from aeslab.subjects import Pattern, distinct_ciphers
+from aeslab.subjects import distinct_ciphers
 from aeslab.suites.base import Suite
-from aeslab_runs import Table
+from aeslab_runs import Table, Task
 
-PLAINTEXT: Pattern = "text"
-"""What a battery's subjects encrypt: a repeated message, as in the published study."""
 RETESTS = "retests"
+
+
+def allowances_of(
+    lab: Lab, battery: str, sources: Mapping[str, Source], is_alone: bool
+) -> dict[str, Allowance]:
+    """A battery that runs alone has the whole budget. Only a subject can be timed beforehand."""
+    subjects = {name: s.subject for name, s in sources.items() if isinstance(s, SubjectSource)}
+    allowed = allowances(lab, battery, [*subjects.values()], 1 if is_alone else None)
+    return {name: allowed[subjects[name]] if name in subjects else Allowance() for name in sources}
 
 
 class BatterySuite(Generic[S]):
@@ -44,19 +52,21 @@ class BatterySuite(Generic[S]):
         battery, lab = self._battery, planning.lab
         sources: dict[str, Source] = {"source": self._source} if self._source else {}
         sources = sources or {
-            subject.cipher.name: SubjectSource(subject, PLAINTEXT, lab.seed)
+            subject.cipher.name: SubjectSource(subject, subject.battery_input, lab.seed)
             for subject in distinct_ciphers(planning.subjects)
         }
+        allowed = allowances_of(lab, battery.name, sources, is_alone=bool(self._source))
         targets = [
-            Target(battery.name, source, SUBJECT, title, is_first=index == 0)
+            Target(battery.name, source, SUBJECT, title, index == 0, allowed[title])
             for index, (title, source) in enumerate(sources.items())
         ]
-        if not targets:
+        planned = [item for target in targets for item in battery.units(planning.settings, target)]
+        yield from planned
+        if not any(isinstance(item, Task) for item in planned):
             return
         for role in battery.control_roles:
-            targets.append(Target(battery.name, self._control(lab, role), role, role))
-        for target in targets:
-            yield from battery.units(planning.settings, target)
+            control = Target(battery.name, self._control(lab, role), role, role)
+            yield from battery.units(planning.settings, control)
         if not targets[0].source.is_seeded:
             yield targets[0].unit(RETESTS, 0.1)
 
@@ -72,7 +82,8 @@ class BatterySuite(Generic[S]):
         elif self._source:
             source = self._source
         else:
-            source = SubjectSource(running.subject(params["subject"]), PLAINTEXT, lab.seed)
+            subject = running.subject(params["subject"])
+            source = SubjectSource(subject, subject.battery_input, lab.seed)
         stream = None if source.is_seeded else self.stream
         trial = Trial(**vars(running), source=source, stream=stream)
 

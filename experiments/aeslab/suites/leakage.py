@@ -188,4 +188,4 @@ def record_trial(
             output.add(QUANTILES, **labels, percent=percent, ns=round(value, 1))
 
 
-SUITE = Suite("leakage", LeakageSettings, always_ready, plan, run)
+SUITE = Suite("leakage", LeakageSettings, always_ready, plan, run, aes_beside=("hardware",))

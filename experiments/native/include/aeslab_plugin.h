@@ -30,6 +30,18 @@ size_t aeslab_plugin_decrypt(void *state, const uint8_t *in, uint8_t *out, size_
 /* Frees the state. */
 void aeslab_plugin_stop(void *state);
 
+/* ---- A block cipher: expand_key, encrypt_block, perhaps decrypt_block, and stop ---- */
+
+/* Sets up the cipher's first `rounds` rounds, or all of them for 0. Null means failure, and
+ * aeslab_plugin_stop frees the state. aeslab supplies the modes. */
+void *aeslab_plugin_expand_key(const uint8_t *key, size_t key_len, unsigned rounds);
+
+/* One block of the profile's block_bytes. The buffers do not overlap and may have any alignment. */
+void aeslab_plugin_encrypt_block(const void *state, const uint8_t *in, uint8_t *out);
+
+/* Optional: the inverse. */
+void aeslab_plugin_decrypt_block(const void *state, const uint8_t *in, uint8_t *out);
+
 /* ---- An AEAD, or XTS, which takes whole messages: seal and open, perhaps prepare and stop ---- */
 
 /* `in` and `out` have `len` bytes each, at least 1. They do not overlap and may have any alignment.

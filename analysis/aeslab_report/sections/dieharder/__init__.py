@@ -1,7 +1,6 @@
 """Dieharder: its own labels beside what chance predicts, and one calibrated verdict."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,13 @@ import pandas as pd
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, by_host, matching, records, where
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
-from aeslab_report.sections.base import battery_finding, battery_section, severity
+from aeslab_report.sections.base import (
+    STATUSES,
+    battery_section,
+    failed_ciphers,
+    severity,
+    tested_in,
+)
 from aeslab_report.sections.dieharder import figures
 from aeslab_report.sections.dieharder.analysis import analyse
 from aeslab_report.sections.inputs import counter_note, how_read
@@ -186,18 +191,14 @@ def _row_table(study: Dataset, summary: Record) -> Table:
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study.rows("dieharder", role="subject")):
         verdict = min(rows["verdict"], key=severity)
-        finding = battery_finding(
-            host,
-            "Dieharder",
-            verdict,
-            _sentence(study, records(rows)),
-            rows,
-            test=lambda row: f"Dieharder ({row['rows']} of its {ALL_ROWS} rows)",
-            reason=lambda row: "failed Dieharder",
-        )
+        status = STATUSES[verdict]
         if verdict == "pass" and rows["shards_missing"].any():
-            finding = replace(finding, status="doubtful", verdict="pass (incomplete)")
-        yield finding
+            status, verdict = "doubtful", "pass (incomplete)"
+        sentence, failed = _sentence(study, records(rows)), failed_ciphers(rows, "failed Dieharder")
+        tested = tested_in(rows, lambda row: f"Dieharder ({row['rows']} of its {ALL_ROWS} rows)")
+        yield Finding(
+            host, "randomness", "Dieharder", status, verdict, sentence, failed, tested=tested
+        )
 
 
 SECTION = battery_section("Dieharder", "dieharder", analyse, compose, findings)

@@ -1,40 +1,66 @@
-"""The margin's three pictures, each for one cipher on one host."""
+"""The sweep's pictures, each for one cipher on one host."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Patch
 
-from aeslab_report.dataset import records, where
-from aeslab_report.phrasing import counted
-from aeslab_report.stats.margin import BLOCK_BITS, parse_flips
+from aeslab_report.dataset import where
 from aeslab_report.style import BLUE, GREY, VERMILION, panels
 
-MAX_HEAT_MAPS = 5
 _UNDETECTED_COLOUR = "#D5E3EE"
+_MAX_TICKS = 27
+_AVALANCHE_NAMES = {
+    "mean": "Mean avalanche",
+    "strict": "Strict avalanche",
+    "independence": "Bit independence",
+}
 
 
 def draw_detections(cells: pd.DataFrame, canvas: Canvas) -> None:
-    inputs, rounds = list(dict.fromkeys(cells["input"])), sorted(set(cells["rounds"]))
+    inputs = list(dict.fromkeys(cells["input"]))
     cells = cells.assign(name=cells["battery"] + ": " + cells["test"])
-    names = list(dict.fromkeys(cells.sort_values("battery", kind="stable")["name"]))
+    cells = cells.sort_values("battery", kind="stable")
     axes = panels(canvas, [f"{each} input" for each in inputs], sharey=True)
     for panel, pattern in zip(axes, inputs, strict=True):
-        grid = where(cells, input=pattern).pivot(index="name", columns="rounds", values="detected")
-        panel.pcolormesh(
-            grid.reindex(index=names, columns=rounds).to_numpy(dtype=float),
-            cmap=ListedColormap([_UNDETECTED_COLOUR, VERMILION]),
-            vmin=0,
-            vmax=1,
-            edgecolors="white",
-            linewidth=0.8,
-        )
-        panel.set_xticks(np.arange(len(rounds)) + 0.5, map(str, rounds))
-        panel.set(xlabel="Rounds")
-        panel.grid(visible=False)
-    axes[0].set_yticks(np.arange(len(names)) + 0.5, names, fontsize=6.5)
-    axes[0].invert_yaxis()
+        _draw_grid(panel, cells, where(cells, input=pattern), len(inputs))
+    axes[0].tick_params(axis="y", labelsize=6.5)
+    _finish(canvas, axes[0])
+
+
+def draw_reach(cells: pd.DataFrame, canvas: Canvas) -> None:
+    """A row for each battery, and for each test of avalanche."""
+    names = (
+        cells["test"].map(_AVALANCHE_NAMES).where(cells["battery"] == "Avalanche", cells["battery"])
+    )
+    cells = cells.assign(name=names)
+    _draw_grid(panel := canvas.subplots(), cells, cells, 1)
+    _finish(canvas, panel)
+
+
+def _draw_grid(panel: Axes, cells: pd.DataFrame, shown: pd.DataFrame, beside: int) -> None:
+    names, rounds = list(dict.fromkeys(cells["name"])), sorted(set(cells["rounds"]))
+    grid = shown.groupby(["name", "rounds"])["detected"].max().unstack()
+    panel.pcolormesh(
+        grid.reindex(index=names, columns=rounds).to_numpy(dtype=float),
+        cmap=ListedColormap([_UNDETECTED_COLOUR, VERMILION]),
+        vmin=0,
+        vmax=1,
+        edgecolors="white",
+        linewidth=0.8,
+    )
+    step = -(-len(rounds) * beside // _MAX_TICKS)
+    ticks = np.arange(len(rounds) - 1, -1, -step)
+    panel.set_xticks(ticks + 0.5, [str(rounds[each]) for each in ticks])
+    panel.set_yticks(np.arange(len(names)) + 0.5, names)
+    panel.set(xlabel="Rounds")
+    panel.grid(visible=False)
+
+
+def _finish(canvas: Canvas, first: Axes) -> None:
+    first.invert_yaxis()
     handles = [
         Patch(facecolor=VERMILION, label="told from random"),
         Patch(facecolor=_UNDETECTED_COLOUR, label="not told from random"),
@@ -51,20 +77,8 @@ def draw_avalanche(rows: pd.DataFrame, canvas: Canvas) -> None:
         half_width = shown["mean_percent_high"] - shown["mean_percent"]
         panel.axhline(50, color=GREY, linewidth=0.8, linestyle="--")
         panel.errorbar(positions, shown["mean_percent"], half_width, fmt="o", color=BLUE, capsize=2)
-        panel.set_xticks(positions, map(str, shown["rounds"]))
+        step = -(-2 * len(shown) // _MAX_TICKS) or 1
+        panel.set_xticks(positions[::step], map(str, shown["rounds"][::step]))
         panel.set(xlabel="Rounds", ylabel="Output bits changed (%)", xmargin=0.1)
         panel.ticklabel_format(axis="y", useOffset=False)
     whole.set_ylim(0, 56)
-
-
-def draw_strict_avalanche(observations: pd.DataFrame, canvas: Canvas) -> None:
-    titles = [counted(rounds, "round") for rounds in observations["rounds"]]
-    axes = panels(canvas, titles, columns=MAX_HEAT_MAPS, sharey=True)
-    for panel, row in zip(axes, records(observations), strict=True):
-        percent = 100 * parse_flips(row["flips"]) / row["trials"]
-        image = panel.imshow(percent, cmap="PuOr_r", vmin=0, vmax=100, interpolation="none")
-        ticks = [0, BLOCK_BITS // 2, BLOCK_BITS - 1]
-        panel.set(xlabel="Output bit", xticks=ticks, yticks=ticks)
-        panel.grid(visible=False)
-    axes[0].set_ylabel("Input bit flipped")
-    canvas.colorbar(image, ax=axes, label="Changed (% of trials)", shrink=0.75, pad=0.015)

@@ -8,9 +8,15 @@ import pandas as pd
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, Record, by_host, records, where
-from aeslab_report.names import cipher_of
+from aeslab_report.names import without_implementation
 from aeslab_report.phrasing import UNKNOWN, counted, fixed, listed, p_value
-from aeslab_report.sections.base import battery_finding, battery_section, severity
+from aeslab_report.sections.base import (
+    STATUSES,
+    battery_section,
+    failed_ciphers,
+    severity,
+    tested_in,
+)
 from aeslab_report.sections.inputs import counter_note, how_read
 from aeslab_report.sections.nist.analysis import analyse
 from aeslab_report.sections.nist.figures import draw_p_values, draw_proportions
@@ -182,16 +188,10 @@ def _test_cells(rows: pd.DataFrame) -> list[str]:
 
 def findings(study: Dataset) -> Iterator[Finding]:
     for host, rows in by_host(study.rows("nist", role="subject")):
-        worst = min(rows["verdict"], key=severity)
-        yield battery_finding(
-            host,
-            _TITLE,
-            worst,
-            _summary(study, rows),
-            rows,
-            test=lambda row: f"{_TITLE} ({counted(row['sequences'], 'sequence')})",
-            reason=lambda row: f"failed {_TITLE}",
-        )
+        worst, failed = min(rows["verdict"], key=severity), failed_ciphers(rows, f"failed {_TITLE}")
+        tested = tested_in(rows, lambda row: f"{_TITLE} ({counted(row['sequences'], 'sequence')})")
+        status, sentence = STATUSES[worst], _summary(study, rows)
+        yield Finding(host, "randomness", _TITLE, status, worst, sentence, failed, tested=tested)
 
 
 def _summary(study: Dataset, table: pd.DataFrame) -> str:
@@ -216,8 +216,7 @@ def _summary(study: Dataset, table: pd.DataFrame) -> str:
 
 def _ciphers(rows: pd.DataFrame) -> str:
     """Without the implementation, since all of a cipher's give the same ciphertext."""
-    parts = (name.partition("/") for name in rows["subject"])
-    return listed(cipher_of(name) + slash + option for name, slash, option in parts)
+    return listed(map(without_implementation, rows["subject"]))
 
 
 def _stars(rows: pd.DataFrame) -> str:

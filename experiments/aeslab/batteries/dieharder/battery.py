@@ -8,7 +8,7 @@ from aeslab.batteries.base import SUBJECT, Battery, Observed, Target, Trial
 from aeslab.batteries.dieharder.observations import ROWS, looks_odd, record
 from aeslab.batteries.dieharder.program import find_dieharder
 from aeslab.batteries.dieharder.running import Result, run_on_bytes, run_seeded
-from aeslab.batteries.dieharder.shards import Shard, all_shards, select_shards
+from aeslab.batteries.dieharder.shards import Shard, all_shards, fit_shards, select_shards
 from aeslab.batteries.dieharder.slices import Slice, allot, check_enough, run_on_slice
 from aeslab.batteries.repeats import RepeatFinder
 from aeslab.errors import UnavailableError
@@ -48,7 +48,13 @@ class Dieharder(Battery[DieharderSettings]):
         if target.role != SUBJECT:
             shards = select_shards(settings.control_tests)
         yield from find_dieharder(settings.buffer).warnings
-        starts: dict[Shard, dict[str, int]] = {shard: {} for shard in shards}
+        pace, wanted = target.allowance.pace, {shard.key: shard for shard in shards}
+        if (fitted := fit_shards(shards, target.allowance)) != shards:
+            whole = sum(each.expected_seconds + pace.seconds(each.usual_bytes) for each in shards)
+            yield target.allowance.left_out(_what_was_cut(wanted, fitted), whole, not fitted)
+        starts: dict[Shard, dict[str, int]] = {
+            each: {} if each == wanted[each.key] else {"psamples": each.psamples} for each in fitted
+        }
         if not target.source.is_seeded:
             slices, left_out = allot(shards, target.source.size_bytes)
             check_enough(target.source, shards, left_out)
@@ -57,11 +63,13 @@ class Dieharder(Battery[DieharderSettings]):
                 yield Skip(self.name, f"{shard.name} (test {shard.key}) {needs(shard)}")
         for shard, start in starts.items():
             name = f"{target.title}/{shard.name}-{shard.key}"
-            yield target.unit(name, shard.expected_seconds, shard=shard.key, **start)
+            seconds = shard.expected_seconds + pace.seconds(shard.usual_bytes)
+            yield target.unit(name, seconds, shard=shard.key, **start)
 
     def run(self, trial: Trial[DieharderSettings]) -> None:
         params, program = trial.task.params, find_dieharder(trial.settings.buffer)
         shard, attempt = all_shards()[params["shard"]], params.get("attempt", 1)
+        shard = shard.with_psamples(params.get("psamples", shard.psamples))
         repeats = RepeatFinder()
         if trial.stream:
             needed = sum(each.budget_bytes for each in select_shards(trial.settings.tests))
@@ -99,6 +107,19 @@ class Dieharder(Battery[DieharderSettings]):
                 yield {"shard": each.shard.key, "attempt": 2, "start": each.start}
         elif odd and role != self.control_roles[1]:
             yield {"attempt": 2}
+
+
+def _what_was_cut(wanted: dict[str, Shard], fitted: list[Shard]) -> str:
+    if not fitted:
+        return "not even its shortest test fits"
+    parts = []
+    if left_out := [key for key in wanted if key not in {shard.key for shard in fitted}]:
+        parts.append(
+            f"{len(left_out)} of {len(wanted)} tests were left out ({', '.join(left_out)})"
+        )
+    if shorter := [shard.psamples for shard in fitted if shard != wanted[shard.key]]:
+        parts.append(f"{len(shorter)} ran with fewer p-values, {min(shorter)} at the least")
+    return " and ".join(parts)
 
 
 def needs(shard: Shard) -> str:

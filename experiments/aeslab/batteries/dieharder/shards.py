@@ -3,12 +3,14 @@
 import csv
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from aeslab.errors import InputError, unknown_name
+from aeslab.lab.budget import Allowance
 
 _TINY = "8,15,100,202:2"
 _CHEAP = f"{_TINY},0,4,10,11,204,206"
@@ -18,6 +20,8 @@ SUBSETS = {
     "quick": f"{_CHEAP},1,3,9,12,16,102,200:1,203:0,205,207,208,209",
 }
 _MAX_CHARACTERS = 4096
+# With fewer, not even p-values that are all zero would fail a row without a retest.
+_LEAST_PSAMPLES = 10
 
 # Some tests draw again after an unusable word, and a few play games of random length. Random data
 # stays more than eight standard deviations inside these allowances.
@@ -65,7 +69,9 @@ class Shard:
 
     def shortened(self, share: float) -> "Shard":
         """With that share of its first-level p-values, and at least one."""
-        psamples = max(1, round(self.psamples * share))
+        return self.with_psamples(max(1, round(self.psamples * share)))
+
+    def with_psamples(self, psamples: int) -> "Shard":
         kept = psamples / self.psamples
         return replace(
             self,
@@ -93,6 +99,25 @@ def select_shards(text: str) -> list[Shard]:
         raise InputError("the list of Dieharder tests is empty")
     chosen = {shard for word in set(words) for shard in _named(word)}
     return [shard for shard in all_shards().values() if shard in chosen]
+
+
+def fit_shards(shards: Sequence[Shard], allowance: Allowance) -> list[Shard]:
+    """As many as fit with a few first-level p-values each, and then as many of those as fit."""
+    wanted = sum(shard.budget_bytes for shard in shards)
+    if not shards or (room := allowance.fit(wanted, 1)) == wanted:
+        return list(shards)
+
+    def cut(shard: Shard, percent: int) -> Shard:
+        least = min(shard.psamples, _LEAST_PSAMPLES)
+        return shard.with_psamples(max(least, shard.psamples * percent // 100))
+
+    def fits(some: Sequence[Shard], percent: int) -> bool:
+        return sum(cut(shard, percent).budget_bytes for shard in some) <= room
+
+    cheapest = sorted((s for s in shards if s.is_reliable), key=lambda s: cut(s, 0).budget_bytes)
+    kept = [shard for n, shard in enumerate(cheapest, start=1) if fits(cheapest[:n], 0)]
+    percent = next(each for each in range(100, -1, -5) if fits(kept, each))
+    return [cut(shard, percent) for shard in shards if shard in kept]
 
 
 def _named(word: str) -> list[Shard]:

@@ -14,9 +14,11 @@ from aeslab.batteries.nist.parameters import MAX_SEQUENCES, Parameters
 from aeslab.batteries.nist.sequences import Census, Tallier, run_batches
 from aeslab.batteries.nist.tester import PValues, Tester
 from aeslab.errors import AeslabError
+from aeslab.lab.budget import Allowance
 from aeslab.lab.tasks import PlanItem, Readiness
 from aeslab.settings import SuiteSettings
-from aeslab_runs import Notice, Table
+from aeslab.subjects.pace import Pace
+from aeslab_runs import Notice, Skip, Table
 from aeslab_runs.marks import MARKS_COLUMNS
 from aeslab_runs.nist import FIRST as FIRST
 from aeslab_runs.nist import RETEST as RETEST
@@ -74,21 +76,25 @@ class Nist(Battery[NistSettings]):
     def units(self, settings: NistSettings, target: Target) -> Iterator[PlanItem]:
         # The good control shows that the allowances hold for a sample of this size.
         total = _BAD_CONTROL_SEQUENCES if target.role == BAD_CONTROL else settings.sequences
-        share = -(-total // _ASSESS_TASKS) if settings.assess and total > 2 else total
         titles = {FIRST: target.role}
         if target.role == SUBJECT:
             samples = (FIRST, RETEST) if settings.retest else (FIRST,)
             titles = {sample: f"{target.source.name} {sample}" for sample in samples}
+        size, pace = len(titles) * settings.parameters.bits / 8, target.allowance.pace
+        if (fitting := target.allowance.fit(total, size)) < total:
+            yield left_out(target.allowance, fitting, total, size)
+            total = fitting
+        share = -(-total // _ASSESS_TASKS) if settings.assess and total > 2 else max(1, total)
         for sample, title in titles.items():
             for start in range(0, total, share):
                 name = f"{title} from {start}" if share < total else title
                 count = min(share, total - start)
-                seconds = expected_seconds(settings, count)
+                seconds = expected_seconds(settings, count, pace)
                 yield target.unit(name, seconds, sample=sample, start=start, count=count)
-        if left_out := settings.parameters.not_applicable():
+        if unfit := settings.parameters.not_applicable():
             yield Notice(
                 "nist-not-applicable",
-                f"With these parameters NIST's verdict leaves out {', '.join(left_out)}.",
+                f"With these parameters NIST's verdict leaves out {', '.join(unfit)}.",
                 "Use sequences of 1,000,000 bits and the default block sizes.",
             )
 
@@ -96,9 +102,14 @@ class Nist(Battery[NistSettings]):
         run_sample(trial)
 
 
-def expected_seconds(settings: NistSettings, sequences: int) -> float:
-    pace = _ASSESS_SECONDS_PER_BIT if settings.assess else _SECONDS_PER_BIT
-    return 0.1 + sequences * settings.parameters.bits * pace
+def expected_seconds(settings: NistSettings, sequences: int, pace: Pace) -> float:
+    per_bit = _ASSESS_SECONDS_PER_BIT if settings.assess else _SECONDS_PER_BIT
+    return 0.1 + sequences * settings.parameters.bits * (per_bit + pace.seconds_per_byte / 8)
+
+
+def left_out(allowance: Allowance, fitting: int, wanted: int, size_bytes: float) -> Skip:
+    what = f"it had only {fitting:,} of {wanted:,} sequences" if fitting else "no sequence fits"
+    return allowance.left_out(what, wanted * allowance.pace.seconds(size_bytes), not fitting)
 
 
 def create_tester(parameters: Parameters, assess: Path | None) -> Tester:

@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from aeslab.lab.budget import allowances
 from aeslab.machine.pipes import read_exactly
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import MESSAGE, Subject, distinct_ciphers
@@ -30,44 +31,62 @@ CONTROL = "aes-256-ecb@auto"
 _WORD_VALUES = 1 << 16
 _BAND_VALUES = 256
 _POINTS = 1500
+# Below this there are too few words for each value for chi-square to hold.
+_LEAST_BYTES = 10**6
 # Small enough that a piece's sum of products stays below 2**53, and so is exact as a double.
 _PIECE_BYTES = 1 << 20
 
 
 class DistributionSettings(SuiteSettings, frozen=True, kw_only=True):
-    # Below a megabyte there are too few words for each value for chi-square to hold.
-    bytes: Annotated[int, msgspec.Meta(ge=10**6, le=10**10, multiple_of=2)] = 100_000_000
+    bytes: Annotated[int, msgspec.Meta(ge=_LEAST_BYTES, le=10**10, multiple_of=2)] = 100_000_000
 
 
 def plan(planning: Planning[DistributionSettings]) -> Iterator[PlanItem]:
-    subjects = distinct_ciphers(planning.subjects)
-    roles = {PLAINTEXT: "plaintext"} | {subject.name: "subject" for subject in subjects}
+    wanted, lengths = planning.settings.bytes, {}
+    allowed = allowances(planning.lab, "distribution", distinct_ciphers(planning.subjects))
+    for subject, allowance in allowed.items():
+        if (length := 2 * allowance.fit(wanted // 2, 2, least=_LEAST_BYTES // 2)) < wanted:
+            what = f"it gave {length:,} of {wanted:,} bytes" if length else "not even 1 MB fits"
+            yield allowance.left_out(what, allowance.pace.seconds(wanted), not length)
+        if length:
+            lengths[subject] = length
+    if allowed and not lengths:
+        return
+    size = max(lengths.values(), default=wanted)
+    yield _task(PLAINTEXT, "plaintext", size)
+    for subject, length in lengths.items():
+        yield _task(subject.name, "subject", length, allowed[subject].pace.seconds(length))
     control = planning.lab.subject(CONTROL)
-    if all(subject.cipher != control.cipher for subject in subjects):
-        roles[control.name] = "control"
-    seconds = 0.1 + planning.settings.bytes / 200e6
-    for name, role in roles.items():
-        yield Task("distribution", name, seconds, {"subject": name, "role": role})
+    if all(subject.cipher != control.cipher for subject in lengths):
+        yield _task(control.name, "control", size)
+
+
+def _task(name: str, role: str, length: int, seconds: float = 0) -> Task:
+    params = {"subject": name, "role": role, "bytes": length}
+    return Task("distribution", name, 0.1 + length / 200e6 + seconds, params)
 
 
 def run(running: Running[DistributionSettings]) -> None:
-    name, length = running.task.params["subject"], running.settings.bytes
+    name = running.task.params["subject"]
+    length = running.task.params.get("bytes", running.settings.bytes)
     if name == PLAINTEXT:
         pieces, picture = _repeated_message(length), padlock()
     else:
         subject = running.subject(name)
         key = running.random_bytes(subject.cipher.key_bytes, "key")
         iv = running.random_bytes(subject.cipher.iv_bytes, "iv")
-        pieces = read_exactly(subject.stream_command(key, iv, "text", length), length, _PIECE_BYTES)
+        command = subject.stream_command(key, iv, subject.battery_input, length)
+        pieces = read_exactly(command, length, _PIECE_BYTES)
         picture = _encrypted_picture(subject, key, iv)
-    _count_words(running, pieces)
+    _count_words(running, pieces, length // 2)
     for row, pixels in enumerate(picture):
         running.output.add(PICTURE, subject=name, row=row, pixels_hex=pixels.tobytes().hex())
 
 
-def _count_words(running: Running[DistributionSettings], pieces: Iterable[bytes]) -> None:
+def _count_words(
+    running: Running[DistributionSettings], pieces: Iterable[bytes], total: int
+) -> None:
     name, output = running.task.params["subject"], running.output
-    total = running.settings.bytes // 2
     # Drawn at random, since evenly spaced points could fall in step with the message.
     sampled = np.sort(running.generator("points").integers(0, total, _POINTS))
     counts = np.zeros(_WORD_VALUES, dtype=np.int64)
@@ -111,7 +130,10 @@ def _encrypted_picture(subject: Subject, key: bytes, iv: bytes) -> np.ndarray:
     picture = padlock()
     message = np.repeat(picture.reshape(1, -1), BYTES_PER_PIXEL, axis=1)
     keys, ivs = (np.frombuffer(value, dtype=np.uint8).reshape(1, len(value)) for value in (key, iv))
-    return subject.encrypt(keys, ivs, message)[0, ::BYTES_PER_PIXEL].reshape(picture.shape)
+    padded = np.pad(message, [(0, 0), (0, subject.length_for(message.size) - message.size)])
+    return subject.encrypt(keys, ivs, padded)[0, : message.size : BYTES_PER_PIXEL].reshape(
+        picture.shape
+    )
 
 
 SUITE = Suite(

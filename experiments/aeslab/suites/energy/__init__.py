@@ -172,4 +172,6 @@ def _as_planned(running: Running[EnergySettings], root: Path) -> Meter:
 
 
 # Its check names no tool, and would start a meter.
-SUITE = Suite("energy", EnergySettings, check, plan, run, check_on_resume=False)
+SUITE = Suite(
+    "energy", EnergySettings, check, plan, run, check_on_resume=False, aes_beside=("table", "auto")
+)

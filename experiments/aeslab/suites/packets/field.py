@@ -48,6 +48,19 @@ def tested_for_leaks(
     return list(dict.fromkeys(subjects))
 
 
+def field_of(lab: Lab) -> list[Subject]:
+    """Those of the packets suite, which says itself what it lacks."""
+    packets = _packets(lab)
+    if packets.subjects is not None:
+        return lab.available_subjects("", packets.subjects)[0]
+    entrants = _field("packets", lab, _checked(packets.ciphers, "packets", lab))
+    try:
+        while True:
+            next(entrants)
+    except StopIteration as end:
+        return list(end.value)
+
+
 def _field(suite: str, lab: Lab, ciphers: list[str]) -> Generator[PlanItem, None, list[Subject]]:
     names = [f"{cipher}@auto" for cipher in ciphers if cipher in builtin.ciphers(lab.machine)]
     for library in _libraries(lab):

@@ -123,4 +123,6 @@ def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) 
     running.output.warnings += mask_warnings(results)
 
 
-SUITE = Suite("speed", SpeedSettings, check, plan, run, needs_only_aestool=True)
+SUITE = Suite(
+    "speed", SpeedSettings, check, plan, run, needs_only_aestool=True, aes_beside=("table", "auto")
+)

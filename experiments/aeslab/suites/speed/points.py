@@ -48,7 +48,9 @@ def check_sizes(subject: Subject, sizes: Sequence[int], key: str) -> None:
     """Refuses sizes that the user chose; a default size that does not fit is only skipped."""
     block = subject.cipher.block_bytes
     unfit = [size for size in sizes if not subject.takes(size)]
-    asked = [size for size in unfit if size not in STANDARD_SIZES or len(unfit) == len(sizes)]
+    # No default size is whole blocks of 6 or 12 bytes. Such a cipher is timed in CTR.
+    has_none = len(unfit) == len(sizes) and not subject.family
+    asked = [size for size in unfit if size not in STANDARD_SIZES or has_none]
     if asked:
         raise InputError(
             f"{key}: {subject.name} cannot take {asked[0]} bytes, which is not a whole number of"

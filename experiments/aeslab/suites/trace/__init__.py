@@ -119,4 +119,6 @@ def record_search(output: TaskOutput, subject: str, search: Search) -> None:
         output.add(DIFFERENCES, **labels, kind=kind, **asdict(site.place), **cells)
 
 
-SUITE = Suite("trace", TraceSettings, check, plan, run, describes_host=True)
+SUITE = Suite(
+    "trace", TraceSettings, check, plan, run, describes_host=True, aes_beside=("hardware",)
+)

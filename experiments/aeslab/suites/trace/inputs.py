@@ -37,6 +37,7 @@ class Inputs:
         self._key = functools.cache(self._accepted_key)
         self._sealed = functools.cache(self._authentic)
         self._encrypt = functools.cache(self._run_encryption)
+        self._lead_bytes = subject.length_for(_LEAD_BYTES)
         self.refused_keys = 0
 
     def request(self, operation: Operation, secret: int, size: int) -> Request:
@@ -45,8 +46,8 @@ class Inputs:
         key = self._key(secret)
         if operation == "key-setup":
             return Request(Call.KEY_SETUP, key)
-        if size >= _LEAD_BYTES and not self._cipher.takes_whole_messages:
-            size += _LEAD_BYTES
+        if size >= self._lead_bytes and not self._cipher.takes_whole_messages:
+            size += self._lead_bytes
         if operation == "encrypt":
             return self._message(Call.ENCRYPT, secret, self._plaintext(secret, size), size)
         sealed = self._sealed(secret, size)
@@ -56,10 +57,10 @@ class Inputs:
 
     def _message(self, call: Call, secret: int, text: bytes, size: int) -> Request:
         """A longer one has whole blocks of associated data too, or continues a stream."""
-        if size < _LEAD_BYTES:
+        if size < self._lead_bytes:
             return Request(call, self._key(secret), text, _PACKET_AAD_BYTES)
         aad_bytes = _PACKET_AAD_BYTES + 16 * min(size // 16, self._most_aad_blocks)
-        return Request(call, self._key(secret), text, aad_bytes, _LEAD_BYTES)
+        return Request(call, self._key(secret), text, aad_bytes, self._lead_bytes)
 
     def _wanted_key(self, secret: int) -> bytes:
         length = self._cipher.key_bytes
