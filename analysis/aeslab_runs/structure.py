@@ -24,9 +24,10 @@ class Call(msgspec.Struct, frozen=True):
 
 
 class Tally(msgspec.Struct, frozen=True):
-    """The keys are the pieces of SHAKE-256 of `seed`, each once. IV and plaintext are zeros.
+    """The keys are the pieces of SHAKE-256 of `seed`, each once.
 
-    Under `count` of them, byte `position` of the ciphertext has `value` in the bits of `mask`.
+    The plaintext is zeros, and the IV is the bytes 0, 1, 2 and so on. Under `count` of the keys,
+    byte `position` of the ciphertext has `value` in the bits of `mask`.
     """
 
     seed: str

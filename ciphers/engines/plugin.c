@@ -128,9 +128,10 @@ static bool load(cipher *chosen) {
         chosen->crypt = crypt_piece;
         chosen->decrypts = dlsym(library, "aeslab_plugin_decrypt") != NULL;
     }
-    destroy(create(chosen, AESLAB_ENCRYPT)); /* refuses a library that lacks a function */
+    chosen->destroy(
+        chosen->create(chosen, AESLAB_ENCRYPT)); /* refuses a library that lacks a function */
     if (chosen->decrypts) {
-        destroy(create(chosen, AESLAB_DECRYPT));
+        chosen->destroy(chosen->create(chosen, AESLAB_DECRYPT));
     }
     return true;
 }

@@ -73,9 +73,8 @@ def test_a_back_end_that_fails_its_known_answers_is_not_measured(monkeypatch, tm
     monkeypatch.setattr(BuiltinSubject, "self_test", wrong_answer)
     run = read_run(run_suites(tmp_path, "avalanche", subjects=["aes-128-cbc@table"]))
     assert run.table_names() == []
-    assert [failure.cause for _, failure in run.failures()] == [
-        "failed its self-test: wrong answer"
-    ]
+    causes = [failure.cause for _, failure in run.failures()]
+    assert causes == ["failed its self-test: wrong answer"] * len(run.manifest.plan) != []
 
 
 def test_an_exclusive_task_waits_for_another_run():

@@ -101,7 +101,7 @@ def plan(profile="libraries", **overrides):
 
 def test_the_libraries_profile_runs_nothing_else():
     enabled = [name for name, own in load_profile("libraries").suites.items() if own.enabled]
-    assert enabled == ["trace", "leakage", "packets"]
+    assert enabled == ["structure", "trace", "leakage", "packets"]
     assert all(load_profile("quick").suites[name].enabled for name in all_suites())
 
 

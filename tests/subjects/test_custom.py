@@ -30,10 +30,10 @@ def python(code):
 def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("an example; $x")
     compile_plugin(ROOT / "examples/speck/speck.c", folder / "libspeck.so")
-    return shutil.copy(ROOT / "examples/speck/profile.toml", folder)
+    return shutil.copy(ROOT / "tests/compatibility/speck-v1.toml", folder)
 
 
-def test_the_example_passes_its_published_vector_and_the_suites(example, tmp_path):
+def test_the_released_example_passes_its_published_vector_and_the_suites(example, tmp_path):
     settings = {"avalanche": {"trials": 500}, "distribution": {"bytes": 2_000_000}}
     suites = ("avalanche", "distribution")
     run_suites(tmp_path, *suites, profile=example, subjects=["speck"], **settings)

@@ -6,7 +6,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { NONE, CRASH, HANG, SHORT, OVERRUN, UNSTEADY, FORGETFUL, CHATTY, ONE_WAY, SECOND_CALL };
+enum {
+    NONE,
+    CRASH,
+    HANG,
+    SHORT,
+    OVERRUN,
+    UNSTEADY,
+    FORGETFUL,
+    CHATTY,
+    ONE_WAY,
+    SECOND_CALL,
+    SHORT_IV
+};
 
 #ifndef FAULT
 #define FAULT NONE
@@ -16,7 +28,7 @@ static const int fault = FAULT;
 
 void *aeslab_plugin_start(const uint8_t *key, size_t key_len, const uint8_t *iv, size_t iv_len) {
     uint64_t *state = calloc(2, sizeof *state);
-    for (size_t i = 0; state != NULL && i < key_len + iv_len; i++) {
+    for (size_t i = 0; state != NULL && i < key_len + iv_len - (fault == SHORT_IV); i++) {
         *state = *state * 257 + (i < key_len ? key[i] : iv[i - key_len]);
     }
     return state;

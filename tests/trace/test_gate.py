@@ -53,7 +53,7 @@ def test_without_ptrace_the_suite_is_skipped_with_the_fix(tmp_path, how):
     sandbox = tmp_path / "sandbox"
     subprocess.run(["cc", "-o", sandbox, ROOT / "tests/support/without_ptrace.c"], check=True)
     words = "run", "--only=trace", "--subject=aes-128-cbc@table", "--out", tmp_path / "run"
-    done = aeslab(*words, under=(sandbox, how), cwd=tmp_path)
+    done = aeslab(*words, under=(sandbox, how), cwd=tmp_path, status=2)
     assert re.search("skipped trace: ptrace cannot .*ptrace_scope.*SYS_PTRACE", done.stderr)
     assert read_run(tmp_path / "run").manifest.plan == []
     aeslab(*words, "--resume", "--strict", status=3)

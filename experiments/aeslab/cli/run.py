@@ -21,7 +21,7 @@ from aeslab.run.cluster import cluster_pool
 from aeslab.run.experiment import Experiment, Setting
 from aeslab.run.resume import check_begun_by_run
 from aeslab.settings import Profile
-from aeslab_runs import Run, RunWriter, find_runs, read_manifest, read_run
+from aeslab_runs import RunWriter, find_runs, read_manifest, read_run
 from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, holds_run
 
 EXAMPLE = """\
@@ -107,21 +107,9 @@ def finish(folder: Path, with_report: bool, strict: bool = False) -> int:
         status = close_run(runs, folder / "report" if with_report else None, strict)
         if not with_report:
             print(folder)
-    if runs and not any(map(_has_a_result, map(read_run, runs))):
-        say("aeslab: nothing that was asked for could run")
-        return ExitStatus.BAD_INPUT
+    if runs and status == ExitStatus.DONE and not any(read_manifest(run).plan for run in runs):
+        raise InputError("nothing that was asked for could run")
     return ExitStatus.FAILED if failed else status
-
-
-def _has_a_result(run: Run) -> bool:
-    """Beyond its controls, or it may yet have one."""
-    for task in run.manifest.plan:
-        is_asked = task.params.get("role", "subject") == "subject"
-        if is_asked and task.params.get("control", "none") == "none":
-            record = run.records.get(task.id)
-            if not record or not record.failures or any(t.rows for t in record.tables.values()):
-                return True
-    return False
 
 
 def open_experiment(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, records, where
-from aeslab_report.facts import Exclusion
+from aeslab_report.facts import Exclusion, Tested
 from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, counted, listed
 from aeslab_report.sections import strict
@@ -166,7 +166,8 @@ def findings(study: Dataset) -> Iterator[Finding]:
             yield finding("bad", verdict, worst.sentence(), (fault,))
         else:
             proof = "" if worst.is_own else " That proves no security."
-            yield finding("neutral", verdict, worst.sentence() + proof)
+            tested = (Tested(worst.cipher, "the sweep with all its rounds", "pass"),)
+            yield finding("neutral", verdict, worst.sentence() + proof, tested=tested)
 
 
 SECTION = Section("Security", _TITLE, "margin", analyse, compose, findings, lead_figure=lead_figure)

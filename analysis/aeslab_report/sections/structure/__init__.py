@@ -63,7 +63,7 @@ def _witness_table(study: Dataset, row: Record) -> Table:
     if tally := witness.tally:
         cells = [
             ("keys", f"the first {tally.keys:,} key-sized pieces of SHAKE-256 of “{tally.seed}”"),
-            ("input", f"{tally.message_bytes} bytes of zeros, and any IV of zeros"),
+            ("input", f"{tally.message_bytes} bytes of zeros, and for any IV the bytes 0, 1, 2 …"),
             ("counted", f"byte {tally.position} & {tally.mask:#04x} = {tally.value:#04x}"),
             ("count", f"{tally.count:,}"),
         ]

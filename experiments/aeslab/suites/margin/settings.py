@@ -9,7 +9,7 @@ from aeslab.subjects.declared import MAX_ROUNDS
 
 Input = Literal["counter", "low-weight", "bit-flip"]
 Round = Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]
-Rounds = Annotated[tuple[Round, ...], Meta(min_length=1, max_length=MAX_ROUNDS)]
+Rounds = Annotated[tuple[Round, ...], Meta(min_length=1, max_length=256)]
 
 
 class MarginSettings(SuiteSettings, frozen=True, kw_only=True):

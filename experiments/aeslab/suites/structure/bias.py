@@ -26,11 +26,13 @@ def count_values(subject: Subject, seed: str, wanted_keys: int, length: int) -> 
     drawn = hashlib.shake_256(seed.encode()).digest(wanted_keys * size)
     keys = np.frombuffer(drawn, np.uint8).reshape(-1, size)
     keys = np.unique(keys, axis=0) if size <= _SHORT_KEY_BYTES else keys
+    # With an IV of zeros too, CFB8 of any cipher stays at zero under one key in 256.
+    iv = np.arange(subject.cipher.iv_bytes).astype(np.uint8)
     for start in range(0, len(keys), _KEYS_AT_ONCE):
         check_not_stopping()
         some = keys[start : start + _KEYS_AT_ONCE]
-        zeros = (np.zeros((len(some), n), np.uint8) for n in (subject.cipher.iv_bytes, length))
-        cells = subject.encrypt(some, *zeros) + 256 * np.arange(length)
+        ivs, zeros = np.tile(iv, (len(some), 1)), np.zeros((len(some), length), np.uint8)
+        cells = subject.encrypt(some, ivs, zeros) + 256 * np.arange(length)
         counts += np.bincount(cells.ravel(), minlength=counts.size)
     return counts.reshape(length, 256)
 
