@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { MAX_BLOCK = 64, SPARE = 256 /* for a cipher that overruns its output */ };
+enum { MAX_BLOCK = 64, KEYSTREAM = 512, SPARE = 256 /* for a cipher that overruns its output */ };
 
 struct session {
     void *state;
@@ -17,9 +17,11 @@ struct session {
     bool decrypts;
     unsigned rounds;
     size_t key_len, block_len;
-    size_t unused;            /* bytes at the end of CTR's keystream block */
+    size_t used, made;        /* of CTR's keystream */
     uint8_t chain[MAX_BLOCK]; /* CBC's last ciphertext block, or CTR's next counter */
-    uint8_t work[MAX_BLOCK + SPARE];
+    uint8_t low_byte;         /* of that counter, whose own is stale */
+    uint8_t counters[KEYSTREAM];
+    uint8_t work[KEYSTREAM + SPARE];
 };
 
 /* By words where it can, so that a fast cipher's timings are not those of the mode. */
@@ -55,18 +57,32 @@ static void cbc(session *self, const uint8_t *in, uint8_t *out, size_t len) {
     memmove(self->chain, previous, block);
 }
 
-/* The whole block is one big-endian counter, as in our AES. */
-static void ctr(session *self, const uint8_t *in, uint8_t *out, size_t len) {
+/* The whole block is one big-endian counter, as in our AES. Several counters are written before any
+ * is read, or each block would wait for the store of its last byte. */
+static void make_keystream(session *self, size_t wanted) {
     size_t block = self->block_len;
-    for (size_t i = 0; i < len;) {
-        if (self->unused == 0) {
-            self->crypt_block(self->state, self->chain, self->work);
-            increment_be(self->chain, block);
-            self->unused = block;
+    size_t len = 0;
+    for (; len < wanted && len + block <= KEYSTREAM; len += block) {
+        memcpy(self->counters + len, self->chain, block);
+        self->counters[len + block - 1] = self->low_byte++;
+        if (self->low_byte == 0) {
+            increment_be(self->chain, block - 1);
         }
-        size_t taken = len - i < self->unused ? len - i : self->unused;
-        xor_bytes(out + i, in + i, self->work + block - self->unused, taken);
-        self->unused -= taken;
+    }
+    ecb(self, self->counters, self->work, len);
+    self->used = 0;
+    self->made = len;
+}
+
+static void ctr(session *self, const uint8_t *in, uint8_t *out, size_t len) {
+    for (size_t i = 0; i < len;) {
+        if (self->used == self->made) {
+            make_keystream(self, len - i);
+        }
+        size_t left = self->made - self->used;
+        size_t taken = len - i < left ? len - i : left;
+        xor_bytes(out + i, in + i, self->work + self->used, taken);
+        self->used += taken;
         i += taken;
     }
 }
@@ -106,7 +122,8 @@ static void set_key(session *self, const uint8_t *key) {
 
 static void start(session *self, const uint8_t *iv) {
     memcpy(self->chain, iv, self->block_len);
-    self->unused = 0;
+    self->low_byte = iv[self->block_len - 1];
+    self->used = self->made = 0;
 }
 
 static void start_without_iv(session *self, const uint8_t *iv) {

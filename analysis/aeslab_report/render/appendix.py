@@ -13,6 +13,7 @@ from aeslab_report.render.labels import Labels
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, without_paths
 from aeslab_report.summary.subjects import subjects_joined
+from aeslab_runs.schema import OVER_BUDGET
 
 REFERENCES = (
     "NIST. Advanced Encryption Standard (AES). FIPS 197.",
@@ -161,8 +162,12 @@ def _as_text(value: object) -> str:
 
 
 def _repeating(study: Study) -> Iterator[Block]:
+    skips = (skip for host in study.hosts.values() for skip in host.run.manifest.skipped)
+    is_cut = any(skip.code == OVER_BUDGET for skip in skips)
+    slow = " A slow cipher's amounts of data follow from its speed, so they may differ."
     yield Paragraph(
         "The seed reproduces every result that is not a timing or an energy reading."
+        f"{slow if is_cut else ''}"
         " The same run folders give this same document, byte for byte."
     )
     commands = {

@@ -8,7 +8,7 @@ import pandas as pd
 from aeslab_report.content import Block, Finding, Method, Table
 from aeslab_report.dataset import Dataset, by_host
 from aeslab_report.facts import Exclusion
-from aeslab_report.names import implementation_of
+from aeslab_report.names import cipher_of, implementation_of
 from aeslab_report.phrasing import byte_size, listed
 from aeslab_report.sections.base import Section
 
@@ -30,7 +30,7 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
 def compose(study: Dataset) -> Iterator[Block]:
     table = study["identity"]
     yield Method(
-        "Each subject passes its self-test and then encrypts the same repeated text under the same"
+        "Each subject passes its self-test and then encrypts the same input under the same"
         " key and IV. Equal SHA-256 digests show that the subjects compute one function, so a"
         " test of the ciphertext is run once for each cipher and holds for all of them."
         + _where_statistics_ran(study)
@@ -38,13 +38,18 @@ def compose(study: Dataset) -> Iterator[Block]:
     rows = []
     for _, same in table.groupby(["cipher", "bytes", "sha256"], sort=False):
         first = same.iloc[0]
-        names = listed(map(implementation_of, same["subject"]), limit=8)
+        names = listed(map(_implementation, same["subject"]), limit=8)
         hosts = [listed(same["host"], limit=3)] if len(study.hosts) > 1 else []
         size = byte_size(first["bytes"])
         rows.append([first["cipher"], names, *hosts, size, first["sha256"][:16], first["verdict"]])
     hosts = ["Hosts"] if len(study.hosts) > 1 else []
     header = ["Cipher", "Implementations", *hosts, "Length", "SHA-256 begins", "Result"]
     yield Table("identity", _summary(table), header, rows, "l" * (2 + len(hosts)) + "rll")
+
+
+def _implementation(subject: str) -> str:
+    """All of a user's are `custom`, so those go by their own names."""
+    return cipher_of(subject) if "@custom" in subject else implementation_of(subject)
 
 
 def _where_statistics_ran(study: Dataset) -> str:
@@ -58,7 +63,13 @@ def _where_statistics_ran(study: Dataset) -> str:
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
-    """Only a difference is reported, since the other sections assume agreement."""
+    """The other sections assume agreement, so it is reported only for a user's port and model."""
+    for host, rows in by_host(study["identity"]):
+        own = rows[[study.hosts[host].is_own_cipher(name) for name in rows["subject"]]]
+        twins = own[own["cipher"].duplicated(keep=False)]
+        if set(twins["verdict"]) == {"identical"}:
+            sentence = f"{listed(map(cipher_of, twins['subject']))} give the same ciphertext."
+            yield Finding(host, "randomness", "Same ciphertext", "good", "identical", sentence)
     for host, rows in by_host(study.rows("identity", verdict="differs")):
         wrong = tuple(Exclusion(name, "gives different ciphertext") for name in rows["subject"])
         sentence = _summary(rows)

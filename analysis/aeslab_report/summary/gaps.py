@@ -17,9 +17,11 @@ from aeslab_report.mismatches import mismatches
 from aeslab_report.phrasing import counted, listed
 from aeslab_report.study import Study
 from aeslab_runs.meter_log import attachment_file
-from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, RUN_ONCE, TASKS_FOLDER
+from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, OVER_BUDGET, RUN_ONCE, TASKS_FOLDER
 
-Kind = Literal["problem", "damaged", "failed", "unfinished", "mismatch", "skipped", "warning"]
+Kind = Literal[
+    "problem", "damaged", "failed", "unfinished", "mismatch", "skipped", "shortened", "warning"
+]
 
 # Most serious first.
 KIND_NAMES: dict[Kind, str] = {
@@ -29,6 +31,7 @@ KIND_NAMES: dict[Kind, str] = {
     "unfinished": "Not finished",
     "mismatch": "Runs differ",
     "skipped": "Skipped",
+    "shortened": "Shortened",
     "warning": "Warning",
 }
 
@@ -126,7 +129,8 @@ def _gaps_of(study: Study, host: Host) -> Iterator[Gap]:
     for skip in run.manifest.skipped:
         sources = sources_of(study, host, skip.suite) if skip.code == RUN_ONCE else ()
         if not any(len(study.rows(skip.suite, host=source)) for source in sources):
-            yield gap("skipped", skip.suite, skip.subject, skip.reason, skip.remedy)
+            kind: Kind = "shortened" if skip.code == OVER_BUDGET else "skipped"
+            yield gap(kind, skip.suite, skip.subject, skip.reason, skip.remedy)
     for notice in run.manifest.warnings:
         yield gap("warning", "", notice.code, notice.message, notice.remedy)
     for task in run.manifest.plan:
@@ -171,6 +175,9 @@ def in_brief(study: Study, alike: Sequence[Gap]) -> str:
             return f"{counted(len(alike), 'task')} of {suites}{where}."
         case "skipped":
             return _skipped_in_brief(study, alike)
+        case "shortened":
+            subjects = listed((gap.item for gap in alike), limit=3)
+            return f"{suites}, to fit the profile's time at the speed of {subjects}{where}."
         case "mismatch":
             topics = listed(gap.item.removesuffix("-differs").replace("-", " ") for gap in alike)
             return f"In {topics}, so not every difference is due to the hosts."

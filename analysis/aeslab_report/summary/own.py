@@ -8,10 +8,9 @@ from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import Fault
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import without_implementation
-from aeslab_report.phrasing import listed
+from aeslab_report.phrasing import byte_size, listed, rounded
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap, as_sentence
-from aeslab_runs.schema import OVER_BUDGET
 
 LABEL = "Your cipher"
 _NO_PROOF = "Passing proves no security: these tests find only generic flaws."
@@ -63,6 +62,7 @@ def _answer(
     stopped = [
         f"It could not be tested{' in full' if tested or faults else ''}: {each}" for each in broken
     ]
+    speed = list(_speed(host, subjects, findings))
     if faults:
         is_leak = all(each.fault == Fault.LEAK for each in faults)
         sentences = [
@@ -71,7 +71,9 @@ def _answer(
         ]
         if is_leak and tested:
             sentences.append("Its output showed no flaw.")
-        return answer("bad", "leaks" if is_leak else "fails", " ".join([*sentences, _NO_PROOF]))
+        return answer(
+            "bad", "leaks" if is_leak else "fails", " ".join([*sentences, *speed, _NO_PROOF])
+        )
     if stopped:
         return answer("bad", "did not run", stopped[0])
     leak_tests = [each for f in findings for each in f.leak_tests if each.subject in subjects]
@@ -80,17 +82,40 @@ def _answer(
     doubts = [each.test for each in tested if each.verdict in _DOUBTFUL]
     doubts += ["the tests for leaks" for each in leak_tests if each.outcome != "clear"]
     if not passed and not doubts:
-        return answer("neutral", "not tested", f"No test of its security ran. {_NO_PROOF}")
+        return answer("neutral", "not tested", " ".join(["No test of its security ran.", *speed]))
     passed = [each for each in passed if each not in doubts]
     sentences = [f"It is left in doubt by {listed(doubts, 8)}."] if doubts else []
     sentences += [f"It passed {listed(passed, 8)}."] if passed else []
     sentences += [f.sentence for f in findings if f.subject in subjects and f.topic == "randomness"]
-    skips = [skip for skip in host.run.manifest.skipped if skip.subject in subjects]
-    if cut := listed((s.suite for s in skips if s.code == OVER_BUDGET or "budget" in s.remedy), 8):
-        sentences.append(f"It is slow, so less than the profile asks was run in {cut}.")
-    if doubts:
-        return answer("doubtful", "in doubt", " ".join([*sentences, _NO_PROOF]))
-    return answer("good", "no flaw found", " ".join([*sentences, _NO_PROOF]))
+    if cut := listed((g.suite for g in gaps if g.kind == "shortened" and g.suite != "identity"), 8):
+        sentences.append(f"It is slow, so {cut} had less data than the profile asks.")
+    sentence = " ".join([*sentences, *speed, _NO_PROOF])
+    return (
+        answer("doubtful", "in doubt", sentence)
+        if doubts
+        else answer("good", "no flaw found", sentence)
+    )
+
+
+def _speed(host: Host, subjects: Sequence[str], findings: Sequence[Finding]) -> Iterator[str]:
+    """Beside AES in the same mode, on the longest messages."""
+    timings = [
+        each
+        for f in findings
+        for each in f.timings
+        if (each.direction, each.threads) == ("encrypt", 1)
+    ]
+    if own := [each for each in timings if each.subject in subjects]:
+        mine = max(own, key=lambda each: (each.size_bytes, host.mode(each.subject) != "ecb"))
+        beside = listed(
+            f"{each.subject} at {rounded(*each.mb_per_s)}"
+            for each in timings
+            if each.subject.startswith("aes-")
+            and (each.size_bytes, host.mode(each.subject))
+            == (mine.size_bytes, host.mode(mine.subject))
+        )
+        speed = f"{byte_size(mine.size_bytes)} at {rounded(*mine.mb_per_s)} MB/s"
+        yield f"{mine.subject} encrypts {speed}{f', beside {beside}' if beside else ''}."
 
 
 def _reasons(reasons: Sequence[str]) -> Iterator[str]:

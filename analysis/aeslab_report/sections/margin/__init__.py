@@ -144,7 +144,7 @@ def _avalanche_figures(
 def lead_figure(study: Dataset) -> Figure | None:
     if not (sweep := sweeps_of(study)[0]).is_own:
         return None
-    caption = f"The rounds that each kind of test sees through. {sweep.sentence()}"
+    caption = f"The rounds at which each kind of test sees a flaw. {sweep.sentence()}"
     return Figure("summary", caption, partial(figures.draw_reach, sweep.cells), 1.55)
 
 

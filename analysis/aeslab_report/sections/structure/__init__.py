@@ -76,8 +76,11 @@ def _witness_table(study: Dataset, row: Record) -> Table:
             is_shared = len(set(values)) == 1 and (field != "output" or len(values) == 1)
             named = [(f"{name} {number}", each) for number, each in enumerate(values, start=1)]
             cells += [(name, values[0])] if is_shared else named
-        cells += [("in the bits", witness.mask), ("they XOR to", witness.xor)]
+        if witness.mask.strip("f"):
+            cells.append(("bits concerned", witness.mask))
         cells = [(name, " ".join(textwrap.wrap(value, 16))) for name, value in cells if value]
+        if witness.mask:
+            cells.append(("their XOR", "all ones" if witness.xor.strip("0") else "zero"))
     caption = (
         f"A witness for {row['subject']}{on_host(study, row['host'])}: {row['evidence']}."
         " The command “aeslab replay RUN” tries it on the cipher again."

@@ -39,7 +39,7 @@ def plan(planning: Planning[StructureSettings]) -> Iterator[PlanItem]:
             lab.digest(subject)  # So that this computer can stand in for it.
     chosen = distinct_ciphers(subjects)
     # Each implementation of a user's block cipher has a decryption of its own.
-    others = [each for each in subjects if each.family and each not in chosen]
+    others = [each for each in subjects if each.family and each.can_decrypt and each not in chosen]
     for subject, allowance in allowances(lab, "structure", [*chosen, *others]).items():
         yield from _plan_subject(subject, planning.settings, allowance, subject in chosen)
 
