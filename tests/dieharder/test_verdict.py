@@ -118,6 +118,23 @@ def test_a_mild_retest_does_not_erase_a_damning_first_result(is_lone):
     )
 
 
+@pytest.mark.parametrize(
+    ("subset", "first", "second", "status"),
+    [
+        ("all", 1e-3, 1e-3, "fail"),
+        ("tiny", 4e-3, 0.03, "fail"),
+        ("all", 4e-3, 0.03, "suspect"),
+        ("all", 1e-5, 0.9, "suspect"),
+    ],
+)
+def test_a_doubt_is_not_cleared_by_a_retest_that_shares_it(subset, first, second, status):
+    calibrated = functools.partial(verdicts.calibrated_p_value, "")
+    own = [
+        row(with_p_value(p, calibrated), attempt) for attempt, p in enumerate((first, second), 1)
+    ]
+    assert verdicts.judge([*whole_battery(subset, EVEN, but="0"), *own]).verdict == status
+
+
 def test_exact_p_values_seldom_fail_even_if_a_shards_rows_are_all_the_same():
     generator, fails = np.random.default_rng(1), 0
     for _ in range(2000):

@@ -10,7 +10,7 @@ from aeslab.batteries.nist.sequences import Census
 from aeslab.batteries.repeats import RepeatFinder
 from aeslab_report import load
 from aeslab_report.sections.nist import SECTION
-from aeslab_report.stats.evidence import of_correlated, of_independent
+from aeslab_report.stats.evidence import Check, of_correlated, of_independent
 from aeslab_runs.marks import find_repeat
 from support.in_process import call
 from support.nist import random_bytes
@@ -101,6 +101,14 @@ def test_two_units_that_share_data_are_named():
 
     assert find_repeat([marks("a", 1, 2), marks("b", 3, 4)]) == ""
     assert find_repeat([marks("a", 1, 2), marks("b", 3, 1)]).startswith("a and b hold")
+
+
+def test_a_check_of_uniform_chances_fails_at_no_more_than_the_promised_rate():
+    """The area of the region in which it fails, on a grid that is finest near zero."""
+    edges = np.concatenate([[0], np.geomspace(1e-7, 1, 220)])
+    widths = np.diff(edges)
+    fails = [[Check("", 1, a, b).outcome == "fail" for b in edges[:-1]] for a in edges[:-1]]
+    assert 0.0015 < widths @ np.array(fails) @ widths <= 0.002
 
 
 def test_fishers_combination_is_scipys():

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from aeslab_report.grouping import group_pairs
+from aeslab_report.stats.evidence import FALSE_FAIL_RATE as FALSE_FAIL_RATE
 from aeslab_report.stats.evidence import (
-    FAIL_LEVEL,
     Check,
     known,
     of_correlated,
@@ -23,18 +23,19 @@ from aeslab_report.stats.evidence import (
     overall,
     repetition,
 )
-from aeslab_report.stats.evidence import FALSE_FAIL_RATE as FALSE_FAIL_RATE
 from aeslab_runs.marks import Marks
 
 SUSPECT_BELOW = 0.005
-# Without a retest, a row fails only below this; one with a single p-value, below the second.
-_DECISIVE_BELOW, _LONE_BELOW = 1e-5, 1e-9
-# Of the false alarms; the rest is for all tests together.
-_SHARE_OF_ROWS = 3 / 4
+# The check of all tests together has a quarter of the false alarms. The rows have the rest: 0.1%
+# for doubts that a retest confirms, 0.035% for two results combined, and 0.012% for one alone.
+_SHARE_OF_ALL_TESTS = 1 / 4
+_CONFIRMED_RATE, _COMBINED_RATE = 0.001, 0.00035
+_DECISIVE_BELOW = 1e-6
+OVERWHELMING_BELOW = 1e-9
 # The rows' own checks see what one test finds, so in the pool none may count for more than this.
 _LEAST_POOLED_CHANCE = 1e-3
 _UNREMARKABLE = 0.05
-_SETTLED_FROM = 1e-4
+_SETTLED_FROM = 5e-4
 
 # First-level p-values come from approximations and from discrete counts, so even on perfect data
 # their distribution is not quite uniform. A gap up to this size is not held against the source.
@@ -136,14 +137,19 @@ def calibrated_p_value(test: str, values: NDArray[np.float64]) -> float:
     return ks_p_value(values, allowance(test))
 
 
+def retest_threshold(deciding_rows: int) -> float:
+    """Below this a retest confirms a suspect row."""
+    return min(_UNREMARKABLE, _CONFIRMED_RATE / max(1, deciding_rows) / SUSPECT_BELOW)
+
+
 def judge(observations: Iterable[Observation], marks: Iterable[Observation] = ()) -> BatteryVerdict:
     """The verdict on one source, from its first attempts and any retests."""
     attempts: defaultdict[int, dict[tuple[str, int], Observation]] = defaultdict(dict)
     for each in observations:
         attempts[each["attempt"]][each["shard"], each["row"]] = each
     firsts = sorted(attempts[1].items(), key=lambda item: _position(*item[0]))
-    share = _SHARE_OF_ROWS / max(1, sum(each["reliability"] == "Good" for _, each in firsts))
-    rows = [_judge_row(each, attempts[2].get(key), share) for key, each in firsts]
+    reliable = max(1, sum(each["reliability"] == "Good" for _, each in firsts))
+    rows = [_judge_row(each, attempts[2].get(key), reliable) for key, each in firsts]
     deciding = [row for row in rows if row.status != "unreliable"]
     pooled = (
         [_all_tests(deciding), *repetition([*map(Marks.from_cells, marks)])] if deciding else []
@@ -165,7 +171,7 @@ def _all_tests(rows: Sequence[RowVerdict]) -> Check:
     chances = map(of_independent, (first, second) if len(first) > 1 else ([], []))
     low = sum(row.p_value < _UNREMARKABLE for row in rows)
     seen = f"{low} of {len(rows)} rows have a p-value under {_UNREMARKABLE}"
-    return Check("all tests", 1 - _SHARE_OF_ROWS, next(chances), next(chances), seen)
+    return Check("all tests", _SHARE_OF_ALL_TESTS, next(chances), next(chances), seen)
 
 
 def controls_fault(good: BatteryVerdict, bad: BatteryVerdict) -> str:
@@ -189,15 +195,15 @@ def _position(shard: str, row: int) -> list[int]:
     return [*map(int, shard.split(":")), row]
 
 
-def _judge_row(first: Observation, retest: Observation | None, share: float) -> RowVerdict:
+def _judge_row(first: Observation, retest: Observation | None, rows: int) -> RowVerdict:
     values = first_level(first)
     again = calibrated_p_value(first["test"], first_level(retest)) if retest else math.nan
-    check = Check(first["test"], share, calibrated_p_value(first["test"], values), again)
+    check = Check(first["test"], 1 / rows, calibrated_p_value(first["test"], values), again)
     if first["reliability"] != "Good" and first["outcome"] != "constant":
         status = "unreliable"
     else:
         is_whole = not retest or retest["outcome"] == "complete"
-        status = _status(check, is_whole and values.size == 1 and not np.isnan(values[0]))
+        status = _status(check, rows, is_whole and values.size == 1 and not np.isnan(values[0]))
     printed = first["p_value"]
     return RowVerdict(
         **{key: first[key] for key in ("shard", "row", "test", "ntuple", "reliability", "outcome")},
@@ -213,13 +219,16 @@ def _judge_row(first: Observation, retest: Observation | None, share: float) -> 
     )
 
 
-def _status(check: Check, is_lone: bool) -> str:
+def _status(check: Check, rows: int, is_lone: bool) -> str:
     """A lone p-value rests on the tail of an approximation, so it needs a second's support."""
     first, again, both = check.chance, check.retest_chance, check.combined_chance
-    level, is_retested = FAIL_LEVEL * check.share, not math.isnan(again)
-    if first < min(level, _DECISIVE_BELOW) or (is_retested and both < level):
-        is_supported = max(first, again) < _UNREMARKABLE if is_retested else first < _LONE_BELOW
-        return "fail" if is_supported or not is_lone else "suspect"
+    if math.isnan(again):
+        is_decisive = first < (OVERWHELMING_BELOW if is_lone else _DECISIVE_BELOW)
+        return "fail" if is_decisive else "suspect" if first < SUSPECT_BELOW else "pass"
+    if first < SUSPECT_BELOW and again < retest_threshold(rows):
+        return "fail"
+    if first < _DECISIVE_BELOW or both < _COMBINED_RATE / rows:
+        return "suspect" if is_lone and max(first, again) >= _UNREMARKABLE else "fail"
     if first >= SUSPECT_BELOW:
         return "suspect" if both < _SETTLED_FROM else "pass"
-    return "cleared" if again >= SUSPECT_BELOW and both >= _SETTLED_FROM else "suspect"
+    return "cleared" if again >= _UNREMARKABLE and both >= _SETTLED_FROM else "suspect"

@@ -2,7 +2,7 @@
 
 A chance is an upper bound on how often a perfect source looks as bad. Each check gets a share of
 the false alarms, and the shares add up to 1, which holds however the checks are correlated. A
-check can fail twice: on the first sample, and on both samples together. Hence 2 × FAIL_LEVEL.
+check fails on the first sample, on both samples combined, or on a doubt that the second confirms.
 """
 
 import math
@@ -17,9 +17,10 @@ from aeslab_runs.marks import Marks, find_repeat
 Verdict = Literal["pass", "suspect", "fail", "inconclusive"]
 Outcome = Literal["pass", "suspect", "fail", "cleared", "not applicable"]
 
-FAIL_LEVEL = 0.001
+FAIL_LEVEL, COMBINED_LEVEL = 0.001, 0.0003
+DOUBT_LEVEL, CONFIRMING_CHANCE = 0.1, 0.007
+FALSE_FAIL_RATE = FAIL_LEVEL + COMBINED_LEVEL + DOUBT_LEVEL * CONFIRMING_CHANCE
 SUSPECT_LEVEL = 0.05
-FALSE_FAIL_RATE = 2 * FAIL_LEVEL
 _POOLED_FRACTIONS = (1 / 16, 1 / 4, 1 / 2)
 
 
@@ -40,11 +41,17 @@ class Check:
         return of_independent([1 if math.isnan(self.chance) else self.chance, self.retest_chance])
 
     @property
+    def is_doubted(self) -> bool:
+        """By the first sample, so that a second is worth taking."""
+        return self.chance / self.share < DOUBT_LEVEL
+
+    @property
     def outcome(self) -> Outcome:
         first, both = self.chance / self.share, self.combined_chance / self.share
         if math.isnan(both):
             return "not applicable"
-        if first < FAIL_LEVEL or both < FAIL_LEVEL:
+        is_confirmed = self.is_doubted and self.retest_chance < CONFIRMING_CHANCE
+        if first < FAIL_LEVEL or both < COMBINED_LEVEL or is_confirmed:
             return "fail"
         if both < SUSPECT_LEVEL:
             return "suspect"

@@ -52,6 +52,7 @@ class JudgedRow:
     retest: RowTally | None = None
     retest_chance: float = math.nan
     combined_chance: float = math.nan
+    is_doubted: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Judgement:
     verdict: Verdict
     rows: Sequence[JudgedRow]
     pooled: Sequence[Check] = ()
+
+    @property
+    def wants_retest(self) -> bool:
+        doubts = [row.is_doubted for row in self.rows] + [each.is_doubted for each in self.pooled]
+        return self.verdict != "fail" and any(doubts)
 
     def rows_with(self, *outcomes: Outcome) -> list[JudgedRow]:
         return [row for row in self.rows if row.outcome in outcomes]
@@ -120,7 +126,9 @@ def judge(
 def _judge_row(first: RowTally, again: RowTally | None, bits: int, rows: int) -> JudgedRow:
     second = chance_of(again.extremes(), bits) if again else math.nan
     check = Check(str(first.row), _SHARES["rows"] / rows, chance_of(first.extremes(), bits), second)
-    return JudgedRow(first, check.chance, check.outcome, again, second, check.combined_chance)
+    return JudgedRow(
+        first, check.chance, check.outcome, again, second, check.combined_chance, check.is_doubted
+    )
 
 
 Seen = tuple[float, str]
@@ -135,7 +143,7 @@ def _pooled(name: str, samples: Sequence[Seen]) -> Check:
 def _many_rows(chances: Sequence[float]) -> Seen:
     known = sorted(each for each in chances if not math.isnan(each))
     chance, count = of_correlated(known)
-    bound = known[count - 1] if known else math.nan
+    bound = max(known[count - 1], 1e-9) if known else math.nan
     return chance, f"{count} of {len(known)} rows have a chance of {bound:.2g} or less"
 
 

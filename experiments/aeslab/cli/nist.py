@@ -114,7 +114,7 @@ def _is_suspect(observed: Observed) -> bool:
     def first_sample(table: Table) -> list[dict[str, Any]]:
         return [row for row in observed(table) if row["sample"] == FIRST]
 
-    return output.judge_role(first_sample, SUBJECT).verdict == "suspect"
+    return output.judge_role(first_sample, SUBJECT).wants_retest
 
 
 def run(arguments: argparse.Namespace) -> int:
