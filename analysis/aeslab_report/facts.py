@@ -11,6 +11,7 @@ from aeslab_report.stats.intervals import Interval
 Job = Literal["packets", "bulk", "disk"]
 JOBS: tuple[Job, ...] = get_args(Job)
 BULK_BYTES = 16_384
+ROUND_TRIP = "a round trip"
 
 
 class Fault(IntEnum):

@@ -179,6 +179,7 @@ def _read_csv(file: Path, stored: schema.StoredTable) -> dict[str, list[Cell]]:
     text = _read_text(file)
     kinds = [schema.CELL_TYPES.get(kind, str) for kind in stored.columns.values()]
     columns: list[list[Cell]] = [[] for _ in kinds]
+    csv.field_size_limit(MAX_FILE_BYTES)  # A wide block's table of flips is one field.
     lines = csv.reader(io.StringIO(text, newline=""), strict=True)
     rows = 0
     try:

@@ -18,6 +18,8 @@ RUN_ONCE = "run-once"
 """The code of a Skip whose statistics are in another host's run."""
 OVER_BUDGET = "over-budget"
 """The code of a Skip for a slow cipher that got a part of a suite."""
+RAISE_BUDGET = "raise budget_seconds"
+"""The remedy of every Skip that is due to a cipher's speed."""
 
 Cell = str | int | float | None
 CellType = type[str] | type[int] | type[float]

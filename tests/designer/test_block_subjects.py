@@ -12,6 +12,7 @@ from aeslab.run.planner import plan_run
 from aeslab.run.profile import load_profile
 from aeslab.subjects import create_subject
 from aeslab_report import load
+from aeslab_report.summary.answers import answers
 from aeslab_runs import read_run
 from support import ROOT, aeslab, refusal
 from support.blocks import (
@@ -115,13 +116,19 @@ def test_a_cipher_in_c_is_timed_and_traced_beside_aes(tmp_path):
         ("", "", set()),
         # Wrong under one key in 16, and then only with fewer rounds.
         ("+ high)", "+ high + (key[3] < 16))", {"toy@custom", "toy@custom/rounds=4"}),
+        # Wrong on one random block in 256, which no counter reaches.
+        (
+            "    return bytes(block)",
+            "    return bytes(block[::-1] if first == 77 else block)",
+            {"toy@custom", "toy@custom/rounds=4"},
+        ),
         ("range(rounds))\n\ndef", "range(8))\n\ndef", {"toy@custom/rounds=4"}),
     ],
 )
 def test_identity_checks_a_port_against_its_model(tmp_path, old, new, differing):
     model = in_python(tmp_path, FEISTEL.replace(old, new) if old else FEISTEL)
     ciphers = {"toy": model, "port": {"library": in_c(tmp_path)["library"], "implements": "toy"}}
-    settings = {"subjects": ["toy", "port"], "identity": {"bytes": 4096}}
+    settings = {"subjects": ["toy", "port"], "identity": {"bytes": 40_960}, "budget_seconds": 1e6}
     table = load(run_suites(tmp_path / "run", "identity", ciphers=ciphers, **settings))["identity"]
     assert len(table) == 4
     assert set(table.loc[table["verdict"] != "identical", "cipher"]) == differing
@@ -155,11 +162,11 @@ FAULTS = {
     "short": ("return block[1:]", "line 4: encrypt_block returned 7 bytes, not 8 bytes"),
     "integer": ("return 7", "line 4: encrypt_block returned int, not 8 bytes"),
     "nothing": ("pass", "line 4: encrypt_block returned None, not 8 bytes"),
-    "prints": ("print(block)", "line 4: printed to standard output"),
+    "prints": ("print(block)", "line 4: printed"),
     "random": ("return os.urandom(8)", "line 2: not deterministic"),
     "salted": ("return hash(block).to_bytes(8, signed=True)", "line 2: not deterministic"),
     "exits": ("raise SystemExit", "line 4: raised SystemExit"),
-    "asks": ("return input()", "line 4: printed to|line 4: raised EOFError"),
+    "asks": ("return input()", "line 4: printed|line 4: raised EOFError"),
     "crashes": ("os.kill(os.getpid(), 11)", "line 2: the cipher crashed with signal 11"),
     "syntax": ("return (", "line 4: SyntaxError"),
 }
@@ -203,7 +210,23 @@ def test_a_fault_that_the_self_test_misses_is_told_once_too(tmp_path):
     words = "--profile", profile, "--only=identity,structure,nist,margin", "--out", tmp_path / "run"
     assert aeslab("run", *words, status=1).stderr.count("toy.py") == 1
     (failure,) = {failure for _, failure in read_run(tmp_path / "run").failures()}
-    assert failure.cause == "ciphers.toy: toy.py, line 4: raised AssertionError: no zeros"
+    assert failure.cause.endswith(": toy.py, line 4: raised AssertionError: no zeros")
+
+
+def test_a_fault_with_one_number_of_rounds_leaves_the_others(tmp_path):
+    source = HASHED.replace("    return", "    assert rounds != 1\n    return")
+    margin = {
+        "rounds": [1, 2],
+        "dieharder_tests": "12",
+        "nist_sequences": 1,
+        "avalanche_trials": 100,
+    }
+    settings = {"ciphers": {"toy": in_python(tmp_path, source)}, "margin": margin}
+    study = load(run_suites(tmp_path / "run", "margin", budget_seconds=1e6, **settings))
+    assert set(study["margin_by_round"]["rounds"]) == {2, 8}
+    (answer,) = (each for each in answers(study) if each.topic == "own")
+    assert answer.verdict == "incomplete"
+    assert "ciphers.toy with rounds=1: toy.py, line 4" in answer.sentence
 
 
 def test_a_run_in_which_nothing_can_run_exits_2(tmp_path):
@@ -228,7 +251,7 @@ def test_a_file_as_people_save_it_with_a_helper_and_a_main_guard(tmp_path):
     [
         ({"block_bytes": 3}, "toy", "from 4 to 32"),
         ({"block_bytes": 33}, "toy", "from 4 to 32"),
-        ({"rounds": None}, "toy", "needs 'key_bytes', 'block_bytes' and 'rounds'"),
+        ({"rounds": None}, "toy", "needs 'rounds'"),
         ({"rounds": 10**6}, "toy", "<= 1024"),
         ({"mode": "cbc"}, "toy", "as toy-cbc and toy-ctr"),
         ({"python": "/no/such.py"}, "toy", "is not a file"),

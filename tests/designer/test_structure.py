@@ -109,6 +109,7 @@ def test_an_affine_cipher_in_ctr_shows_in_its_iv(tmp_path):
         ),
         (".digest()", ".digest()[:7] + bytes([key[0] & key[1]])", "biased-bit", "output bit"),
         (".digest()", ".digest()[:7] + block[:1]", "affine", "32 of its first 256 output bits"),
+        ("(block + ", "(bytes([block[0] & 127]) + block[1:] + ", "collision", "(bits 0)"),
         # Only where two bits of the key differ.
         (
             "key=key",
@@ -154,7 +155,7 @@ def sound_ciphers(folder, seeds, *more):
     subjects = "aes-128-cbc", "chacha20@openssl", "camellia-128-ctr@openssl", "speck", *more
     for seed in seeds:
         table = examined(folder, *subjects, seed=seed, speck=speck)
-        assert len(table) == 8 * len(subjects)
+        assert len(table) == 9 * len(subjects)
         assert not found(table)
     return table
 

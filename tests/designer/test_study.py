@@ -232,6 +232,42 @@ def test_the_whole_cipher_is_in_question_and_no_control(tmp_path, cipher, rounds
     assert (answer.verdict, said in answer.sentence) == (verdict, True), answer.sentence
 
 
+@pytest.mark.parametrize("cipher", ["toy", "aes-128"])
+def test_a_sweep_that_detects_nothing_is_inconclusive(tmp_path, cipher):
+    margin = {"rounds": [1 if cipher == "toy" else 8], "ciphers": [cipher], "dieharder_tests": "12"}
+    settings = {"ciphers": {"toy": in_python(tmp_path, HASHED)}, **UNCUT}
+    margin |= {"nist_sequences": 1, "avalanche_trials": 100}
+    study = load(run_suites(tmp_path / "run", "margin", margin=margin, **settings))
+    (finding,) = study.findings
+    assert (finding.verdict, study.problems) == ("inconclusive", [])
+    assert ("may ignore its number of rounds" in finding.sentence) == (cipher == "toy")
+
+
+def test_the_widest_block_is_read_back_and_damage_is_a_doubt(tmp_path):
+    settings = {"avalanche": {"trials": 100, "strict_trials": 100}, "subjects": ["toy"], **UNCUT}
+    run = run_suites(
+        tmp_path / "run", "avalanche", ciphers={"toy": in_c(tmp_path, block=32)}, **settings
+    )
+    assert load(run)["avalanche_strict"]["verdict"].tolist() == ["pass"] * 3
+    next(run.glob("tasks/*/avalanche_flips.csv")).write_text("")
+    assert own_answers(load(run))["Your cipher toy"].verdict == "in doubt"
+
+
+def test_a_pass_says_what_makes_it_worth_less(tmp_path, at_speed):
+    at_speed(0.002)
+    toy = in_python(tmp_path, HASHED) | {"key_bytes": 5}
+    study = load(run_suites(tmp_path / "run", "structure", "nist", ciphers={"toy": toy}))
+    (answer,) = own_answers(study).values()
+    assert (answer.status, answer.verdict) == ("doubtful", "no flaw found")
+    for said in (
+        "40-bit key",
+        "too slow for some or all of nist",
+        "structure had less",
+        "no decryption",
+    ):
+        assert said in answer.sentence
+
+
 @pytest.mark.parametrize(("cipher", "verdict"), [("FEISTEL", "no-evidence"), ("LOOKUP", "leak")])
 def test_the_modes_add_no_leak_and_hide_none(tmp_path, cipher, verdict):
     require_ptrace()
@@ -253,7 +289,7 @@ def test_an_affine_cipher_fails_smoke_and_page_one_says_why(require_tool, tmp_pa
     aeslab("run", "--profile", profile, "--report", "--strict", "--out", tmp_path / "run", status=1)
     content = (tmp_path / "run/report/report.pdf").read_bytes()
     first = re.search(
-        r"Your cipher toy: fails (.*?) Passing proves no security", pdf_page_one(content)
+        r"Your cipher toy: fails (.*?) Even passing proves no security", pdf_page_one(content)
     )
     assert "its output is an affine function of the plaintext" in first[1]
     assert "nothing fit to advise" not in pdf_page_one(content)

@@ -18,7 +18,7 @@ def mix(word):
     return word ^ word >> 31
 
 def run(key, block, rounds):
-    block, half = bytearray(block), len(block) // 2
+    block, half, first = bytearray(block), len(block) // 2, block[0]
     low, high = int.from_bytes(key[:8], "little"), int.from_bytes(key[8:], "little")
     for number in rounds:
         read = range(half, len(block)) if number % 2 else range(half)

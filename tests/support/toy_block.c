@@ -77,19 +77,21 @@ static void affine(const schedule *self, const uint8_t *in, uint8_t *out) {
     memcpy(words, self->key, sizeof words);
     uint64_t seed = mix(mix(words[0]) + words[1]);
     uint64_t state = 0;
-    memcpy(&state, in, BLOCK < 8 ? BLOCK : 8);
+    memcpy(&state, in, sizeof state);
     for (unsigned step = 0; step < 16 * self->rounds; step++) {
         uint64_t mask = mix(seed + step);
         state ^= step % 2 ? (state & mask) << (1 + mask % 31) : (state & mask) >> (1 + mask % 31);
         state = (state << 23 | state >> 41) ^ mix(mask);
     }
-    memcpy(out, &state, BLOCK < 8 ? BLOCK : 8);
+    memcpy(out, &state, sizeof state);
 }
 
 void aeslab_plugin_encrypt_block(const void *state, const uint8_t *in, uint8_t *out) {
     const schedule *self = state;
     memcpy(out, in, BLOCK);
-    if (cipher == TEA) {
+    if (BLOCK != 8 && (cipher == TEA || cipher == AFFINE)) {
+        abort();
+    } else if (cipher == TEA) {
         tea(self, in, out);
     } else if (cipher == AFFINE) {
         affine(self, in, out);

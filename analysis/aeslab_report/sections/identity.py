@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from aeslab_report.content import Block, Finding, Method, Table
-from aeslab_report.dataset import Dataset, by_host
+from aeslab_report.dataset import Dataset, Record, by_host, records, where
 from aeslab_report.facts import Exclusion
-from aeslab_report.names import cipher_of, implementation_of
+from aeslab_report.names import cipher_of, implementation_of, without_implementation
 from aeslab_report.phrasing import byte_size, listed
 from aeslab_report.sections.base import Section
 
@@ -68,12 +68,20 @@ def findings(study: Dataset) -> Iterator[Finding]:
         own = rows[[study.hosts[host].is_own_cipher(name) for name in rows["subject"]]]
         twins = own[own["cipher"].duplicated(keep=False)]
         if set(twins["verdict"]) == {"identical"}:
-            sentence = f"{listed(map(cipher_of, twins['subject']))} give the same ciphertext."
+            names, size = listed(map(cipher_of, twins["subject"])), byte_size(twins["bytes"].min())
+            sentence = f"{names} give the same ciphertext, over {size} or more."
             yield Finding(host, "randomness", "Same ciphertext", "good", "identical", sentence)
     for host, rows in by_host(study.rows("identity", verdict="differs")):
-        wrong = tuple(Exclusion(name, "gives different ciphertext") for name in rows["subject"])
+        wrong = tuple(Exclusion(row["subject"], _reason(rows, row)) for row in records(rows))
         sentence = _summary(rows)
         yield Finding(host, "randomness", "Same ciphertext", "bad", "differs", sentence, wrong)
+
+
+def _reason(rows: pd.DataFrame, row: Record) -> str:
+    """Which of a user's implementations is the wrong one cannot be told."""
+    twins = listed(map(without_implementation, where(rows, cipher=row["cipher"])["subject"]))
+    is_own = "@custom" in row["cipher"] and " and " in twins
+    return f"has implementations that disagree: {twins}" if is_own else "gives different ciphertext"
 
 
 def _summary(table: pd.DataFrame) -> str:

@@ -1,118 +1,148 @@
 """The answer for each of the user's own ciphers: what it failed and why, or what it passed."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-from aeslab_report.content import Finding
+from aeslab_report.content import Finding, Status
 from aeslab_report.dataset.hosts import Host
-from aeslab_report.facts import Fault
+from aeslab_report.facts import ROUND_TRIP, Fault, Tested
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import without_implementation
 from aeslab_report.phrasing import byte_size, listed, rounded
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap, as_sentence
+from aeslab_runs.schema import RAISE_BUDGET
 
 LABEL = "Your cipher"
 _NO_PROOF = "Passing proves no security: these tests find only generic flaws."
 _MAX_REASONS_IN_FULL = 2
-_DOUBTFUL = ("suspect", "inconclusive")
+_MAX_NAMED = 8
+_SEARCHABLE_KEY_BITS = 64
 
 
 def own_ciphers(study: Study, gaps: Sequence[Gap]) -> Iterator[Finding]:
     for host in study.hosts.values():
-        findings = [each for each in study.findings if each.host == host.name]
+        asked = _asked_for(host)
         # A cipher's modes and implementations stand together, and its reduced rounds apart.
-        for subjects in group_pairs(
-            (host.design(name), name) for name in _asked_for(host)
-        ).values():
-            own = [gap for gap in gaps if gap.host == host.name and gap.item in subjects]
-            if answer := _answer(host, subjects, findings, own):
-                yield answer
+        for subjects in group_pairs((host.design(name), name) for name in asked).values():
+            record = _Record(study, host, subjects, asked, gaps)
+            if record.faults or record.tested or record.gaps or record.lost or record.speed:
+                subject = min(subjects, key=len)
+                status, verdict, sentences = record.answer()
+                label, sentence = f"{LABEL} {without_implementation(subject)}", " ".join(sentences)
+                yield Finding(host.name, "own", label, status, verdict, sentence, subject=subject)
 
 
 def _asked_for(host: Host) -> list[str]:
-    """Without the reduced rounds that only the identity suite adds."""
-    named = {str(each).lower().partition("/")[2] for each in _named(host)} | {""}
-    subjects = filter(host.is_own_cipher, host.run.manifest.subjects)
-    return [name for name in subjects if name.partition("/")[2] in named]
-
-
-def _named(host: Host) -> list[str]:
+    """Without the reduced rounds that only a suite adds."""
     profile = host.run.manifest.profile
     tables = [profile, *(each for each in profile.values() if isinstance(each, dict))]
-    return [name for table in tables for name in table.get("subjects") or ()]
+    named = (name for table in tables for name in table.get("subjects") or ())
+    options = {"", *(str(name).lower().partition("/")[2] for name in named)}
+    subjects = filter(host.is_own_cipher, host.run.manifest.subjects)
+    return [name for name in subjects if name.partition("/")[2] in options]
 
 
-def _answer(
-    host: Host, subjects: Sequence[str], findings: Sequence[Finding], gaps: Sequence[Gap]
-) -> Finding | None:
-    ciphers = {host.cipher(name) for name in subjects}
-    name = without_implementation(min(subjects, key=len))
-    answer = partial(Finding, host.name, "own", f"{LABEL} {name}", subject=min(subjects, key=len))
+class _Record:
+    """All that one host's run says of one cipher."""
 
-    def is_mine(subject: str) -> bool:
-        return host.cipher(subject) in ciphers or (
-            host.design(subject).partition("/")[0] == host.design(subjects[0])
-            and subject not in _asked_for(host)
-        )
+    def __init__(
+        self,
+        study: Study,
+        host: Host,
+        subjects: Sequence[str],
+        asked: Sequence[str],
+        gaps: Sequence[Gap],
+    ) -> None:
+        def is_mine(name: str) -> bool:
+            return name in subjects or (name not in asked and name.partition("/")[0] in subjects)
 
-    faults = [each for f in findings for each in f.rules_out if is_mine(each.subject)]
-    tested = [each for f in findings for each in f.tested if is_mine(each.subject)]
-    broken = [as_sentence(gap.reason) for gap in gaps if gap.kind == "failed"][:1]
-    stopped = [
-        f"It could not be tested{' in full' if tested or faults else ''}: {each}" for each in broken
-    ]
-    speed = list(_speed(host, subjects, findings))
-    if faults:
-        is_leak = all(each.fault == Fault.LEAK for each in faults)
-        sentences = [
-            *_reasons([each.reason for each in sorted(faults, key=lambda e: e.fault)]),
-            *stopped,
+        findings = [each for each in study.findings if each.host == host.name]
+        self.faults = [each for f in findings for each in f.rules_out if is_mine(each.subject)]
+        self.tested = [each for f in findings for each in f.tested if is_mine(each.subject)]
+        self.tested += [
+            Tested(
+                each.subject,
+                "the tests for leaks",
+                "pass" if each.outcome == "clear" else "suspect",
+            )
+            for finding in findings
+            for each in finding.leak_tests
+            if is_mine(each.subject)
         ]
-        if is_leak and tested:
-            sentences.append("Its output showed no flaw.")
-        return answer(
-            "bad", "leaks" if is_leak else "fails", " ".join([*sentences, *speed, _NO_PROOF])
+        self.reach = [f for f in findings if f.topic == "randomness" and is_mine(f.subject)]
+        self.speed = list(_speed(host, subjects, findings))
+        self.key_bits = host.key_bits(subjects[0])
+        own = [gap for gap in gaps if gap.host == host.name]
+        self.gaps = [gap for gap in own if is_mine(gap.item)]
+        # These go by the task's name, which starts with its subject's.
+        lost = (gap for gap in own if gap.kind in ("damaged", "unfinished"))
+        self.lost = [gap.suite for gap in lost if gap.item.startswith(tuple(subjects))]
+
+    def answer(self) -> tuple[Status, str, list[str]]:
+        broken = [as_sentence(gap.reason) for gap in self.gaps if gap.kind == "failed"][:1]
+        in_full = " in full" if self.tested or self.faults or self.reach else ""
+        stopped = [f"It could not be tested{in_full}: {cause}" for cause in broken]
+        if self.faults:
+            reasons = _reasons([each.reason for each in sorted(self.faults, key=lambda e: e.fault)])
+            verdict = "leaks" if all(each.fault == Fault.LEAK for each in self.faults) else "fails"
+            return (
+                "bad",
+                verdict,
+                [*reasons, *stopped, *self.speed, "Even passing proves no security."],
+            )
+        if stopped:
+            return "bad", "incomplete" if in_full else "did not run", stopped
+        doubts = [each.test for each in self.tested if each.verdict in ("suspect", "inconclusive")]
+        doubts += [f"the missing results of {suite}" for suite in self.lost]
+        passed = [e.test for e in self.tested if e.verdict == "pass" and e.test not in doubts]
+        sentences = [f"It is left in doubt by {listed(doubts, _MAX_NAMED)}."] if doubts else []
+        sentences += [f"It passed {listed(passed, _MAX_NAMED)}."] if passed else []
+        limits, notes = list(self._limits()), list(self._notes())
+        if not sentences:
+            return (
+                "neutral",
+                "not tested",
+                ["No test of its security gave a verdict.", *limits, *notes],
+            )
+        sentences += [*limits, *notes, _NO_PROOF]
+        is_unsure = doubts or limits or any(each.status == "doubtful" for each in self.reach)
+        return (
+            "doubtful" if is_unsure else "good",
+            "in doubt" if doubts else "no flaw found",
+            sentences,
         )
-    if stopped:
-        return answer("bad", "did not run", stopped[0])
-    leak_tests = [each for f in findings for each in f.leak_tests if each.subject in subjects]
-    passed = [each.test for each in tested if each.verdict == "pass"]
-    passed += ["the tests for leaks" for each in leak_tests if each.outcome == "clear"]
-    doubts = [each.test for each in tested if each.verdict in _DOUBTFUL]
-    doubts += ["the tests for leaks" for each in leak_tests if each.outcome != "clear"]
-    if not passed and not doubts:
-        return answer("neutral", "not tested", " ".join(["No test of its security ran.", *speed]))
-    passed = [each for each in passed if each not in doubts]
-    sentences = [f"It is left in doubt by {listed(doubts, 8)}."] if doubts else []
-    sentences += [f"It passed {listed(passed, 8)}."] if passed else []
-    sentences += [f.sentence for f in findings if f.subject in subjects and f.topic == "randomness"]
-    if cut := listed((g.suite for g in gaps if g.kind == "shortened" and g.suite != "identity"), 8):
-        sentences.append(f"It is slow, so {cut} had less data than the profile asks.")
-    sentence = " ".join([*sentences, *speed, _NO_PROOF])
-    return (
-        answer("doubtful", "in doubt", sentence)
-        if doubts
-        else answer("good", "no flaw found", sentence)
-    )
+
+    def _limits(self) -> Iterator[str]:
+        """What makes a pass worth less."""
+        if 0 < self.key_bits <= _SEARCHABLE_KEY_BITS:
+            yield f"Its {self.key_bits}-bit key is short enough to be found by trying them all."
+        omitted = (g.suite for g in self.gaps if g.kind == "skipped" and g.remedy == RAISE_BUDGET)
+        if suites := listed(omitted, _MAX_NAMED):
+            yield f"It is too slow for some or all of {suites}, which was left out."
+
+    def _notes(self) -> Iterator[str]:
+        yield from (each.sentence for each in self.reach)
+        cut = (
+            gap.suite for gap in self.gaps if gap.kind == "shortened" and gap.suite != "identity"
+        )
+        if suites := listed(cut, _MAX_NAMED):
+            yield f"To fit the time, {suites} had less data than the profile asks."
+        if {each.verdict for each in self.tested if each.test == ROUND_TRIP} == {"not judged"}:
+            yield "It has no decryption, so nothing shows that it can be inverted."
+        yield from self.speed
 
 
 def _speed(host: Host, subjects: Sequence[str], findings: Sequence[Finding]) -> Iterator[str]:
     """Beside AES in the same mode, on the longest messages."""
-    timings = [
-        each
-        for f in findings
-        for each in f.timings
-        if (each.direction, each.threads) == ("encrypt", 1)
-    ]
+    timings = [t for f in findings for t in f.timings if (t.direction, t.threads) == ("encrypt", 1)]
     if own := [each for each in timings if each.subject in subjects]:
         mine = max(own, key=lambda each: (each.size_bytes, host.mode(each.subject) != "ecb"))
+        work = mine.size_bytes, host.mode(mine.subject)
         beside = listed(
             f"{each.subject} at {rounded(*each.mb_per_s)}"
             for each in timings
             if each.subject.startswith("aes-")
-            and (each.size_bytes, host.mode(each.subject))
-            == (mine.size_bytes, host.mode(mine.subject))
+            and (each.size_bytes, host.mode(each.subject)) == work
         )
         speed = f"{byte_size(mine.size_bytes)} at {rounded(*mine.mb_per_s)} MB/s"
         yield f"{mine.subject} encrypts {speed}{f', beside {beside}' if beside else ''}."

@@ -12,7 +12,7 @@ from aeslab_report.phrasing import UNKNOWN, counted, listed, span
 from aeslab_report.study import Study
 from aeslab_report.summary.advice import LABELS, NOTHING, advice_in_brief
 from aeslab_report.summary.answers import QUESTIONS
-from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, in_brief, on_hosts
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, grouped, in_brief, on_hosts
 from aeslab_report.summary.subjects import subjects_joined
 
 _MAX_HIGHLIGHTS = 5
@@ -54,6 +54,11 @@ class PageOne:
 
 
 def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Gap]) -> PageOne:
+    # One failure can leave every question unanswered. Its cause stands once.
+    failed = next((gap for gap in gaps if gap.kind == "failed"), None)
+    is_above = failed and any(failed.reason in e.sentence for e in answers if e.topic == "own")
+    if failed and is_above:
+        gaps = [replace(gap, reason="the cause is above") if gap is failed else gap for gap in gaps]
     doubts = [
         Line(alike[0].status, "", KIND_NAMES[alike[0].kind], in_brief(study, alike))
         for alike in grouped(gaps, "kind")
@@ -62,10 +67,9 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         where = on_hosts(study, emulated)
         sentence = f"The CPU is emulated{where}: its timings describe the emulator, not hardware."
         doubts.insert(0, Line("doubtful", "", "Emulated", sentence))
-    # One failure can leave every question unanswered, and the doubts give the first one's cause.
-    told = next((gap.sentence for gap in gaps if gap.kind == "failed"), None)
+    pointer = f"The cause is {'above' if is_above else 'below'}."
     answers = [
-        replace(each, sentence="The cause is below.") if each.sentence == told else each
+        replace(each, sentence=pointer) if failed and each.sentence == failed.sentence else each
         for each in subjects_joined(study, answers)
     ]
     subtitle, own = _subtitle(study), _own_ciphers(study, answers)
@@ -75,13 +79,14 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         for each in answers
         if each.topic != "own" and not (own and (each.label, each.verdict) == ("Use", NOTHING))
     ]
+    own, more = own[:_MAX_OWN_CIPHERS], own[_MAX_OWN_CIPHERS:]
     if len(study.hosts) > 1:
         questions, rows = _matrix(study, answers)
         highlights = _highlights(study, answers)
-        return PageOne(subtitle, own, questions, rows, _legend(answers), highlights, doubts)
+        return PageOne(subtitle, own, questions, rows, _legend(answers), more + highlights, doubts)
     leads = [*own, *(_line(each) for each in answers if _is_advice(each))]
     lines = _skips_joined([_line(each) for each in answers if not _is_advice(each)])
-    return PageOne(subtitle, leads, [], [], "", lines, doubts)
+    return PageOne(subtitle, leads, [], [], "", more + lines, doubts)
 
 
 def _own_ciphers(study: Study, answers: Sequence[Finding]) -> list[Line]:
@@ -89,10 +94,10 @@ def _own_ciphers(study: Study, answers: Sequence[Finding]) -> list[Line]:
     by_cipher = group_pairs((each.label, each) for each in answers if each.topic == "own")
     worst = [min(own, key=lambda each: _RANK_OF_OWN[each.status]) for own in by_cipher.values()]
     worst.sort(key=lambda each: _RANK_OF_OWN[each.status])
-    lines = [_line(each) for each in worst[:_MAX_OWN_CIPHERS]]
-    for verdict, alike in group_pairs((e.verdict, e) for e in worst[_MAX_OWN_CIPHERS:]).items():
-        names = listed((each.subject for each in alike), limit=8)
-        lines.append(Line(alike[0].status, verdict, "More of your ciphers", f"They are {names}."))
+    lines = [_line(each) for each in worst]
+    # The first sentence has the main reason.
+    for at, line in enumerate(lines[_MAX_OWN_CIPHERS:], start=_MAX_OWN_CIPHERS):
+        lines[at] = replace(line, sentence=as_sentence(line.sentence.partition(". ")[0]))
     return lines
 
 

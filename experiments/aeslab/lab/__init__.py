@@ -31,6 +31,7 @@ class Lab:
         self.paces: dict[str, Pace] = {}
         """Of the subjects that were timed for the plan."""
         self._faults: dict[str, Failure] = {}
+        self._places: dict[tuple[str, str], Failure] = {}
         self._self_test_errors: dict[str, str | None] = {}
         self._self_test_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -79,15 +80,25 @@ class Lab:
         return None
 
     def failure(self, cause: str, subject_name: str) -> Failure:
-        """A block cipher's first fault stands for all that follow, and ends its other tasks."""
+        """A block cipher's fault ends its other tasks with those rounds, or with any if it had all.
+
+        The first that is seen in one place stands for the rest, so that it is told once.
+        """
         for subject in list(self.known_subjects.values()):
             if fault := subject.fault_in(cause):
-                return self._faults.setdefault(subject.family, Failure(fault, subject.family))
+                bare, place = _bare_name(subject), (subject.family, fault.split(": ")[1])
+                first = self._fault_of(subject) or self._places.setdefault(
+                    place, Failure(fault, bare)
+                )
+                return self._faults.setdefault(bare, first)
         return Failure(cause, subject_name)
+
+    def _fault_of(self, subject: Subject) -> Failure | None:
+        return self._faults.get(_bare_name(subject)) or self._faults.get(subject.family)
 
     def verified_subject(self, name: str) -> Subject:
         subject = self.subject(name)
-        if fault := self._faults.get(subject.family):
+        if fault := self._fault_of(subject):
             raise AeslabError(fault.cause)
         if subject.family not in ("", subject.name):
             self.verified_subject(subject.family)  # The vectors are for that one.
@@ -101,3 +112,7 @@ class Lab:
         if cause := self._self_test_errors[subject.name]:
             raise AeslabError(f"failed its self-test: {cause}")
         return subject
+
+
+def _bare_name(subject: Subject) -> str:
+    return subject.family + "".join(subject.name.partition("/")[1:])

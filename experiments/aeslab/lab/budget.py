@@ -10,7 +10,7 @@ from aeslab.lab.stand_ins import stand_ins
 from aeslab.subjects import Subject
 from aeslab.subjects.pace import Pace
 from aeslab_runs import Skip
-from aeslab_runs.schema import OVER_BUDGET
+from aeslab_runs.schema import OVER_BUDGET, RAISE_BUDGET
 
 SHARES = {
     "identity": 0.02,
@@ -59,7 +59,7 @@ class Allowance:
             f"{what}; at its {speed}, all would take about {format_duration(seconds)} of CPU time"
         )
         code = "" if is_all else OVER_BUDGET
-        return Skip(self.suite, reason, "raise budget_seconds", self.subject, code)
+        return Skip(self.suite, reason, RAISE_BUDGET, self.subject, code)
 
 
 def allowances(

@@ -1,5 +1,6 @@
 """A run from start to end on one machine, whether a user, a container or a fleet asks."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from aeslab.run.resume import check_same_host_and_build
 from aeslab.run.runner import Pool, run_tasks
 from aeslab.subjects import check_named_libraries
 from aeslab.suites import all_suites
-from aeslab_runs import Manifest, RunWriter, Task, read_manifest, read_run
+from aeslab_runs import Manifest, RunWriter, Skip, Task, read_manifest, read_run
 from aeslab_runs.schema import OVER_BUDGET, RUN_ONCE
 
 
@@ -111,11 +112,15 @@ class Experiment:
             remedy = f"add --set {disabled[0] if len(disabled) == 1 else 'SUITE'}.enabled=true"
             reason = f"not part of profile {self.lab.profile.name}"
             say(f"skipped {', '.join(disabled)}: {reason}; {remedy}")
+        suites: defaultdict[Skip, list[str]] = defaultdict(list)
         for skip in self.manifest.skipped:
             if skip.code not in (NOT_SELECTED, DISABLED, RUN_ONCE):
-                what = " of ".join(filter(None, (skip.suite, skip.subject)))
-                verb = "shortened" if skip.code == OVER_BUDGET else "skipped"
-                say(f"{verb} {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
+                # One subject's skips for one reason share a line.
+                suites[replace(skip, suite="") if skip.subject else skip].append(skip.suite)
+        for skip, names in suites.items():
+            what = " of ".join(filter(None, (", ".join(names), skip.subject)))
+            verb = "shortened" if skip.code == OVER_BUDGET else "skipped"
+            say(f"{verb} {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
         for notice in self.manifest.warnings:
             say(format_warning(notice))
 

@@ -214,6 +214,8 @@ def _checked_table(
     for written, value in _as_table(table, where).items():
         key = written.replace("-", "_")
         if key not in types and key not in also:
+            if key in ("extends", "budget_seconds", "seed", "subjects"):
+                raise InputError(f"{written!r} is inside [{where}]; move it above the first table")
             raise unknown_name(f"key in [{where}]:" if where else "key", written, [*types, *also])
         if types.get(key) in (Path, Path | None) and isinstance(value, str):
             value = _file(f"{where}.{key}".lstrip("."), value, folder)

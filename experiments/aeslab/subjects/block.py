@@ -46,10 +46,8 @@ class BlockSubject(CustomSubject):
         self.table_name, self.full_rounds, self._original = name, full, original
         self.family = f"{name}@{IMPLEMENTATION}"
         rounds = parse_rounds(option, full)
-        suffix, option = (
-            ("" if mode == "ecb" else f"-{mode}"),
-            f"/rounds={rounds}" if rounds else "",
-        )
+        suffix = "" if mode == "ecb" else f"-{mode}"
+        option = f"/rounds={rounds}" if rounds else ""
         cipher = Cipher(
             f"{original}{suffix}@{IMPLEMENTATION}{option}",
             mode,
@@ -58,7 +56,7 @@ class BlockSubject(CustomSubject):
             1 if mode == "ctr" else self.block_bytes,
             rounds,
         )
-        self.prefix = f"ciphers.{name}: "
+        self.prefix = f"ciphers.{name} with rounds={rounds}: " if rounds else f"ciphers.{name}: "
         engine, file = self._engine(cipher, table, machine)
         super().__init__(name, cipher, table, engine, [file], has_vectors=not suffix + option)
         self.name = f"{name}{suffix}@{IMPLEMENTATION}{option}"
@@ -107,8 +105,11 @@ class BlockSubject(CustomSubject):
         return prefix + fault
 
     def _ask_what_it_has(self) -> None:
-        described = self.engine.describe(self.timeout_seconds)
-        self.can_decrypt = described is not None and described.decrypts
+        try:
+            answer = output_of(self.engine.command("describe"), self.timeout_seconds)
+            self.can_decrypt = json.loads(answer)["decrypts"]
+        except ValueError:
+            raise AeslabError("it must neither print to standard output nor exit") from None
 
     def _place(self) -> str:
         return self.prefix
@@ -178,7 +179,8 @@ class PythonSubject(BlockSubject):
 
 def _sizes(name: str, table: CustomCipher) -> tuple[int, int, int]:
     if not (table.key_bytes and table.block_bytes and table.rounds):
-        needs = "'key_bytes', 'block_bytes' and 'rounds'"
+        lacking = (key for key in ("key_bytes", "block_bytes", "rounds") if not getattr(table, key))
+        needs = " and ".join(map(repr, lacking))
         raise InputError(f"ciphers.{name} is a block cipher, and needs {needs}")
     if table.block_bytes not in BLOCK_BYTES:
         raise InputError(f"ciphers.{name}: 'block_bytes' must be from 4 to 32 (32 to 256 bits)")

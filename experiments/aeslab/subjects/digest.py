@@ -6,7 +6,7 @@ import numpy as np
 
 from aeslab.machine.pipes import read_exactly
 from aeslab.seeds import derive_bytes, derive_generator
-from aeslab.subjects.base import Subject
+from aeslab.subjects.base import Pattern, Subject
 
 _KEYS = 256
 
@@ -15,10 +15,10 @@ def stream_digest(subject: Subject, length: int) -> str:
     # Not from the run's seed: digests must be comparable between any two runs and hosts.
     key = derive_bytes(0, subject.cipher.key_bytes, "identity", "key")
     iv = derive_bytes(0, subject.cipher.iv_bytes, "identity", "iv")
+    # A counter would leave most of a bare block's bits at zero.
+    pattern: Pattern = "bit-flip" if subject.battery_input == "counter" else "text"
     digest = hashlib.sha256()
-    for piece in read_exactly(
-        subject.stream_command(key, iv, subject.battery_input, length), length
-    ):
+    for piece in read_exactly(subject.stream_command(key, iv, pattern, length), length):
         digest.update(piece)
     if subject.family:
         # A port goes wrong in its key schedule as easily as in its rounds.

@@ -101,7 +101,9 @@ class ExternalSubject(Subject):
             (own,) = self.seal([Message(key, iv, aad, plaintext)])
         if own != right:
             part = _wrong_part(own, right, len(plaintext))
-            raise AeslabError(f"wrong {part} for known answer {number}")
+            both = f"{own[:32].hex()} in place of {right[:32].hex()}"
+            shown = f": {both}" if self.family else ""
+            raise AeslabError(f"wrong {part} for known answer {number}{shown}")
 
     def _random_rows(self, count: int, length: int) -> list[ByteRows]:
         generator = derive_generator(0, "self-test", length)

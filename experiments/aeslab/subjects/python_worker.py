@@ -38,7 +38,8 @@ class Cipher:
         self._module = ModuleType("aeslab_cipher")
 
     def load(self) -> None:
-        sys.stdout = _Refusing(lambda: self.fail("printed to standard output", _stack()))
+        said = "printed, or asked for input; print only under `if __name__ == '__main__':`"
+        sys.stdout = _Refusing(lambda: self.fail(said, _stack()))
         sys.path.insert(0, str(Path(self._path).parent))
         self._module.__file__, sys.modules[self._module.__name__] = self._path, self._module
         # Ticks, not a deadline, so that a pause of the whole program is no hang.
@@ -77,10 +78,16 @@ class Cipher:
         try:
             return function(*arguments)
         except BaseException as error:
-            places = reversed([*traceback.walk_tb(error.__traceback__)])
+            places = [*traceback.walk_tb(error.__traceback__)][::-1]
             if isinstance(error, SyntaxError) and error.filename == self._path:
                 self.fail(f"{type(error).__name__}: {error.msg}", line=error.lineno)
-            self.fail(f"raised {type(error).__name__}: {error}".rstrip(": "), places)
+            hint = ""
+            if isinstance(error, TypeError) and len(places) == 1:
+                hint = "; it is called with key, block and rounds"
+            elif isinstance(error, NotImplementedError):
+                hint = "; decrypt_block may be left out"
+            raised = f"raised {type(error).__name__}: {error}".rstrip(": ")
+            self.fail(raised + hint, places)
 
     def _tick(self, number: int, frame: FrameType | None) -> None:
         places = [*traceback.walk_stack(frame)]

@@ -72,7 +72,7 @@ def _plan_strict(subject: Subject, wanted: int, allowance: Allowance) -> Iterato
     seconds = allowance.pace.seconds(size, messages) + size / 10e6
     if (trials := allowance.fit(wanted, size, messages, _LEAST_STRICT_TRIALS)) < wanted:
         what = f"it had {trials:,} of {wanted:,} trials of the strict criteria"
-        yield allowance.left_out(what, wanted * seconds)
+        yield allowance.left_out(what, wanted * seconds, not trials)
     if trials:
         params = {"subject": subject.name, "strict_trials": trials}
         yield Task("avalanche", f"{subject.name}/strict", 0.1 + trials * seconds, params)

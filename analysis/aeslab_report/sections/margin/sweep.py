@@ -37,9 +37,9 @@ class Sweep:
         if self.last_detected == self.full_rounds and not self.is_own:
             return "a test also flagged the full cipher, which is the control"
         if not self.last_detected:
-            hint = ", so it may ignore its number of rounds" if self.is_own else ""
-            tried_one = self.cells["rounds"].min() == 1
-            return f"no test told any of the chosen round counts from random{hint * tried_one}"
+            is_odd = self.is_own and self.cells["rounds"].min() == 1 < self.full_rounds
+            hint = ", so it may ignore its number of rounds" if is_odd else ""
+            return f"no test told any of the chosen round counts from random{hint}"
         return ""
 
     def reach_of(self, *batteries: str) -> str:

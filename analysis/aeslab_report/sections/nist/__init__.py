@@ -208,10 +208,9 @@ def _summary(study: Dataset, table: pd.DataFrame) -> str:
             evidence = pooled_evidence(study, "nist", alike[0]) if len(alike) == 1 else ""
             names = _ciphers(where(subjects, verdict=verdict))
             return sentence.format(names, f": {evidence}" if evidence else "")
-    return (
-        f"NIST SP 800-22 finds no flaw in {counted(subjects['sequences'].min(), 'sequence')} of"
-        f" {_ciphers(subjects)}. {_stars(subjects)}."
-    )
+    sample = counted(subjects["sequences"].min(), "sequence")
+    sample += " or more" if subjects["sequences"].nunique() > 1 else ""
+    return f"NIST SP 800-22 finds no flaw in {sample} of {_ciphers(subjects)}. {_stars(subjects)}."
 
 
 def _ciphers(rows: pd.DataFrame) -> str:

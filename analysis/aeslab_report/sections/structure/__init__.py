@@ -7,16 +7,17 @@ import pandas as pd
 
 from aeslab_report.content import Block, Finding, Method, Status, Table
 from aeslab_report.dataset import Dataset, Record, by_host, records, where
-from aeslab_report.facts import Exclusion, Tested
+from aeslab_report.facts import ROUND_TRIP, Exclusion, Tested
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import without_implementation
-from aeslab_report.phrasing import listed
+from aeslab_report.phrasing import counted, listed
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.printing import host_table, on_host
-from aeslab_report.sections.structure.analysis import FOUND, NO_EVIDENCE, analyse
+from aeslab_report.sections.structure.analysis import FOUND, NO_EVIDENCE, NOT_APPLICABLE, analyse
 from aeslab_report.stats.structure import BIAS_LEVEL
-from aeslab_runs.structure import Witness
+from aeslab_runs.structure import DECRYPTION, Witness
 
+_AS_TESTED = {FOUND: "fail", NO_EVIDENCE: "pass", NOT_APPLICABLE: "not judged"}
 _MAX_WITNESSES = 6
 _MAX_FLAWS_TOLD = 2
 _MAX_ROWS_IN_TEXT = 16
@@ -26,9 +27,9 @@ def compose(study: Dataset) -> Iterator[Block]:
     table = study["structure"]
     yield Method(
         "These checks look for flaws directly, under random keys and inputs: an output that is an"
-        " affine function of an input, key or IV bits with no effect, equivalent keys one or two"
-        " bits apart, a complementation property, a decryption that is not the inverse, and an"
-        " output bit or byte that is biased over many keys. The first five are exact relations,"
+        " affine function of an input, key or IV bits with no effect, keys or plaintexts one or"
+        " two bits apart that act alike, a complementation property, a wrong decryption, and an"
+        " output bit or byte that is biased over many keys. All but the last are exact relations,"
         " which chance does not give; an ideal cipher shows either bias once in"
         f" {1 / BIAS_LEVEL:,.0f} runs. Bits and bytes count from 0, and bit 0 is the highest of the"
         " first byte. Finding nothing proves no security."
@@ -99,6 +100,10 @@ def findings(study: Dataset) -> Iterator[Finding]:
             Tested(name, "the structure checks", "fail" if name in flaws else "pass")
             for name in rows["subject"].unique()
         )
+        tested += tuple(
+            Tested(row["subject"], ROUND_TRIP, _AS_TESTED[row["verdict"]])
+            for row in records(where(rows, check=DECRYPTION))
+        )
         verdict, sentence = "flaw found" if flaws else "no flaw found", _summary(rows)
         status: Status = "bad" if flaws else "good"
         yield Finding(
@@ -112,7 +117,7 @@ def _flaws(rows: pd.DataFrame) -> dict[str, str]:
     flaws = {}
     for name, own in group_pairs((row["subject"], row["evidence"]) for row in found).items():
         told, rest = own[:_MAX_FLAWS_TOLD], own[_MAX_FLAWS_TOLD:]
-        more = f"; {len(rest)} more of the checks found one" if rest else ""
+        more = f"; {counted(len(rest), 'other check')} found a flaw too" if rest else ""
         flaws[name] = ", and ".join(told) + more
     return flaws
 

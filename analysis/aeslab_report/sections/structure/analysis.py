@@ -51,6 +51,7 @@ def _relation(parts: Sequence[Record]) -> Record:
         structure.UNUSED_KEY_BITS: f"each of the {first['of']} key bits changes the output",
         structure.UNUSED_IV_BITS: f"each of {first['of']} IV bits changes the output",
         structure.EQUIVALENT_KEYS: "no two keys that differ in one or two effective bits act alike",
+        structure.COLLISION: "plaintexts that differ in one or two bits give different output",
         structure.COMPLEMENTATION: "complementing the key neither keeps nor complements the output",
         structure.DECRYPTION: "every plaintext came back",
     }
@@ -76,11 +77,14 @@ def _flaw(found: Sequence[Record]) -> str:
             verb = "has" if len(places) == 1 else "have"
             bits = f"{len(places)} of its {first['of']} {part} bits"
             return f"{bits} {verb} no effect ({listed(places, _BITS_NAMED)})"
-        case structure.EQUIVALENT_KEYS:
+        case structure.EQUIVALENT_KEYS | structure.COLLISION:
             flips = "; ".join(each.replace("+", " and ") for each in places[:3])
             more = f"; {len(places) - 3} more" if len(places) > 3 else ""
-            share = f"{first['hits']} of {first['trials']} keys"
-            return f"{share} have an equivalent key one or two bits away (bits {flips}{more})"
+            twin = (
+                "have an equivalent key" if part == "key" else "share their ciphertext with another"
+            )
+            share = f"{first['hits']} of {first['trials']} {part}s"
+            return f"{share} {twin} one or two bits away (bits {flips}{more})"
         case structure.COMPLEMENTATION:
             effect = "complements" if places == ["complemented"] else "does not change"
             witness = Witness.from_text(first["witness"])

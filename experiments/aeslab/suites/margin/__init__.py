@@ -33,6 +33,8 @@ AVALANCHE = Table("margin_avalanche", {**_CIPHER, **STRICT_COLUMNS})
 DIAGONALS = Table("margin_diagonals", {**_CIPHER, "blocks": int, "agreeing_pairs": int})
 
 _SEQUENCE_BYTES = nist.Parameters().bits // 8
+# Each number of rounds is a subject of its own, with a self-test.
+_START_SECONDS = 0.15
 _LEAST_TRIALS = 30
 _LEAST_ROUND_COUNTS = 3
 
@@ -99,7 +101,9 @@ def _plan_own(
     if sequences:
         yield from _battery_tasks(subject.name, points, sequences, fitted, pace)
     if trials:
-        yield from _avalanche_tasks(subject.name, rounds, trials, trials * pace.seconds(*trial))
+        yield from _avalanche_tasks(
+            subject.name, rounds, trials, _START_SECONDS + trials * pace.seconds(*trial)
+        )
     if (rounds, trials, sequences, fitted) != (
         wanted,
         settings.avalanche_trials,
@@ -136,7 +140,7 @@ def _battery_tasks(
     seconds = 0.02 * sequences + sum(shard.expected_seconds for shard in shards)
     amounts: dict[str, Any] = {"dieharder": bool(shards)}
     if pace:
-        seconds += pace.seconds(_point_bytes(sequences, shards))
+        seconds += _START_SECONDS + pace.seconds(_point_bytes(sequences, shards))
         amounts |= {"sequences": sequences, "psamples": {s.key: s.psamples for s in shards}}
     for rounds, pattern, repeat in sorted(points):
         params = {"cipher": cipher, "rounds": rounds, "input": pattern, "repeat": repeat}

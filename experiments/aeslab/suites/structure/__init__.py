@@ -49,10 +49,10 @@ def _plan_subject(
 ) -> Iterator[PlanItem]:
     """The least of each check runs however slow the cipher is."""
     length, cipher = subject.length_for(MESSAGE_BYTES), subject.cipher
-    neighbours = 8 * (cipher.key_bytes + cipher.iv_bytes) + 2
+    neighbours = 8 * (cipher.key_bytes + cipher.iv_bytes + cipher.block_bytes) + 3
     # Each has its name in the manual, its least, its share, and the bytes and messages of one.
     work = {
-        "trials": ("trials of each key and IV bit", 2, 0.25, neighbours * length, neighbours),
+        "trials": ("trials of each bit", 2, 0.25, neighbours * length, neighbours),
         "keys": ("keys for a bias", 64, 0.65, bias.message_bytes(subject), 1),
         "round_trips": ("decryptions", 16, 0.1, 2 * length, 2),
     }
@@ -78,7 +78,12 @@ def run(running: Running[StructureSettings]) -> None:
     examiner = Examiner(subject, running.generator())
     checks = [examiner.decryption(params["round_trips"])]
     if trials := params.get("trials"):
-        checks[:0] = [examiner.affinity(), examiner.keys(trials), examiner.ivs(trials)]
+        checks[:0] = [
+            examiner.affinity(),
+            examiner.keys(trials),
+            examiner.ivs(trials),
+            examiner.plaintexts(trials),
+        ]
         checks.append(examiner.complementation())
     for seen in chain(*checks):
         running.output.add(RELATIONS, subject=subject.name, **seen._asdict())

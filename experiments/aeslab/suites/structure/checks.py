@@ -1,7 +1,7 @@
 """Looks for exact relations between a cipher's outputs. An ideal cipher has none."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -84,18 +84,14 @@ class Examiner:
         unused = self._unused(structure.UNUSED_KEY_BITS, KEY, bits, inputs, outputs)
         yield unused
         ignored = {int(bit) + 1 for bit in unused.places.split()}
-        pairs: dict[str, tuple[int, int]] = {}
-        hits = set()
-        for trial, own in enumerate(outputs.reshape(trials, bits.size + 1, -1)):
-            first_with: dict[bytes, int] = {}
-            for row in (row for row in range(len(own)) if row not in ignored):
-                if (other := first_with.setdefault(bytes(own[row]), row)) != row:
-                    name = "+".join(str(each - 1) for each in (other, row) if each)
-                    pairs.setdefault(name, (trial * len(own) + other, trial * len(own) + row))
-                    hits.add(trial)
         seen = Seen(structure.EQUIVALENT_KEYS, "key", trials, of=bits.size)
-        witness = _witness(inputs, outputs, next(iter(pairs.values()), ()))
-        yield _with(seen, len(hits), pairs, witness)
+        yield _equal_neighbours(seen, inputs, outputs, ignored)
+
+    def plaintexts(self, trials: int) -> Iterator[Seen]:
+        """Two that share a ciphertext could not both be decrypted."""
+        bits = np.arange(8 * self._subject.length_for(1))
+        seen = Seen(structure.COLLISION, "plaintext", trials, of=bits.size)
+        yield _equal_neighbours(seen, *self._neighbours(PLAINTEXT, bits, trials))
 
     def ivs(self, trials: int) -> Iterator[Seen]:
         if not (bits := iv_bits(self._subject.cipher)).size:
@@ -163,6 +159,21 @@ class Examiner:
         seen = Seen(check, PARTS[part], len(by_trial), of=bits.size)
         witness = _witness(inputs, outputs, [0, *(idle[:1] + 1)])
         return _with(seen, len(by_trial), map(str, bits[idle]), witness)
+
+
+def _equal_neighbours(
+    seen: Seen, inputs: Inputs, outputs: ByteRows, ignored: Container[int] = ()
+) -> Seen:
+    pairs: dict[str, tuple[int, int]] = {}
+    hits = set()
+    for trial, own in enumerate(outputs.reshape(seen.trials, seen.of + 1, -1)):
+        first_with: dict[bytes, int] = {}
+        for row in (row for row in range(len(own)) if row not in ignored):
+            if (other := first_with.setdefault(bytes(own[row]), row)) != row:
+                name = "+".join(str(each - 1) for each in (other, row) if each)
+                pairs.setdefault(name, (trial * len(own) + other, trial * len(own) + row))
+                hits.add(trial)
+    return _with(seen, len(hits), pairs, _witness(inputs, outputs, next(iter(pairs.values()), ())))
 
 
 def _with(seen: Seen, hits: int, places: Iterable[str], witness: Witness) -> Seen:
