@@ -12,8 +12,10 @@ import pytest
 import aeslab_report
 from aeslab_report.summary.answers import answers
 from aeslab_report.summary.gaps import find_gaps
+from aeslab_report.summary.page_one import compose_page_one
 from aeslab_runs import read_run
 from support import AESLAB, aeslab, refusal
+from support.blocks import FEISTEL, in_c, in_python, write_profile
 from support.docker import wait_until
 from support.hosts import probes_of
 from support.plugs import plug
@@ -64,6 +66,22 @@ def test_a_lone_host_gets_the_statistics_that_a_local_run_gets(hosts, tmp_path):
     assert observations(tmp_path / "there/01-pi", *suites) == observations(
         tmp_path / "here", *suites
     )
+
+
+def test_a_block_cipher_in_python_runs_here_and_its_port_on_the_host(hosts, tmp_path):
+    hosts.add("pi")
+    port = {"library": in_c(tmp_path, "RARELY_WRONG")["library"], "implements": "toy"}
+    top = 'subjects = ["toy", "port"]\nbudget_seconds = 9999\n[identity]\nbytes = 4096'
+    top += '\n[margin]\nrounds = [1]\ndieharder_tests = "12"\n[structure]\nround_trips = 1024'
+    profile = write_profile(tmp_path, top, toy=in_python(tmp_path, FEISTEL), port=port)
+    words = "--profile", profile, "--only=structure,margin", "--host=pi", "--host=local"
+    aeslab("run", *words, "--out", tmp_path / "run", env=hosts.env)
+    study = aeslab_report.load(tmp_path / "run")
+    assert set(study["identity"]["verdict"]) == {"identical"}
+    assert study["margin"]["host"].nunique() == 1
+    page = compose_page_one(study, answers(study), find_gaps(study))
+    assert [(lead.label, lead.verdict) for lead in page.leads] == [("Your cipher toy", "fails")]
+    assert "decryption does not give the plaintext back" in page.leads[0].sentence
 
 
 def own_cipher(tmp_path, aestool):
