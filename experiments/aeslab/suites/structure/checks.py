@@ -20,7 +20,7 @@ AFFINE_TRIALS = 64
 COMPLEMENT_TRIALS = 16
 # A mode keeps the relation only in its first block.
 _COMPLEMENTED_BYTES = 4
-# The other modes add a keystream, or are unknown, and may be affine in the plaintext by design.
+# The other modes add a keystream, and so are affine in the plaintext by design.
 _MIXING_MODES = ("ecb", "cbc", "xts", "ocb", "siv", "gcm-siv")
 _FEEDBACK_MODES = ("cfb", "cfb8", "cfb1")
 
@@ -61,7 +61,11 @@ class Examiner:
         for part in (PLAINTEXT, KEY, IV):
             # CFB adds a keystream to its first segment.
             first = cipher.iv_bytes if part == PLAINTEXT and cipher.mode in _FEEDBACK_MODES else 0
-            is_mixed = part != PLAINTEXT or cipher.mode in (*_MIXING_MODES, *_FEEDBACK_MODES)
+            is_mixed = part != PLAINTEXT or cipher.mode in (
+                *_MIXING_MODES,
+                *_FEEDBACK_MODES,
+                "other",
+            )
             if not (self._sizes[part] and is_mixed and first < length):
                 continue
             inputs = [np.repeat(rows, 4, axis=0) for rows in self._draw(AFFINE_TRIALS)]
@@ -72,6 +76,11 @@ class Examiner:
             sums = np.bitwise_xor.reduce(outputs.reshape(AFFINE_TRIALS, 4, -1), axis=1)
             mask = ~np.bitwise_or.reduce(sums, axis=0)
             mask[:first] = 0
+            if part == PLAINTEXT and cipher.mode == "other":
+                # An unknown mode may add a keystream to some or all of the message.
+                keystreams = outputs[:2] ^ inputs[PLAINTEXT][:2]
+                if (keystreams[0] == keystreams[1]).all() or (mask != 0xFF).any():
+                    continue
             bits = np.flatnonzero(np.unpackbits(mask))
             seen = Seen(structure.AFFINE, PARTS[part], AFFINE_TRIALS, of=8 * (length - first))
             witness = _witness(inputs, outputs, range(4), bytes(mask))
