@@ -124,6 +124,13 @@ def test_a_planted_flaw(tmp_path, old, new, check, said):
     assert said in found(examined(tmp_path, "toy", structure=SMALL, toy=toy))[check]["evidence"]
 
 
+@pytest.mark.parametrize("fault", ["NONE", "RUNNING_SUM"])
+def test_in_an_unknown_mode_only_more_than_a_keystream_counts_as_affine(tmp_path, fault):
+    toy = toy_cipher(tmp_path, fault, "-DNO_DECRYPTION") | {"mode": "other"}
+    table = examined(tmp_path, "toy", structure=SMALL, toy=toy).set_index("check")
+    assert ("function of the plaintext" in table.loc["affine", "evidence"]) == (fault != "NONE")
+
+
 def test_iv_bits_with_no_effect(tmp_path):
     flaws = found(examined(tmp_path, "toy", structure=SMALL, toy=toy_cipher(tmp_path, "SHORT_IV")))
     assert "8 of its 64 IV bits have no effect (56," in flaws["unused-iv-bits"]["evidence"]

@@ -17,7 +17,8 @@ enum {
     CHATTY,
     ONE_WAY,
     SECOND_CALL,
-    SHORT_IV
+    SHORT_IV,
+    RUNNING_SUM
 };
 
 #ifndef FAULT
@@ -53,6 +54,7 @@ size_t aeslab_plugin_encrypt(void *state, const uint8_t *in, uint8_t *out, size_
     for (size_t i = 0; i < len; i++) {
         position = position * 6364136223846793005U + 1;
         out[i] = in[i] ^ (uint8_t)(position >> 56);
+        out[i] ^= fault == RUNNING_SUM && i % 16 > 0 ? out[i - 1] : 0;
     }
     if (fault != FORGETFUL) {
         *(uint64_t *)state = position;
@@ -64,9 +66,11 @@ size_t aeslab_plugin_encrypt(void *state, const uint8_t *in, uint8_t *out, size_
     return fault == SHORT ? len - 1 : len;
 }
 
+#ifndef NO_DECRYPTION
 size_t aeslab_plugin_decrypt(void *state, const uint8_t *in, uint8_t *out, size_t len) {
     return fault == ONE_WAY ? len : aeslab_plugin_encrypt(state, in, out, len);
 }
+#endif
 
 void aeslab_plugin_stop(void *state) {
     free(state);

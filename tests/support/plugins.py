@@ -14,10 +14,10 @@ def compile_plugin(source, library, *flags):
     return library
 
 
-def toy_cipher(folder, fault="NONE"):
+def toy_cipher(folder, fault="NONE", *flags):
     """The `[ciphers.NAME]` table of plugin.c with one of its faults."""
     library = folder / f"{fault.lower()}.so"
-    compile_plugin(ROOT / "tests/support/plugin.c", library, f"-DFAULT={fault}")
+    compile_plugin(ROOT / "tests/support/plugin.c", library, f"-DFAULT={fault}", *flags)
     return {"library": str(library), "mode": "stream", "key_bytes": 16, "iv_bytes": 8}
 
 

@@ -20,6 +20,9 @@ from aeslab.suites import all_suites
 from aeslab_runs import Manifest, RunWriter, Skip, Task, read_manifest, read_run
 from aeslab_runs.schema import OVER_BUDGET, RUN_ONCE
 
+# More of one subject's skips for one reason share a line.
+_MAX_SKIPS_APART = 4
+
 
 @dataclass(frozen=True)
 class Request:
@@ -115,12 +118,12 @@ class Experiment:
         suites: defaultdict[Skip, list[str]] = defaultdict(list)
         for skip in self.manifest.skipped:
             if skip.code not in (NOT_SELECTED, DISABLED, RUN_ONCE):
-                # One subject's skips for one reason share a line.
                 suites[replace(skip, suite="") if skip.subject else skip].append(skip.suite)
         for skip, names in suites.items():
-            what = " of ".join(filter(None, (", ".join(names), skip.subject)))
             verb = "shortened" if skip.code == OVER_BUDGET else "skipped"
-            say(f"{verb} {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
+            for suite in [", ".join(names)] if len(names) > _MAX_SKIPS_APART else names:
+                what = " of ".join(filter(None, (suite, skip.subject)))
+                say(f"{verb} {what}: " + "; ".join(filter(None, (skip.reason, skip.remedy))))
         for notice in self.manifest.warnings:
             say(format_warning(notice))
 
