@@ -112,7 +112,7 @@ def test_a_subject_is_retested_under_another_key_and_only_if_suspect(tmp_path, m
     words = ("--subject=aes-128-ctr", "--seed=1", "--bits=1024", "--sequences=40", "--out")
     result(*words, tmp_path / "once")
     assert observations(tmp_path / "once")["nist_samples"]["sample"].count("retest") == 0
-    monkeypatch.setattr("aeslab.cli.nist._is_suspect", lambda observed: True)
+    monkeypatch.setattr("aeslab.cli.nist._wants_retest", lambda observed: True)
     result(*words, tmp_path / "twice")
     settings = {"sequences": 40, "parameters": {"bits": 1024}}
     run_suites(tmp_path / "run", "nist", subjects=["aes-128-ctr"], nist=settings)

@@ -198,12 +198,14 @@ def _position(shard: str, row: int) -> list[int]:
 def _judge_row(first: Observation, retest: Observation | None, rows: int) -> RowVerdict:
     values = first_level(first)
     again = calibrated_p_value(first["test"], first_level(retest)) if retest else math.nan
-    check = Check(first["test"], 1 / rows, calibrated_p_value(first["test"], values), again)
+    p_value = calibrated_p_value(first["test"], values)
+    both = of_independent([p_value, again]) if retest else math.nan
     if first["reliability"] != "Good" and first["outcome"] != "constant":
         status = "unreliable"
     else:
         is_whole = not retest or retest["outcome"] == "complete"
-        status = _status(check, rows, is_whole and values.size == 1 and not np.isnan(values[0]))
+        is_lone = is_whole and values.size == 1 and not np.isnan(values[0])
+        status = _status(p_value, again, both, rows, is_lone)
     printed = first["p_value"]
     return RowVerdict(
         **{key: first[key] for key in ("shard", "row", "test", "ntuple", "reliability", "outcome")},
@@ -211,17 +213,16 @@ def _judge_row(first: Observation, retest: Observation | None, rows: int) -> Row
         dieharder_p_value=None if printed is None or math.isnan(printed) else printed,
         dieharder_label=first["label"] or "",
         ks_p_value=ks_p_value(values),
-        p_value=check.chance,
+        p_value=p_value,
         retest_p_value=known(again),
         retest_label=(retest["label"] or "") if retest else "",
         status=status,
-        combined_p_value=check.combined_chance if retest else None,
+        combined_p_value=known(both),
     )
 
 
-def _status(check: Check, rows: int, is_lone: bool) -> str:
+def _status(first: float, again: float, both: float, rows: int, is_lone: bool) -> str:
     """A lone p-value rests on the tail of an approximation, so it needs a second's support."""
-    first, again, both = check.chance, check.retest_chance, check.combined_chance
     if math.isnan(again):
         is_decisive = first < (OVERWHELMING_BELOW if is_lone else _DECISIVE_BELOW)
         return "fail" if is_decisive else "suspect" if first < SUSPECT_BELOW else "pass"

@@ -26,14 +26,11 @@ class Criterion(NamedTuple):
     share: float
 
 
-def parse_flips(text: str, block_bits: int = _AES_BLOCK_BITS) -> Counts:
-    """How often each input bit (rows) changed each output bit (columns)."""
-    return np.fromstring(text, dtype=np.int64, sep=" ").reshape(-1, block_bits)
-
-
 def flips_of(row: Mapping[Any, Any]) -> Counts:
+    """How often each input bit (rows) changed each output bit (columns)."""
     bits = row.get("block_bits", math.nan)
-    return parse_flips(row["flips"], _AES_BLOCK_BITS if math.isnan(bits) else int(bits))
+    flips = np.fromstring(row["flips"], dtype=np.int64, sep=" ")
+    return flips.reshape(-1, _AES_BLOCK_BITS if math.isnan(bits) else int(bits))
 
 
 def chi_square_p_value(flips: Counts, trials: int) -> float:

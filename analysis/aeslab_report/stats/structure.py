@@ -1,5 +1,6 @@
 """Whether a count over many keys shows a bias. The other checks of structure are exact."""
 
+import bisect
 import math
 
 from scipy import special
@@ -16,9 +17,9 @@ def expected_share(tally: Tally) -> float:
 
 def bias_chance(tally: Tally, keys: int) -> float:
     """At most how often an ideal cipher has as extreme a count, at any position and value."""
-    share, cells = expected_share(tally), tally.message_bytes * (256 if tally.mask == 0xFF else 8)
+    share = expected_share(tally)
     tails = special.bdtr(tally.count, keys, share), special.bdtrc(tally.count - 1, keys, share)
-    return min(1.0, 2 * cells * float(min(tails)))
+    return _anywhere(float(min(tails)), tally)
 
 
 def is_biased(tally: Tally, keys: int) -> bool:
@@ -27,10 +28,15 @@ def is_biased(tally: Tally, keys: int) -> bool:
 
 def visible_share(tally: Tally, keys: int) -> float:
     """The share of the keys from which on a value counts as too common; NaN if none would."""
-    share, cells = expected_share(tally), tally.message_bytes * (256 if tally.mask == 0xFF else 8)
-    low, high = 0, keys + 1
-    while low + 1 < high:
-        middle = (low + high) // 2
-        is_found = 2 * cells * special.bdtrc(middle - 1, keys, share) < BIAS_LEVEL
-        low, high = (low, middle) if is_found else (middle, high)
-    return high / keys if high <= keys else math.nan
+    share = expected_share(tally)
+
+    def is_found(count: int) -> bool:
+        return _anywhere(float(special.bdtrc(count - 1, keys, share)), tally) < BIAS_LEVEL
+
+    least = bisect.bisect_left(range(keys + 1), True, lo=1, key=is_found)
+    return least / keys if least <= keys else math.nan
+
+
+def _anywhere(tail: float, tally: Tally) -> float:
+    """From one tail of one cell to both tails of all."""
+    return min(1.0, 2 * tally.message_bytes * (256 if tally.mask == 0xFF else 8) * tail)

@@ -103,12 +103,12 @@ class _CommandBattery(Nist):
         settings = trial.settings
         if trial.cells["role"] != SUBJECT or not settings.retest:
             return
-        if _is_suspect(observed):
+        if _wants_retest(observed):
             start = settings.sequences if trial.stream else 0
             yield {"sample": RETEST, "start": start, "count": settings.sequences}
 
 
-def _is_suspect(observed: Observed) -> bool:
+def _wants_retest(observed: Observed) -> bool:
     """By the first sample: a folder that is tested again also holds its earlier retest."""
 
     def first_sample(table: Table) -> list[dict[str, Any]]:

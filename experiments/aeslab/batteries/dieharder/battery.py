@@ -70,12 +70,14 @@ class Dieharder(Battery[DieharderSettings]):
         params, program = trial.task.params, find_dieharder(trial.settings.buffer)
         shard, attempt = all_shards()[params["shard"]], params.get("attempt", 1)
         shard = shard.with_psamples(params.get("psamples", shard.psamples))
-        repeats = RepeatFinder()
+        # The bad control must be failed by the tests themselves, or it would hide a broken program.
+        repeats = RepeatFinder() if params["role"] == SUBJECT else None
         if trial.stream:
             needed = sum(each.budget_bytes for each in select_shards(trial.settings.tests))
 
             def run(pieces: Iterator[bytes]) -> Result:
-                return run_on_bytes(program, shard, repeats.watching(pieces), trial.progress)
+                watched = repeats.watching(pieces) if repeats else pieces
+                return run_on_bytes(program, shard, watched, trial.progress)
 
             result = run_on_slice(run, trial, Slice(shard, params["start"]), needed)
         else:

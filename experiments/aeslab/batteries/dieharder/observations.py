@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from aeslab.batteries.base import SUBJECT, Trial
+from aeslab.batteries.base import Trial
 from aeslab.batteries.dieharder.output import without_first_level
 from aeslab.batteries.dieharder.running import Result
 from aeslab.batteries.dieharder.shards import Shard
@@ -35,10 +35,9 @@ _RETEST_BELOW = 0.005
 
 
 def record(
-    trial: Trial[Any], shard: Shard, attempt: int, result: Result, repeats: RepeatFinder
+    trial: Trial[Any], shard: Shard, attempt: int, result: Result, repeats: RepeatFinder | None
 ) -> None:
-    # The bad control must be failed by the tests themselves, or it would hide a broken program.
-    if trial.cells["role"] == SUBJECT:
+    if repeats:
         unit = f"the {'data' if attempt == 1 else 'retest'} of {shard.name} (test {shard.key})"
         trial.output.add(MARKS, **trial.cells, **repeats.marks(unit, _STORED_MARKS)._asdict())
     for index, cells in enumerate(row_cells(shard, result)):

@@ -20,7 +20,7 @@ SUBSETS = {
     "quick": f"{_CHEAP},1,3,9,12,16,102,200:1,203:0,205,207,208,209",
 }
 _MAX_CHARACTERS = 4096
-# With fewer, not even p-values that are all zero would fail a row without a retest.
+# With fewer, only the grossest flaw would fail a row.
 _LEAST_PSAMPLES = 10
 
 # Some tests draw again after an unusable word, and a few play games of random length. Random data
