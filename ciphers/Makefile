@@ -1,6 +1,7 @@
 # make [CC=...] [BUILD=dir]     BUILD/aestool, BUILD/libaeslab.a and BUILD/libaeslab.so
 # make probe                    BUILD/probe
-# make test | test-slow | lint | bench [BACKEND=name] | install [PREFIX=dir] [DESTDIR=dir] | clean
+# make test | test-slow | lint | install [PREFIX=dir] [DESTDIR=dir] | clean
+# make bench [BACKEND=name] [LIBRARIES="file ..."]
 
 BUILD ?= build
 CFLAGS ?= -O2

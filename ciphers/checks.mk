@@ -7,11 +7,19 @@ VECTORS ?= ../../shared/vectors
 PEERS := $(call objects,bench/peers.c)
 INCLUDES += -Ibench
 
-$(BUILD)/compare: $(call objects,bench/compare.c) $(PEERS) $(ARCHIVES)
+$(BUILD)/compare: $(call objects,bench/compare.c bench/duel.c) $(PEERS) $(ARCHIVES)
 	$(link) -ldl
 
-bench: $(BUILD)/compare $(BUILD)/aestool
-	@$(BUILD)/compare $(call quote,$(BACKEND))
+# Debian's OpenSSL and libgcrypt are years old, so conda-forge's join them. LIBRARIES adds others.
+NEWEST := $(if $(shell command -v micromamba),$(addprefix $(BUILD)/newest/lib/,libcrypto.so libgcrypt.so))
+$(BUILD)/newest/lib/libgcrypt.so: $(BUILD)/newest/lib/libcrypto.so
+$(BUILD)/newest/lib/libcrypto.so:
+	micromamba create -qy -p $(abspath $(BUILD)/newest) --override-channels -c conda-forge \
+	  'openssl>=4' 'libgcrypt>=1.12'
+
+bench: $(BUILD)/compare $(BUILD)/aestool $(NEWEST)
+	@$(if $(NEWEST),,echo "SKIPPED: the newest OpenSSL and libgcrypt; install micromamba")
+	@$(BUILD)/compare $(call quote,$(BACKEND)) $(NEWEST) $(LIBRARIES)
 	@env -u OPENSSL_ia32cap -u OPENSSL_armcap \
 	  python3 bench/file_speed.py $(BUILD)/aestool $(call quote,$(MEGABYTES))
 

@@ -182,7 +182,7 @@ static void prepare_packets(workload *self) {
     size_t slot = (size + ENGINE_MAX_TAG + PAGE - 1) / PAGE * PAGE;
     bool opens = self->spec.direction == AESLAB_DECRYPT;
     struct stream *one = self->streams;
-    self->memory = allocate(3 * slot + PAGE);
+    self->memory = self->spec.memory != NULL ? self->spec.memory : allocate(3 * slot + PAGE);
     uint8_t *out = self->memory + 2 * slot + PAGE / 2;
     fill(one->key, chosen->key_len, 1);
     one->session = chosen->create(chosen, self->spec.direction);

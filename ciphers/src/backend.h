@@ -4,6 +4,7 @@
 
 #include "aeslab.h"
 #include "bytes.h"
+#include "modes/descriptor.h"
 
 #define BLOCK ((size_t)AESLAB_BLOCK)
 
@@ -25,6 +26,11 @@ typedef void chained_function(const aeslab_key *key, uint8_t *chain, const uint8
 typedef void stitched_function(const aeslab_key *key, uint8_t *counter,
                                const aeslab_hash_key *hash_key, uint8_t *sum, const uint8_t *in,
                                uint8_t *out, const uint8_t *hashed, size_t batches);
+
+/* A whole GCM message but for its IV, which has given `first_counter`. Writes the full tag of the
+ * ciphertext to `tag`, and ignores m->tag. Needs MIN_FULL_ROUNDS or more. */
+typedef void whole_gcm_function(const aeslab_gcm_key *key, const uint8_t *first_counter,
+                                const message *m, uint8_t *tag);
 
 /* Runs `iterations` times PROBE_LENGTH instructions of one kind, for timing. */
 typedef void probe_function(uint64_t iterations);
@@ -61,6 +67,7 @@ typedef struct aeslab_hash_ops {
     void (*update)(const aeslab_hash_key *key, uint8_t *sum, const uint8_t *data, size_t blocks);
     stitched_function *ctr32_be_ghash;   /* null if there is none */
     stitched_function *ctr32_le_polyval; /* null if there is none */
+    whole_gcm_function *gcm[2];          /* by direction; null if there is none */
     probe_function *probe_throughput;
 } hash_ops;
 

@@ -60,10 +60,44 @@ INLINE void store32_be(uint8_t *bytes, uint32_t value) {
     store32_le(bytes, __builtin_bswap32(value));
 }
 
+typedef uint64_t two_words __attribute__((vector_size(16)));
+
 /* One 16-byte store: a vector load that follows two narrow stores has to wait for the cache. */
 INLINE void store_halves(uint8_t *block, uint64_t first, uint64_t second) {
-    uint64_t halves __attribute__((vector_size(16))) = {first, second};
-    memcpy(block, &halves, sizeof halves);
+    two_words both = {first, second};
+    memcpy(block, &both, sizeof both);
+}
+
+/* 1 to 16 bytes, and zeros after them. Two loads overlap, so that no other byte is read. */
+INLINE two_words load_short(const uint8_t *bytes, size_t len) {
+    two_words block = {0};
+    if (len == sizeof block) {
+        memcpy(&block, bytes, sizeof block);
+    } else if (len > 8) {
+        block = (two_words){load64_le(bytes), load64_le(bytes + len - 8) >> 8 * (16 - len)};
+    } else if (len >= 4) {
+        block[0] = load32_le(bytes) | (uint64_t)load32_le(bytes + len - 4) << 8 * (len - 4);
+    } else {
+        block[0] = bytes[0] | bytes[len / 2] << 8 * (len / 2) | bytes[len - 1] << 8 * (len - 1);
+    }
+    return block;
+}
+
+/* The first 1 to 16 bytes. */
+INLINE void store_short(uint8_t *bytes, two_words block, size_t len) {
+    if (len == sizeof block) {
+        memcpy(bytes, &block, sizeof block);
+    } else if (len > 8) {
+        store64_le(bytes + len - 8, block[1] << 8 * (16 - len));
+        store64_le(bytes, block[0]);
+    } else if (len >= 4) {
+        store32_le(bytes + len - 4, (uint32_t)(block[0] >> 8 * (len - 4)));
+        store32_le(bytes, (uint32_t)block[0]);
+    } else {
+        bytes[0] = (uint8_t)block[0];
+        bytes[len / 2] = (uint8_t)(block[0] >> 8 * (len / 2));
+        bytes[len - 1] = (uint8_t)(block[0] >> 8 * (len - 1));
+    }
 }
 
 /* Adds one to a big-endian number of `len` bytes. */

@@ -6,13 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, len) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, len) ((void)0)
-#endif
-
 enum { GUARD = 128, GUARD_BYTE = 0xa5 };
 
 static char current_case[512];

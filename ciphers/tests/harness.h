@@ -5,6 +5,13 @@
 #include "backend.h"
 #include "modes/descriptor.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, len) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, len) ((void)0)
+#endif
+
 /* Ends the run, naming the place and the current case, unless the condition holds. */
 #define EXPECT(condition) ((condition) ? (void)0 : failed(__FILE__, __LINE__, #condition))
 #define EXPECT_OK(call) EXPECT((call) == AESLAB_OK)
@@ -47,6 +54,7 @@ extern const aeslab_backend standin_backend;
 
 void test_vectors(const aeslab_backend *backend, const char *folder);
 void test_against_peers(const aeslab_backend *backend, size_t cases);
+void test_gcm_lengths(const aeslab_backend *backend, size_t cases);
 void test_features(const aeslab_backend *backend, size_t cases);
 void test_errors(const aeslab_backend *backend);
 

@@ -35,6 +35,7 @@ static void test_backend(plan *run, const aeslab_backend *backend) {
     test_errors(backend);
     test_features(backend, run->cases);
     test_against_peers(backend, run->cases);
+    test_gcm_lengths(backend, run->cases);
     if (run->vectors != NULL) {
         test_vectors(backend, run->vectors);
     }

@@ -5,7 +5,7 @@
 
 #define LANES ((size_t)4)
 #define KEY_LAG 0
-#define PIN(value) ((void)0)
+#define PIN(value) ((void)(value))
 #define OPERATION static __attribute__((noinline))
 
 typedef union {
@@ -18,14 +18,22 @@ OPERATION vec vec_zero(void) {
     return (vec){0};
 }
 
-OPERATION vec vec_load_part(const uint8_t *from, size_t lanes) {
+OPERATION vec vec_load_bytes(const uint8_t *from, size_t len) {
     vec v = {0};
-    memcpy(&v, from, lanes * BLOCK);
+    memcpy(&v, from, len);
     return v;
 }
 
+OPERATION void vec_store_bytes(uint8_t *to, vec v, size_t len) {
+    memcpy(to, &v, len);
+}
+
+OPERATION vec vec_load_part(const uint8_t *from, size_t lanes) {
+    return vec_load_bytes(from, lanes * BLOCK);
+}
+
 OPERATION void vec_store_part(uint8_t *to, vec v, size_t lanes) {
-    memcpy(to, &v, lanes * BLOCK);
+    vec_store_bytes(to, v, lanes * BLOCK);
 }
 
 OPERATION vec vec_load(const uint8_t *from) {
@@ -79,6 +87,13 @@ OPERATION vec vec_sum_lanes(vec v) {
 OPERATION vec vec_xor(vec a, vec b) {
     for (size_t i = 0; i < COUNT_OF(a.words); i++) {
         a.words[i] ^= b.words[i];
+    }
+    return a;
+}
+
+OPERATION vec vec_and(vec a, vec b) {
+    for (size_t i = 0; i < COUNT_OF(a.words); i++) {
+        a.words[i] &= b.words[i];
     }
     return a;
 }

@@ -26,23 +26,40 @@ int aeslab_gcm_key_init(aeslab_gcm_key *key, const aeslab_key *cipher) {
     return status;
 }
 
-int aeslab_gcm_start(aeslab_gcm *gcm, const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
-                     const uint8_t *aad, size_t aad_len) {
-    static const uint8_t zeros[BLOCK];
+INLINE int check_start(size_t iv_len, size_t aad_len) {
     if (iv_len == 0 || !is_within(iv_len, AESLAB_GCM_MAX_AAD)) {
         return AESLAB_BAD_IV_LENGTH;
     }
-    if (!is_within(aad_len, AESLAB_GCM_MAX_AAD)) {
-        return AESLAB_TOO_LONG;
-    }
-    uint8_t *counter = gcm->ctr.counter;
+    return is_within(aad_len, AESLAB_GCM_MAX_AAD) ? AESLAB_OK : AESLAB_TOO_LONG;
+}
+
+__attribute__((noinline)) static void hash_iv(const aeslab_hash_key *key, const uint8_t *iv,
+                                              size_t iv_len, uint8_t *counter) {
+    aeslab_hash hash;
+    aeslab_hash_start(&hash);
+    aeslab_hash_update(key, &hash, iv, iv_len);
+    finish_hash(key, &hash, 0, iv_len, counter);
+    wipe(&hash, sizeof hash);
+}
+
+INLINE void first_counter(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
+                          uint8_t *counter) {
     if (iv_len == AESLAB_NONCE) {
         store_halves(counter, load64_le(iv), load32_le(iv + 8) | UINT64_C(1) << 56);
     } else {
-        aeslab_hash_start(&gcm->hash);
-        aeslab_hash_update(&key->hash, &gcm->hash, iv, iv_len);
-        finish_hash(&key->hash, &gcm->hash, 0, iv_len, counter);
+        hash_iv(&key->hash, iv, iv_len, counter);
     }
+}
+
+int aeslab_gcm_start(aeslab_gcm *gcm, const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len,
+                     const uint8_t *aad, size_t aad_len) {
+    static const uint8_t zeros[BLOCK];
+    int status = check_start(iv_len, aad_len);
+    if (status != AESLAB_OK) {
+        return status;
+    }
+    uint8_t *counter = gcm->ctr.counter;
+    first_counter(key, iv, iv_len, counter);
     key->cipher.backend->parallel->ctr32_be(&key->cipher, counter, zeros, gcm->tag_mask, 1);
     gcm->ctr.unused = 0;
     gcm->key = key;
@@ -94,45 +111,73 @@ int aeslab_gcm_verify(aeslab_gcm *gcm, const uint8_t *tag, size_t tag_len) {
     return status;
 }
 
-/* Refuses beforehand whatever a later step of a whole message would. */
-static int start_message(aeslab_gcm *gcm, const aeslab_gcm_key *key, const uint8_t *iv,
-                         size_t iv_len, const uint8_t *aad, size_t aad_len, size_t len,
-                         size_t tag_len) {
+/* For a back end without a carry-less multiply, and for reduced rounds. */
+__attribute__((noinline)) static void
+in_pieces(const aeslab_gcm_key *key, aeslab_direction direction, const message *m, uint8_t *tag) {
+    aeslab_gcm gcm;
+    if (aeslab_gcm_start(&gcm, key, m->iv, m->iv_len, m->aad, m->aad_len) == AESLAB_OK) {
+        update(&gcm, direction == AESLAB_ENCRYPT ? HASH_OUTPUT : HASH_INPUT, m->in, m->out, m->len);
+        aeslab_gcm_tag(&gcm, tag, AESLAB_TAG);
+    }
+}
+
+/* Crypts the text and gives the full tag, or else refuses before anything is written. */
+INLINE int crypt_whole(const aeslab_gcm_key *key, aeslab_direction direction, const message *m,
+                       size_t tag_len, uint8_t *full_tag) {
     if (!is_tag_length(tag_len)) {
         return AESLAB_BAD_TAG_LENGTH;
     }
-    if (!is_within(len, AESLAB_GCM_MAX_TEXT)) {
-        return AESLAB_TOO_LONG;
+    int status = is_within(m->len, AESLAB_GCM_MAX_TEXT) ? check_start(m->iv_len, m->aad_len)
+                                                        : AESLAB_TOO_LONG;
+    if (status != AESLAB_OK) {
+        return status;
     }
-    return aeslab_gcm_start(gcm, key, iv, iv_len, aad, aad_len);
+    whole_gcm_function *in_one_pass = key->hash.ops->gcm[direction];
+    if (in_one_pass == NULL || key->cipher.rounds < MIN_FULL_ROUNDS) {
+        in_pieces(key, direction, m, full_tag);
+        return AESLAB_OK;
+    }
+    uint8_t counter[BLOCK];
+    first_counter(key, m->iv, m->iv_len, counter);
+    in_one_pass(key, counter, m, full_tag);
+    wipe(counter, sizeof counter); /* a hashed IV would give away the hash key */
+    return AESLAB_OK;
+}
+
+INLINE int open_message(const aeslab_gcm_key *key, const message *m, const uint8_t *tag,
+                        size_t tag_len) {
+    uint8_t expected[AESLAB_TAG];
+    int status = crypt_whole(key, AESLAB_DECRYPT, m, tag_len, expected);
+    if (status == AESLAB_OK && !equal_in_constant_time(expected, tag, tag_len)) {
+        aeslab_wipe(m->out, m->len);
+        status = AESLAB_BAD_TAG;
+    }
+    wipe(expected, sizeof expected);
+    return status;
 }
 
 int aeslab_gcm_seal(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len, const uint8_t *aad,
                     size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, uint8_t *tag,
                     size_t tag_len) {
-    aeslab_gcm gcm;
-    int status = start_message(&gcm, key, iv, iv_len, aad, aad_len, len, tag_len);
-    if (status != AESLAB_OK) {
-        return status;
+    message m = {iv, iv_len, aad, aad_len, in, NULL, len, NULL};
+    m.out = out;
+    if (tag_len == AESLAB_TAG) {
+        return crypt_whole(key, AESLAB_ENCRYPT, &m, AESLAB_TAG, tag);
     }
-    aeslab_gcm_encrypt(&gcm, in, out, len);
-    return aeslab_gcm_tag(&gcm, tag, tag_len);
+    uint8_t full[AESLAB_TAG];
+    int status = crypt_whole(key, AESLAB_ENCRYPT, &m, tag_len, full);
+    if (status == AESLAB_OK) {
+        memcpy(tag, full, tag_len);
+    }
+    wipe(full, sizeof full);
+    return status;
 }
 
 int aeslab_gcm_open(const aeslab_gcm_key *key, const uint8_t *iv, size_t iv_len, const uint8_t *aad,
                     size_t aad_len, const uint8_t *in, uint8_t *out, size_t len, const uint8_t *tag,
                     size_t tag_len) {
-    aeslab_gcm gcm;
-    int status = start_message(&gcm, key, iv, iv_len, aad, aad_len, len, tag_len);
-    if (status != AESLAB_OK) {
-        return status;
-    }
-    aeslab_gcm_decrypt(&gcm, in, out, len);
-    status = aeslab_gcm_verify(&gcm, tag, tag_len);
-    if (status != AESLAB_OK) {
-        aeslab_wipe(out, len);
-    }
-    return status;
+    return open_message(key, &(message){iv, iv_len, aad, aad_len, in, out, len, NULL}, tag,
+                        tag_len);
 }
 
 static int set_key(mode_state *state, const key_spec *spec, const uint8_t *key) {
@@ -157,13 +202,11 @@ static int make_tag(mode_state *state, uint8_t *tag) {
 }
 
 static int seal_whole(mode_state *state, const message *m) {
-    return aeslab_gcm_seal(&state->gcm_key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
-                           m->len, m->tag, AESLAB_TAG);
+    return crypt_whole(&state->gcm_key, AESLAB_ENCRYPT, m, AESLAB_TAG, m->tag);
 }
 
 static int open_whole(mode_state *state, const message *m) {
-    return aeslab_gcm_open(&state->gcm_key, m->iv, m->iv_len, m->aad, m->aad_len, m->in, m->out,
-                           m->len, m->tag, AESLAB_TAG);
+    return open_message(&state->gcm_key, m, m->tag, AESLAB_TAG);
 }
 
 const mode_info aeslab_gcm_mode = {

@@ -23,6 +23,10 @@ INLINE vec vec_xor(vec a, vec b) {
     return veorq_u8(a, b);
 }
 
+INLINE vec vec_and(vec a, vec b) {
+    return vandq_u8(a, b);
+}
+
 INLINE vec vec_add32(vec a, vec b) {
     return vreinterpretq_u8_u32(vaddq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b)));
 }

@@ -7,12 +7,21 @@
 
 _Static_assert(BATCH <= AESLAB_HASH_POWERS, "a batch needs one power for each block");
 
+/* GCM's last batch has associated data before it and the lengths after it. */
+#define GHASH_POWERS (BATCH < AESLAB_HASH_POWERS ? BATCH + 2 : BATCH)
+
 typedef struct {
     vec low, middle, high;
 } product;
 
 INLINE product product_zero(void) {
     return (product){vec_zero(), vec_zero(), vec_zero()};
+}
+
+INLINE void pin_product(product *p) {
+    PIN(p->low);
+    PIN(p->middle);
+    PIN(p->high);
 }
 
 INLINE vec fold(vec v) {
@@ -42,24 +51,31 @@ INLINE vec field_multiply(vec a, vec b) {
     return reduce(p);
 }
 
-/* Each pass doubles the number of powers, multiplying all that are known by the highest. */
-static void hash_prepare(aeslab_hash_key *key, const uint8_t *h, size_t max_blocks) {
+/* Multiplies the first `count` powers by the highest of those `known`. */
+INLINE void add_powers(aeslab_hash_key *key, size_t known, size_t count) {
     enum { END = AESLAB_HASH_POWERS };
+    size_t lanes = min_size(count, LANES);
+    vec highest = vec_broadcast(key->powers[END - known]);
+    for (size_t i = END - count; i < END; i += lanes) {
+        vec power = field_multiply(vec_load_part(key->powers[i], lanes), highest);
+        vec_store_part(key->powers[i - known], power, lanes);
+        vec_store_part(key->folded[i - known], fold(power), lanes);
+    }
+}
+
+static void hash_prepare(aeslab_hash_key *key, const uint8_t *h, size_t max_blocks) {
     vec first = vec_load_part(h, 1);
-    vec_store_part(key->powers[END - 1], first, 1);
-    vec_store_part(key->folded[END - 1], fold(first), 1);
+    vec_store_part(key->powers[AESLAB_HASH_POWERS - 1], first, 1);
+    vec_store_part(key->folded[AESLAB_HASH_POWERS - 1], fold(first), 1);
     UNROLL for (size_t doublings = 0; doublings < 5; doublings++) {
         size_t known = (size_t)1 << doublings;
         if (known >= BATCH || known >= max_blocks) {
             break;
         }
-        size_t lanes = min_size(known, LANES);
-        vec highest = vec_broadcast(key->powers[END - known]);
-        for (size_t i = END - known; i < END; i += lanes) {
-            vec power = field_multiply(vec_load_part(key->powers[i], lanes), highest);
-            vec_store_part(key->powers[i - known], power, lanes);
-            vec_store_part(key->folded[i - known], fold(power), lanes);
-        }
+        add_powers(key, known, known);
+    }
+    if (GHASH_POWERS > BATCH && key->kind == AESLAB_GHASH && max_blocks > BATCH) {
+        add_powers(key, BATCH, GHASH_POWERS - BATCH);
     }
 }
 
@@ -83,39 +99,43 @@ INLINE void absorb_turn(aeslab_hash_kind kind, const aeslab_hash_key *key, produ
     absorb(kind, key, sum, batch + i * VEC_BYTES, BATCH - i * LANES, LANES,
            i == 0 ? carried : vec_zero());
     if (turn % 2 == 0) { /* leaves pairs of terms free to become one three-way XOR */
-        PIN(sum->low);
-        PIN(sum->middle);
-        PIN(sum->high);
+        pin_product(sum);
     }
 }
 
-INLINE vec hash_tail(aeslab_hash_kind kind, const aeslab_hash_key *key, vec carried,
-                     const uint8_t *data, size_t blocks) {
-    product sum = product_zero();
+/* Adds `blocks`, which `after` others will follow before the reduction. */
+INLINE void absorb_run(aeslab_hash_kind kind, const aeslab_hash_key *key, product *sum,
+                       const uint8_t *data, size_t blocks, size_t after, vec carried) {
     for (; blocks >= LANES; blocks -= LANES, data += VEC_BYTES) {
-        absorb(kind, key, &sum, data, blocks, LANES, carried);
+        absorb(kind, key, sum, data, blocks + after, LANES, carried);
         carried = vec_zero();
     }
     for (; blocks > 0; blocks--, data += BLOCK) {
-        absorb(kind, key, &sum, data, blocks, 1, carried);
+        absorb(kind, key, sum, data, blocks + after, 1, carried);
         carried = vec_zero();
     }
-    return vec_sum_lanes(reduce(sum));
+}
+
+INLINE vec hash_batch(aeslab_hash_kind kind, const aeslab_hash_key *key, const uint8_t *data,
+                      vec total) {
+    product batch = product_zero();
+    __asm__("" : "+r"(key)); /* powers hoisted out of a loop would only be spilled */
+    EACH(turn, VECTORS) {
+        absorb_turn(kind, key, &batch, data, turn, total);
+    }
+    return vec_sum_lanes(reduce(batch));
 }
 
 INLINE void hash_blocks(aeslab_hash_kind kind, const aeslab_hash_key *key, uint8_t *sum,
                         const uint8_t *data, size_t blocks) {
     vec total = vec_load_part(sum, 1);
     for (; blocks >= BATCH; blocks -= BATCH, data += BATCH * BLOCK) {
-        product batch = product_zero();
-        __asm__("" : "+r"(key)); /* powers hoisted out of the loop would only be spilled */
-        EACH(turn, VECTORS) {
-            absorb_turn(kind, key, &batch, data, turn, total);
-        }
-        total = vec_sum_lanes(reduce(batch));
+        total = hash_batch(kind, key, data, total);
     }
     if (blocks > 0) {
-        total = hash_tail(kind, key, total, data, blocks);
+        product tail = product_zero();
+        absorb_run(kind, key, &tail, data, blocks, 0, total);
+        total = vec_sum_lanes(reduce(tail));
     }
     vec_store_part(sum, total, 1);
 }

@@ -14,6 +14,14 @@ INLINE void vec_store_part(uint8_t *to, vec v, size_t lanes) {
     vec_store(to, v);
 }
 
+INLINE vec vec_load_bytes(const uint8_t *from, size_t len) {
+    return (vec)load_short(from, len);
+}
+
+INLINE void vec_store_bytes(uint8_t *to, vec v, size_t len) {
+    store_short(to, (two_words)v, len);
+}
+
 INLINE vec vec_broadcast(const uint8_t *from) {
     return vec_load(from);
 }

@@ -23,6 +23,10 @@ INLINE vec vec_xor(vec a, vec b) {
     return a ^ b;
 }
 
+INLINE vec vec_and(vec a, vec b) {
+    return a & b;
+}
+
 INLINE vec vec_add32(vec a, vec b) {
     return LANEWISE(add_epi32)(a, b);
 }

@@ -23,6 +23,24 @@ INLINE void vec_store_part(uint8_t *to, vec v, size_t lanes) {
     }
 }
 
+INLINE vec vec_load_bytes(const uint8_t *from, size_t len) {
+    if (len <= BLOCK) {
+        return _mm256_zextsi128_si256((__m128i)load_short(from, len));
+    }
+    return _mm256_set_m128i((__m128i)load_short(from + BLOCK, len - BLOCK), load_block(from));
+}
+
+INLINE void vec_store_bytes(uint8_t *to, vec v, size_t len) {
+    __m128i last = _mm256_castsi256_si128(v);
+    if (len > BLOCK) {
+        store_block(to, last);
+        last = _mm256_extracti128_si256(v, 1);
+        to += BLOCK;
+        len -= BLOCK;
+    }
+    store_short(to, (two_words)last, len);
+}
+
 INLINE vec vec_broadcast(const uint8_t *from) {
     return _mm256_broadcastsi128_si256(load_block(from));
 }

@@ -29,6 +29,18 @@ INLINE void vec_store_part(uint8_t *to, vec v, size_t lanes) {
     }
 }
 
+INLINE __mmask64 first_bytes(size_t len) {
+    return UINT64_MAX >> (sizeof(vec) - len);
+}
+
+INLINE vec vec_load_bytes(const uint8_t *from, size_t len) {
+    return _mm512_maskz_loadu_epi8(first_bytes(len), from);
+}
+
+INLINE void vec_store_bytes(uint8_t *to, vec v, size_t len) {
+    _mm512_mask_storeu_epi8(to, first_bytes(len), v);
+}
+
 INLINE vec vec_broadcast(const uint8_t *from) {
     return _mm512_broadcast_i32x4(load_block(from));
 }
