@@ -57,12 +57,12 @@ x-cluster: &cluster
 services:
   # The measuring services follow one another, and all others follow them, so that not even a
   # container's start-up falls into a timing. The first one writes the manifest and plan.
-  energy: {<<: *metering, command: [energy]}
-  packets: {<<: *metering, command: [packets], depends_on: {energy: *done}}
+  packets: {<<: *metering, command: [packets]}
   speed: {<<: *experiment, command: [speed], depends_on: {packets: *done}}
   cycles: {<<: *experiment, command: [cycles], depends_on: {speed: *done}}
   filejob: {<<: *experiment, command: [filejob], depends_on: {cycles: *done}}
-  leakage: {<<: *experiment, command: [leakage], depends_on: {filejob: *done}}
+  energy: {<<: *metering, command: [energy], depends_on: {filejob: *done}}
+  leakage: {<<: *experiment, command: [leakage], depends_on: {energy: *done}}
 
   trace: {<<: *experiment, command: [trace], depends_on: {leakage: *done}}
   identity: {<<: *experiment, command: [identity], depends_on: {leakage: *done}}

@@ -1,9 +1,12 @@
 """What a finding tells the advice about single subjects, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from aeslab_report.names import cipher_of, has_reduced_rounds
 from aeslab_report.stats.intervals import Interval
@@ -59,14 +62,34 @@ class Timing:
     mb_per_s: Interval
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """For each of a host's rounds, its block and whether it is a playoff."""
+
+    blocks: NDArray[np.int64]
+    playoffs: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
 class JobTiming:
-    """Both are by size. `blocks` has each block's nanoseconds, as the mean of both directions."""
+    """By size. `logs` has a row for each direction, and a column for each round: the logarithm of
+    its nanoseconds, or NaN if the subject sat it out."""
 
     subject: str
     job: Job
-    blocks: Mapping[int, tuple[float, ...]]
+    rounds: Rounds
+    logs: Mapping[int, NDArray[np.float64]]
     encrypt_ns: Mapping[int, Interval]
+
+    @property
+    def taken(self) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(next(iter(self.logs.values()))[0]))
+
+    def by_block(self, sizes: Iterable[int], counted: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Each block's best of the `counted` rounds, averaged over the sizes and directions."""
+        logs, blocks = np.concatenate([self.logs[size] for size in sizes]), self.rounds.blocks
+        own = (logs[:, counted & (blocks == block)] for block in np.unique(blocks[counted]))
+        return np.array([each.min(axis=1).mean() for each in own])
 
 
 @dataclass(frozen=True)

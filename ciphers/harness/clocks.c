@@ -51,7 +51,7 @@ static void multiply_in_chain(void) {
 }
 
 /* No chain can beat the clock, so the shortest attempt counts. */
-static double calibrate_hertz(void) {
+double calibrate_hertz(void) {
     double shortest = 1e9;
     for (unsigned attempt = 0; attempt < 4; attempt++) {
         double start = monotonic_seconds();
@@ -62,6 +62,21 @@ static double calibrate_hertz(void) {
         }
     }
     return CHAIN_CYCLES / shortest;
+}
+
+double issue_width(double hertz) {
+#if defined(__x86_64__)
+    enum { NOPS = 400, TURNS = 1000 };
+    double start = monotonic_seconds();
+    for (unsigned turn = 0; turn < TURNS; turn++) {
+        __asm__ volatile(".rept 400\nnopl 0(%rax)\n.endr");
+    }
+    double cycles = (monotonic_seconds() - start) * hertz;
+    return cycles > 0 ? NOPS * TURNS / cycles : 0;
+#else
+    (void)hertz;
+    return 0;
+#endif
 }
 
 uint64_t pmu_read(int counter) {

@@ -37,6 +37,29 @@ static void from_list(char *list, const cpu_set_t *allowed, size_t threads, int 
     }
 }
 
+/* The scheduler's choice is likely to be an idle CPU. But it cannot see another virtual machine on
+ * the core's other hyper-thread, which slows work up to twofold, for seconds on end. */
+static int least_shared_cpu(const cpu_set_t *allowed) {
+    enum { MOST_OTHERS = 3 };
+    const double clearly_wider = 1.1;
+    const int first = sched_getcpu();
+    int chosen = first;
+    double widest = first < 0 || CPU_COUNT(allowed) < 2 ? 0 : issue_width(calibrate_hertz());
+    for (int step = 1, tried = 0; widest > 0 && step < CPU_SETSIZE && tried < MOST_OTHERS; step++) {
+        int cpu = (first + step) % CPU_SETSIZE;
+        if (CPU_ISSET(cpu, allowed) && pin_thread(pthread_self(), cpu)) {
+            double width = issue_width(calibrate_hertz());
+            if (width > clearly_wider * widest) {
+                widest = width;
+                chosen = cpu;
+            }
+            tried++;
+        }
+    }
+    sched_setaffinity(0, sizeof *allowed, allowed);
+    return chosen;
+}
+
 void choose_cpus(const char *list, size_t threads, int *cpus) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
@@ -46,8 +69,7 @@ void choose_cpus(const char *list, size_t threads, int *cpus) {
         from_list((char *)list, &allowed, threads, cpus);
         return;
     }
-    /* A lone thread stays where the scheduler put it, which is likely to be an idle CPU. */
-    int cpu = threads == 1 ? sched_getcpu() : 0;
+    int cpu = threads == 1 ? least_shared_cpu(&allowed) : 0;
     for (size_t count = 0; count < threads; cpu = (cpu + 1) % CPU_SETSIZE) {
         if (cpu >= 0 && CPU_ISSET(cpu, &allowed)) {
             cpus[count++] = cpu;

@@ -46,6 +46,13 @@ void core_clock_forgo_pmu(void);
 /* "pmu" or "calibrated". */
 const char *core_clock_source(void);
 
+/* The core clock, from the rate of a chain of dependent instructions. */
+double calibrate_hertz(void);
+
+/* Instructions that this thread can issue in a cycle just now, which a busy hyper-thread beside it
+ * halves. 0 except on x86-64. */
+double issue_width(double hertz);
+
 /* ---- cpus.c: which CPU each thread runs on ---- */
 
 /* Fills cpus[0 .. threads - 1] from a list such as "0,2-3", or from the affinity mask (round and

@@ -20,14 +20,19 @@ typedef struct {
     double seconds;      /* ignored with `handshake` */
     unsigned samples;    /* if not 0, the time is cut into so many, however short they are */
     bool follows;        /* another plan has run just before: no header, and a short warm-up */
-    bool no_cycles;      /* leaves `cycles` and `cycle_source` empty, and does not calibrate */
+    bool no_cycles;      /* leaves the last three columns empty, and does not calibrate */
     bool handshake;      /* prints `ready`, then answers each `go SECONDS` with rows, `done` */
 } sampler_plan;
 
 /* Warms up, then prints the header and rows to stdout. After the caller's columns come
- * start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source.
+ * start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source,issue_width.
  * The calling thread is thread 0 and stays pinned. Exits with one line on failure. */
 void sampler_run(const sampler_plan *plan);
+
+/* Moves what is allocated next by a random part of a page. The kernel moves the heap by whole pages
+ * only, so the length of a file's name would fix where a library's state lies within a cache line,
+ * and with that up to a tenth of its time, in every process alike. Call it before loading one. */
+void shift_heap(void);
 
 /* How many calls take about `seconds`, and at least 1. Finding out warms the work up. */
 uint64_t calls_lasting(workload *work, double seconds);

@@ -15,7 +15,7 @@
 #define LONGEST_SAMPLE 0.005
 
 typedef struct {
-    double start, seconds, cpu_seconds, hertz;
+    double start, seconds, cpu_seconds, hertz, issue_width;
     uint64_t calls, ticks;
 } sample;
 
@@ -50,6 +50,16 @@ uint64_t calls_lasting(workload *work, double seconds) {
         if (elapsed >= seconds) {
             return 1 + (uint64_t)((double)calls * seconds / elapsed);
         }
+    }
+}
+
+void shift_heap(void) {
+    enum { STEP = 16, STEPS = 4096 / STEP };
+    static void *volatile kept; /* a list, so that no leak is seen */
+    void **gap = malloc(STEP * (STEPS + (size_t)(timer_ticks() % 65521 % STEPS)));
+    if (gap != NULL) {
+        *gap = kept;
+        kept = (void *)gap;
     }
 }
 
@@ -103,6 +113,7 @@ static sample take_sample(sampler *self, double seconds) {
     taken.seconds = monotonic_seconds() - taken.start;
     if (!self->plan->no_cycles) {
         taken.hertz = core_clock_stop();
+        taken.issue_width = issue_width(taken.hertz);
     }
     for (size_t i = 0; i < self->plan->threads; i++) {
         taken.calls += self->workers[i].calls;
@@ -146,9 +157,13 @@ static void print_row(const sampler *self, const sample *row) {
            row->calls * self->plan->spec.size * self->plan->spec.streams, row->seconds,
            row->cpu_seconds, row->ticks);
     if (self->plan->no_cycles) {
-        puts(",");
+        puts(",,");
     } else {
-        printf("%.0f,%s\n", row->hertz * row->seconds, core_clock_source());
+        printf("%.0f,%s,", row->hertz * row->seconds, core_clock_source());
+        if (row->issue_width > 0) {
+            printf("%.3f", row->issue_width);
+        }
+        putchar('\n');
     }
 }
 
@@ -205,7 +220,7 @@ void sampler_run(const sampler_plan *plan) {
     }
     warm_up(&self);
     if (!plan->follows) {
-        printf("%s,start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source\n",
+        printf("%s,start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source,issue_width\n",
                plan->columns);
     }
     if (plan->handshake) {

@@ -17,6 +17,7 @@ static void time_point(sampler_plan *plan, const char *operation) {
 }
 
 static int run(const options *given) {
+    shift_heap();
     cipher chosen = option_cipher(given, NULL);
     sampler_plan plan = {
         .spec = {.cipher = &chosen, .streams = 1, .job = PACKETS},

@@ -12,7 +12,7 @@ import pytest
 
 HEADER = (
     "backend,mode,direction,key_bits,size_bytes,streams,threads,key_schedule,misalign,"
-    "start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source"
+    "start_seconds,bytes,seconds,cpu_seconds,ticks,cycles,cycle_source,issue_width"
 )
 
 

@@ -152,7 +152,7 @@ def test_a_plan_follows_from_the_machine_and_its_tables_alone(board):
         "aes-256-ofb@crypto": "hardware",
         "aes-256-ofb@bitsliced": "table",
     }
-    speed, energy, *_ = manifest.plan
+    speed, *_, energy = manifest.plan
     assert {threads for *_, threads in speed.params["points"]} == {1, 2, 4}
     assert energy.params["meter"] == "battery"
     assert "OpenSSL is not installed" in [skip.reason for skip in manifest.skipped]

@@ -103,7 +103,7 @@ def test_a_cipher_in_c_is_timed_and_traced_beside_aes(tmp_path):
     plan = plan_run(lab, ["speed", "energy"])
     speed, energy = (
         {each[0] for each in t.params[k]}
-        for t, k in zip(plan.tasks, ("points", "loads"), strict=False)
+        for t, k in ((plan.tasks[0], "points"), (plan.tasks[-1], "loads"))
     )
     assert {"toy-ctr@custom", "aes-128-ctr@table"} <= speed & energy
     assert "model@custom" not in speed | energy

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,13 @@ import pytest
 import aeslab_report
 from aeslab_report.content import Caution, Figure, Table
 from aeslab_report.sections import energy, tradeoff
+from aeslab_report.sections.energy.sentences import estimated_saving
 from aeslab_report.sections.energy.series import Series, trials_of
-from aeslab_report.stats.energy import saving_percent
-from aeslab_report.stats.intervals import mean_interval
+from aeslab_report.stats.energy import estimated_saving_percent, saving_percent
+from aeslab_report.stats.intervals import Interval, mean_interval, positive_mean_interval
 from aeslab_report.summary.gaps import find_gaps
 from aeslab_runs.meter_log import attachment_file
+from support.reports import stored_study
 from support.runs import run_suites
 from support.sensors import HARDWARE, PAPER_LOADS, TABLE, energy_run, windows
 
@@ -167,6 +170,31 @@ def test_an_estimate_is_a_labelled_range_and_is_kept_apart(tmp_path):
     assert "Hatched bars are estimates" in said(study, Figure)
     keys = [block.key for block in energy.compose(study) if isinstance(block, Table)]
     assert {"energy-measured", "energy-estimate"} <= set(keys)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"),
+    [
+        (Interval(0.192, 0.186, 0.2), "60 to 91"),
+        (Interval(0.011, 0.011, 0.011), "97 to 99.5"),
+        (Interval(1.1, 1.0, 1.2), "−200 to 50"),
+    ],
+)
+def test_an_estimated_saving_is_a_range_that_allows_for_unequal_power(ratio, text):
+    saving = estimated_saving_percent(ratio).columns("net_saving_percent")
+    assert estimated_saving(saving) == text
+
+
+def test_no_bound_of_a_positive_quantity_is_negative(tmp_path):
+    scattered = [0.1, 0.2, 6.0]
+    assert mean_interval(scattered).low < 0
+    mean, low, high = positive_mean_interval(scattered)
+    assert 0 < low < mean == pytest.approx(2.1) and high >= mean_interval(scattered).high
+    assert saving_percent(scattered, [10, 10.1, 9.9]).high == 100
+    for name, table in stored_study().items():
+        for column in table.filter(regex="_low$"):
+            if not re.search("net_|saving|difference", column):
+                assert not (table[column] < 0).any(), (name, column)
 
 
 def test_an_emulated_host_is_marked_and_not_ranked(tmp_path):

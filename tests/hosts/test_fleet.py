@@ -133,7 +133,7 @@ def test_statistics_are_finished_though_the_host_that_took_them_on_is_lost(hosts
         os.kill(next(pid for pid, name in probes_of(home).items() if name == "serve"), 9)
     stored = read_run(tmp_path / "run/01-pi")
     assert (run.returncode, stored.failures()) == (1, [])
-    assert {task.suite for task in stored.unfinished()} == {"energy", "identity"}
+    assert {task.suite for task in stored.unfinished()} == {"energy"}
 
 
 @pytest.fixture

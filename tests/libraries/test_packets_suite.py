@@ -108,7 +108,7 @@ def test_the_libraries_profile_runs_nothing_else():
 def test_a_masked_openssl_stands_beside_its_own_chacha(installed):
     installed("openssl")
     ciphers = ["aes-256-gcm", "chacha20-poly1305"]
-    (task,) = plan(packets={"libraries": ["openssl-table"], "ciphers": ciphers}).tasks
+    task, *_ = plan(packets={"libraries": ["openssl-table"], "ciphers": ciphers}).tasks
     assert list(task.params["sizes"])[1:] == ["aes-256-gcm@openssl-table", f"{ciphers[1]}@openssl"]
 
 

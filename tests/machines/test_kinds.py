@@ -47,7 +47,7 @@ def test_all_work_is_kept_to_one_kind_which_is_named(recorded, name, cores, cpus
     assert (manifest.label, manifest.host["cpu"], manifest.host["cpus"]) == (label, cpu, 4)
     assert set(lab.subject("aes-256-cbc@table").bench_command(Workload(16)).cpus) == cpus
     assert set(lab.machine.command(Command(("openssl", "speed"))).cpus) == cpus
-    speed, cycles, *_ = plan.tasks
+    speed, cycles = (task for task in plan.tasks if task.name == "loops")
     assert max(threads for *_, threads in speed.params["points"]) == 4
     assert {cpu for case in cycles.params["cases"] for cpu in case["cpus"]} == cpus
 

@@ -188,6 +188,23 @@ def test_bench_opens_valid_messages(probe, libcrypto, name):
     assert rows(probe.output(*words))[0]["direction"] == "decrypt"
 
 
+@pytest.mark.parametrize("subcommand", ["bench", "packets"])
+def test_a_timed_library_finds_the_heap_elsewhere_in_each_process(probe, tmp_path, subcommand):
+    source, log = tmp_path / "where.c", tmp_path / "offsets"
+    source.write_text(f"""#include "{ROOT}/tests/support/planted.c"
+        __attribute__((constructor)) static void note(void) {{
+            size_t offset = (size_t)malloc(20000) % 4096;
+            FILE *log = fopen("{log}", "a");
+            fprintf(log, "%zu\\n", offset);
+            fclose(log);
+        }}""")
+    library = compile_plugin(source, tmp_path / "where.so", "-include", "stdio.h", "-pthread")
+    options = ["--engine=plugin", f"--library={library}", "--tag-bytes=16", "--iv-bytes=12"]
+    for _ in range(12):
+        probe.output(subcommand, *options, *SIZES[::2], "--size=16", "--seconds=0.001")
+    assert len(set(log.read_text().split())) > 3
+
+
 def test_bench_counts_the_cpu_time_of_a_command(probe):
     """The command works until it has used 20 ms, however long the scheduler makes that."""
     spend = "1 while (times)[0] + (times)[1] < 0.02; local $/; print <STDIN>"

@@ -108,7 +108,7 @@ def test_only_a_real_sensor_reproduces_the_energy_saving(tmp_path, source, simul
 
 
 def test_seconds_scaled_from_another_file_size_are_marked_as_estimates(tmp_path):
-    job = {"region": "json", "bytes": 25_204_000, "seconds": 2, "cpu_seconds": 2}
+    job = {"region": "json", "bytes": 25_204_000, "seconds": 2, "cpu_seconds": 2, "visit": None}
     rows = [
         {"subject": f"{mode}-{flag}", "mode": mode, "use_aesni": flag, "round": number, **job}
         for mode in ("cbc", "ctr")

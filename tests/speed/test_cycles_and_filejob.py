@@ -14,7 +14,7 @@ from aeslab_report.sections.filejob import SECTION as FILEJOB_SECTION
 from aeslab_runs import read_run
 from support import hardware_backends
 from support.runs import make_run, run_suites
-from support.timings import loop_cells
+from support.timings import LOOP, loop_cells
 
 needs_aesni = pytest.mark.skipif("aesni" not in hardware_backends(), reason="needs AES-NI")
 
@@ -37,7 +37,7 @@ def test_chosen_subjects_limit_the_cases():
     def plan(subject):
         return plan_run(Lab(load_profile("quick", {"subjects": [subject]}), 1), ["cycles"])
 
-    (task,) = plan("aes-192-ctr@table").tasks
+    task, *_ = plan("aes-192-ctr@table").tasks
     assert {Case(**case).subject for case in task.params["cases"]} == {"aes-192-ctr@table"}
     assert not plan("aes-128-ctr@table/rounds=3").tasks
 
@@ -46,7 +46,15 @@ def test_cycles_ratios_and_bounds_by_hand(tmp_path):
     case = {"group": "modes/ctr/128", "mode": "ctr", "direction": "encrypt", "key_bits": 128}
     place = {"size_bytes": 16384, "streams": 1, "key_schedule": "outside", "misalign": 0}
     repeats = [
-        {"backend": backend, **case, **place, "cores": 1, "threads": 1, **loop_cells(number, speed)}
+        {
+            "backend": backend,
+            **case,
+            **place,
+            "cores": 1,
+            "threads": 1,
+            **LOOP,
+            **loop_cells(number, speed),
+        }
         for backend, speed in (("aesni", 6000), ("vaes256", 10_000))
         for number in range(5)
     ]
@@ -96,7 +104,7 @@ def test_without_pycryptodome_the_suite_says_what_to_install(monkeypatch, tmp_pa
 @pytest.mark.parametrize(("job_seconds", "is_hidden"), [(8, True), (2, False)])
 def test_the_caption_blames_other_work_only_if_it_hides_the_gain(tmp_path, job_seconds, is_hidden):
     seconds = {("cipher", 1): 1, ("cipher", 0): 5, ("json", 1): job_seconds, ("json", 0): 12}
-    common = {"subject": "s", "mode": "cbc", "bytes": 10**6, "cpu_seconds": 1}
+    common = {"subject": "s", "mode": "cbc", "bytes": 10**6, "cpu_seconds": 1, "visit": None}
     rows = [
         {**common, "region": region, "use_aesni": flag, "round": number, "seconds": value}
         for (region, flag), value in seconds.items()

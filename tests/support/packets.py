@@ -25,7 +25,7 @@ def described(subject, **more):
     }
 
 
-def packets_run(folder, times, *, facts=None, label="test", tables=(), **host):
+def packets_run(folder, times, *, facts=None, label="test", tables=(), playoffs_from=200, **host):
     """`times` has each subject's nanoseconds: one number, or one for each size.
 
     In place of a number, a list has one for each round. `facts` adds to a subject's description.
@@ -38,7 +38,9 @@ def packets_run(folder, times, *, facts=None, label="test", tables=(), **host):
         for operation, size, ns in [*work, ("key-setup", 1, 50)]:
             rounds = ns if isinstance(ns, list) else [ns * each for each in WOBBLE]
             point = {"subject": subject, "operation": operation, "size_bytes": size}
-            rows += [point | loop_cells(n, 1000 * size / each) for n, each in enumerate(rounds)]
+            for n, each in enumerate(rounds):
+                place = {"visit": n % 5, "playoff": n >= playoffs_from}
+                rows.append(point | loop_cells(n, 1000 * size / each) | place)
     manifest = {
         "subjects": {name: described(name, **(facts or {}).get(name, {})) for name in times},
         "host": host_facts(label, **host),

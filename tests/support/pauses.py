@@ -43,11 +43,13 @@ def made_up_clock(monkeypatch):
 
 
 def run_in_process(suite, subject, **settings):
-    """The output of the suite's first task, with each table's rows as dictionaries."""
+    """The output of the suite's first task, as its only visit. Rows are dictionaries."""
     lab = Lab(
         load_profile("smoke", {suite: settings} | ({"subjects": [subject]} if subject else {})), 1
     )
-    output = run_task(lab, plan_run(lab, [suite]).tasks[0]).output
+    task = plan_run(lab, [suite]).tasks[0]
+    task.params.pop("visit", None)
+    output = run_task(lab, task).output
     for name, table in output.tables.items():
         output.rows[name] = [
             dict(zip(table.columns, row, strict=True)) for row in output.rows[name]

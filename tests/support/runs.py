@@ -16,7 +16,9 @@ def run_suites(folder, *suites, seed=1, label="test", profile="smoke", machine=N
     with RunWriter(folder) as writer:
         writer.create(manifest)
         for task in manifest.plan:
-            outcome = run_task(lab, task)
+            outcome = run_task(
+                lab, task, stored=read_run(folder) if "visit" in task.params else None
+            )
             writer.store(task, outcome.output, outcome.started, outcome.seconds)
     return folder
 

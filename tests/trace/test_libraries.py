@@ -57,7 +57,7 @@ def test_our_table_code_leaks_and_the_hardware_back_ends_do_not(tmp_path):
 def test_whatever_may_be_advised_is_traced_and_every_library_is_timed(profile):
     require_ptrace()
     tasks = plan_run(Lab(load_profile(profile), 1), ["packets", "trace", "leakage"]).tasks
-    (raced,) = (set(task.params["sizes"]) for task in tasks if task.suite == "packets")
+    raced = {name for task in tasks if task.suite == "packets" for name in task.params["sizes"]}
     trace, leakage = (
         {task.params["subject"] for task in tasks if task.suite == suite}
         for suite in ("trace", "leakage")

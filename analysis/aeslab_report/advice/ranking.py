@@ -6,13 +6,13 @@ import numpy as np
 
 from aeslab_report.advice.fitness import Cause, Standing, is_standard
 from aeslab_report.facts import JobTiming
+from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import byte_size, counted, listed, times
 from aeslab_report.stats.energy import UNKNOWN
 from aeslab_report.stats.intervals import Interval, geometric_mean_interval
+from aeslab_runs.blocks import MARGIN
 
-# One subject is faster than another only if the interval of their ratio is this far from 1.
-MARGIN = 0.02
 # An interval that also allows a difference this large shows nothing either way.
 UNDECIDED_RATIO = 1.25
 
@@ -26,17 +26,30 @@ class Contest:
 
     def __init__(self, timed: Mapping[str, JobTiming], standings: Mapping[str, Standing]) -> None:
         self._timed, self._standings = timed, standings
-        self._sizes = sorted({size for each in timed.values() for size in each.blocks})
+        self._sizes = sorted({size for each in timed.values() for size in each.logs})
         self._whole = self.fastest_first(name for name in timed if not self._lacks(name))
-        self._fit = [name for name in self._whole if not standings[name].cause]
-        self._choice = max(self._fit, key=self._key_bits, default="")
+        fit = group_pairs((self._key_bits(n), n) for n in self._whole if not standings[n].cause)
+        self._rivals = {bits: self.fastest_first(names) for bits, names in fit.items()}
+        self._choice = self._rivals[max(fit)][0] if fit else ""
 
-    def fastest_first(self, names: Iterable[str]) -> list[str]:
+    def fastest_first(self, names: Iterable[str], sizes: Sequence[int] = ()) -> list[str]:
+        """By the rounds that all took; but a playoff between neighbours settles their order."""
+
         def cost(name: str) -> tuple[bool, float]:
-            logs = np.log(list(self._timed[name].blocks.values()))
+            own = self._timed[name]
+            logs = own.by_block(sizes or own.logs, own.taken & ~own.rounds.playoffs)
             return bool(self._lacks(name)), float(logs.mean())
 
-        return sorted(names, key=cost)
+        ranked: list[str] = []
+        for name in sorted(names, key=cost):
+            place = len(ranked)
+            while place and self._beats(name, ranked[place - 1], sizes):
+                place -= 1
+            ranked.insert(place, name)
+        return ranked
+
+    def _beats(self, name: str, other: str, sizes: Sequence[int]) -> bool:
+        return not self._lacks(name) and self._speed(name, other, sizes).value > 1
 
     def gain(self, name: str) -> tuple[str, Interval]:
         """Over the system's OpenSSL at its best, with keys of the same size."""
@@ -58,7 +71,7 @@ class Contest:
         if lacks := self._lacks(name):
             return Cause.TOO_LONG, f"It cannot take messages of {listed(map(byte_size, lacks))}."
         bits = self._key_bits(name)
-        rivals = [other for other in self._fit if self._key_bits(other) == bits]
+        rivals = self._rivals[bits]
         cause, reason = self._among(name, rivals)
         if cause == Cause.UNDECIDED and bits < self._key_bits(self._choice):
             reason += f" Its {bits}-bit key is shorter than that of {self._choice}."
@@ -79,7 +92,7 @@ class Contest:
         behind = self._speed(leader, name)
         if not is_gain(behind):
             ratio = f"{times(behind.inverted())} the speed"
-            if behind.high > UNDECIDED_RATIO:
+            if not behind.high <= UNDECIDED_RATIO:
                 return (
                     Cause.UNDECIDED,
                     f"This run is too noisy to rank it: it has {ratio} of {leader}.",
@@ -87,8 +100,8 @@ class Contest:
             return Cause.WITHIN_NOISE, f"This run cannot tell it from {leader}: it has {ratio}."
         slower = f"takes {times(behind)} the time of {leader}"
         for size in self._sizes:
-            fastest = min(rivals, key=lambda each: np.log(self._timed[each].blocks[size]).mean())
-            if name == fastest and is_gain(edge := self._speed(name, leader, [size])):
+            edge = self._speed(name, leader, [size])
+            if is_gain(edge) and name == self.fastest_first(rivals, [size])[0]:
                 best = f"It is the fastest {keys} at {byte_size(size)}, by {times(edge)}"
                 return Cause.FASTER_AT_A_SIZE, f"{best}, but over all sizes it {slower}."
         return Cause.SLOWER, f"It {slower}, the fastest {keys}."
@@ -99,7 +112,7 @@ class Contest:
         """A shorter key is worth naming only where it buys speed."""
         bits, lead = self._key_bits(name), self._speed(name, self._choice)
         beside = f"{times(lead)} the speed of {self._choice}"
-        if not is_gain(lead) and lead.high > UNDECIDED_RATIO:
+        if not is_gain(lead) and not lead.high <= UNDECIDED_RATIO:
             doubt = f"Its {bits}-bit key is shorter, and this run is too noisy to show a gain"
             return Cause.UNDECIDED, f"{doubt}: it has {beside}."
         if not is_gain(lead):
@@ -124,14 +137,13 @@ class Contest:
 
     def _speed(self, name: str, other: str, sizes: Sequence[int] = ()) -> Interval:
         """Over that of `other`, paired by block, with each size and direction weighed alike."""
-        own, others = (
-            np.log([self._timed[each].blocks[size] for size in sizes or self._sizes]).mean(axis=0)
-            for each in (name, other)
-        )
+        pair = self._timed[name], self._timed[other]
+        both_took = pair[0].taken & pair[1].taken
+        own, others = (each.by_block(sizes or self._sizes, both_took) for each in pair)
         return geometric_mean_interval(np.exp(others - own))
 
     def _lacks(self, name: str) -> list[int]:
-        return [size for size in self._sizes if size not in self._timed[name].blocks]
+        return [size for size in self._sizes if size not in self._timed[name].logs]
 
     def _key_bits(self, name: str) -> int:
         return self._standings[name].host.key_bits(name)

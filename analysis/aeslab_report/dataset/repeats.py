@@ -15,6 +15,25 @@ Column: TypeAlias = "pd.Series[Any]"
 _UPPER_TAIL = (1 + CONFIDENCE) / 2
 
 
+def best_of_visits(repeats: pd.DataFrame, keys: Sequence[str], speed: str) -> pd.DataFrame:
+    """Each point's fastest repeat in each visit, as that `round`. `repeats` counts the visit's.
+
+    Where a run has no visits, every repeat stands alone.
+    """
+    visit = repeats["visit"].fillna(repeats["round"]) if "visit" in repeats else repeats["round"]
+    repeats = repeats.assign(round=visit.astype(int))
+    blocks = repeats.groupby([*keys, "round"], sort=False)
+    best = repeats.loc[blocks[speed].idxmax()].assign(repeats=blocks.size().to_numpy())
+    return best[has_every_visit(best, keys)]
+
+
+def has_every_visit(repeats: pd.DataFrame, keys: Sequence[str]) -> Column:
+    """False for a point that failed in a visit which the others of its host have."""
+    visits = repeats["visit"] if "visit" in repeats else pd.Series(np.nan, repeats.index)
+    own = visits.groupby([repeats[key] for key in keys]).transform("nunique")
+    return own == visits.groupby(repeats["host"]).transform("nunique")
+
+
 def log_summary(repeats: pd.DataFrame, keys: Sequence[str], column: str) -> pd.DataFrame:
     """For each group of `keys`: the mean logarithm, its standard error, and the count."""
     values = repeats[column].astype(float)
@@ -25,7 +44,8 @@ def log_summary(repeats: pd.DataFrame, keys: Sequence[str], column: str) -> pd.D
 
 def geometric_means(repeats: pd.DataFrame, keys: Sequence[str], *columns: str) -> pd.DataFrame:
     """One row for each group, with `repeats` and each column's value, _low and _high."""
-    table = repeats.groupby(list(keys), sort=False).size().reset_index(name="repeats")
+    counted = repeats if "repeats" in repeats else repeats.assign(repeats=1)
+    table = counted.groupby(list(keys), sort=False)["repeats"].sum().reset_index()
     for column in columns:
         logs = log_summary(repeats, keys, column)
         half_width = special.stdtrit(logs["count"] - 1, _UPPER_TAIL) * logs["error"]

@@ -6,13 +6,14 @@ import pandas as pd
 
 from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset, where
-from aeslab_report.dataset.repeats import geometric_means, paired_ratios
+from aeslab_report.dataset.repeats import best_of_visits, geometric_means, paired_ratios
 from aeslab_report.phrasing import byte_size, listed
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.printing import (
     cell,
     emulation_cautions,
     host_table,
+    how_averaged,
     ratio_range,
     repeat_counts,
 )
@@ -32,6 +33,7 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     speeds = repeats["bytes"] / repeats["seconds"] / 1e6
     repeats = repeats.assign(mb_per_s=speeds, emulated=study.emulated(repeats))
     keys = ["host", "subject", "mode", "region", "use_aesni", "bytes", "emulated"]
+    repeats = best_of_visits(repeats, keys, "mb_per_s")
     on, off = (where(repeats, use_aesni=flag, emulated=False) for flag in (1, 0))
     tables = {"filejob": geometric_means(repeats, keys, "mb_per_s", "seconds")}
     if not on.empty and not off.empty:
@@ -48,7 +50,7 @@ def compose(study: Dataset) -> Iterator[Block]:
         " with use_aesni on and off. The wall clock runs around the call to encrypt; around a job"
         " that also reads the file, pads it (for CBC) and writes the result, through the page"
         " cache; and around one that encodes the result as base64 in JSON. Repeats are interleaved"
-        f" in seeded order, {repeat_counts(table)} for each row, and ratios are paired by round."
+        f" in seeded order, {repeat_counts(table)} for each row. {how_averaged(study, 'filejob')}"
     )
     yield from emulation_cautions(table)
     cells = []

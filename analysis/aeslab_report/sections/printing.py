@@ -5,13 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import pandas as pd
 
 from aeslab_report.content import Block, Caution, Exhibit, Heading, Table
-from aeslab_report.dataset import Dataset, Row
+from aeslab_report.dataset import Dataset, Row, by_host, where
 from aeslab_report.phrasing import UNKNOWN, listed, rounded, span, with_interval
 from aeslab_report.stats.intervals import interval_of
 
 MAX_ROWS_IN_TEXT = 24
 # Of more hosts, a row for each subject would only repeat the CSV file, for many pages.
 MAX_HOSTS_IN_FULL = 3
+_SHARED_BELOW = 0.8
+_ROUND_BY_ROUND = (
+    "A figure is their geometric mean, with a 95% Student interval; a ratio is taken within each"
+    " round."
+)
 MakeExhibits = Callable[[Dataset, pd.DataFrame], Iterable[Exhibit]]
 
 
@@ -74,6 +79,40 @@ def ratio_range(ratios: pd.DataFrame) -> str:
 
 def repeat_counts(table: pd.DataFrame) -> str:
     return span(map(str, (table["repeats"].min(), table["repeats"].max())))
+
+
+def how_averaged(study: Dataset, suite: str, without_visits: str = _ROUND_BY_ROUND) -> str:
+    """A stored run may have timed all its rounds at one go."""
+    repeats = study.observations(f"{suite}_repeats")
+    if "visit" not in repeats or repeats["visit"].isna().all():
+        return without_visits
+    others = listed(repeats.loc[repeats["visit"].isna(), "host"])
+    return (
+        "The rounds are spread over the run in visits, and a visit's best stands for it, since"
+        " other programs only ever add time. A figure is the geometric mean of the visits, with a"
+        " 95% Student interval that includes the drift between them; a ratio is taken within each"
+        " visit."
+    ) + (f" On {others} the rounds were not spread. {without_visits}" if others else "")
+
+
+def sharing_cautions(study: Dataset, suite: str) -> Iterator[Caution]:
+    """Says why intervals are wide, where a neighbour had the core for whole visits."""
+    repeats = study.observations(f"{suite}_repeats")
+    if "issue_width" not in repeats:
+        return
+    alone = where(repeats, threads=1) if "threads" in repeats else repeats
+    hosts = []
+    for host, own in by_host(alone[~study.emulated(alone)].dropna(subset="issue_width")):
+        widths = own["issue_width"].astype(float)
+        is_shared = widths < _SHARED_BELOW * widths.quantile(0.98)
+        visits = is_shared.groupby(own["visit"]).mean() > 0.5
+        hosts += [f"{host} ({visits.sum()} of {len(visits)} visits)"] if visits.any() else []
+    if hosts:
+        yield Caution(
+            "Something ran on the core's other hyper-thread, perhaps another virtual machine, on"
+            f" {listed(hosts)}. That slows some kinds of work up to twofold, and others hardly."
+            " The figures include it, and their intervals are wider for it."
+        )
 
 
 def timed_calls(study: Dataset, rows: pd.DataFrame) -> list[str]:

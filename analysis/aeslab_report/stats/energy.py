@@ -12,6 +12,8 @@ from aeslab_report.stats.intervals import Interval, t_quantile
 # What one busy vCPU adds: the spread of server averages in Cloud Carbon Footprint's coefficients
 # (commit dda7621), which derive from SPECpower. It is a range, not a confidence interval.
 WATTS_PER_BUSY_CPU = Interval(2.8, 1.2, 6.4)
+# Two programs that each keep one CPU busy are assumed to draw within this factor of each other.
+POWER_FACTOR = 2
 
 ABOVE_IDLE = "above idle"
 LIKE_IDLE = "cannot be told from idle"
@@ -66,6 +68,13 @@ def estimated_joules(cpu_seconds: float) -> Interval:
     return WATTS_PER_BUSY_CPU.times(cpu_seconds)
 
 
+def estimated_saving_percent(time_ratio: Interval) -> Interval:
+    """A range, which allows for the noise in the ratio of CPU times and for unequal power."""
+    value, low, high = time_ratio
+    ratios = (value, np.fmax(high, value) * POWER_FACTOR, np.fmin(low, value) / POWER_FACTOR)
+    return Interval(*(float(100 * (1 - ratio)) for ratio in ratios))
+
+
 def saving_percent(values: ArrayLike, baselines: ArrayLike) -> Interval:
     """How far the mean of `values` lies below that of `baselines`, paired by round.
 
@@ -84,5 +93,8 @@ def saving_percent(values: ArrayLike, baselines: ArrayLike) -> Interval:
         return UNKNOWN
     centre = top * bottom - spread[0, 1]
     root = math.sqrt(max(0.0, centre**2 - square * (top**2 - spread[0, 0])))
-    ratios = (top / bottom, (centre + root) / square, (centre - root) / square)
+    least = (centre - root) / square
+    if (own > 0).all():  # What costs something cannot save more than everything.
+        least = max(0, least)
+    ratios = (top / bottom, (centre + root) / square, least)
     return Interval(*(float(100 * (1 - ratio)) for ratio in ratios))

@@ -24,6 +24,9 @@ class Interval(NamedTuple):
     def times(self, factor: float) -> "Interval":
         return Interval(*(factor * end for end in self))
 
+    def within(self, least: float, most: float) -> "Interval":
+        return Interval(*np.clip(self, least, most).tolist())
+
     def inverted(self) -> "Interval":
         return Interval(1 / self.value, 1 / self.high, 1 / self.low)
 
@@ -47,6 +50,15 @@ def mean_interval(values: ArrayLike) -> Interval:
         return Interval(float(data[0]) if data.size else math.nan, math.nan, math.nan)
     half = t_quantile(data.size - 1) * float(data.std(ddof=1)) / math.sqrt(data.size)
     return Interval.around(float(data.mean()), half)
+
+
+def positive_mean_interval(values: ArrayLike) -> Interval:
+    """For a quantity that cannot be negative: the same relative width, on a logarithmic scale."""
+    mean = mean_interval(values)
+    if not mean.value > 0:
+        return mean.within(0, math.inf)
+    factor = math.exp(min((mean.high - mean.value) / mean.value, 100))
+    return Interval(mean.value, mean.value / factor, mean.value * factor)
 
 
 def geometric_mean_interval(values: ArrayLike) -> Interval:

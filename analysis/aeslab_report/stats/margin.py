@@ -17,7 +17,7 @@ def changed_percent(flips: Counts, trials: int, changed_squares: int) -> Interva
     total = int(flips.sum())
     variance = (changed_squares * trials - total**2) / (trials * (trials - 1))
     half = t_quantile(trials - 1) * math.sqrt(variance / trials)
-    return Interval.around(total / trials, half).times(100 / flips.size)
+    return Interval.around(total / trials, half).times(100 / flips.size).within(0, 100)
 
 
 def mean_p_value(flips: Counts, trials: int) -> float:

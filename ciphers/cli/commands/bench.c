@@ -6,6 +6,7 @@
 #define MAX_TOTAL_STREAMS 65536
 
 static int run(const options *given) {
+    shift_heap();
     cipher chosen = option_cipher(given, NULL);
     work_spec spec = option_work(given, &chosen);
     size_t threads = option_number(given, "--threads", 1, 1, SAMPLER_MAX_THREADS);

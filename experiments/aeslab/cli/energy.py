@@ -23,7 +23,7 @@ from aeslab.suites.energy.learning import learned
 from aeslab.suites.energy.settings import SHORTEST_SHARE, settling_seconds
 from aeslab_report.phrasing import counted, significant, with_interval
 from aeslab_report.stats import energy as verdicts
-from aeslab_report.stats.intervals import Interval, mean_interval
+from aeslab_report.stats.intervals import Interval, mean_interval, positive_mean_interval
 
 EXAMPLE = (
     "aeslab energy -- gzip -k -f big.tar\n"
@@ -147,9 +147,9 @@ def _measure(
         "seconds": mean_interval([own.seconds for own, _ in usable]).value,
         "cpu_seconds": mean_interval([own.cpu_seconds for own, _ in usable]).value,
         "net_joules": net,
-        "idle_watts": mean_interval([trial.idle_watts for _, trial in usable]),
-        "active_watts": mean_interval(watts),
-        "gross_joules": mean_interval(gross),
+        "idle_watts": positive_mean_interval([trial.idle_watts for _, trial in usable]),
+        "active_watts": positive_mean_interval(watts),
+        "gross_joules": positive_mean_interval(gross),
         "warnings": _warnings(meter, metered, [trial for _, trial in usable]),
     }
 

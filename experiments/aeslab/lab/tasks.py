@@ -13,7 +13,7 @@ from aeslab.machine.processes import check_not_stopping
 from aeslab.seeds import derive_bytes, derive_generator
 from aeslab.settings import SuiteSettings
 from aeslab.subjects import Subject
-from aeslab_runs import Notice, Skip, Task, TaskOutput
+from aeslab_runs import Notice, Run, Skip, Task, TaskOutput
 
 S = TypeVar("S", bound=SuiteSettings)
 
@@ -56,6 +56,8 @@ class Running(Generic[S]):
     output: TaskOutput = field(default_factory=TaskOutput)
     on_progress: Callable[[float], None] = lambda fraction: None
     ask: Callable[[str], str] = _cannot_ask
+    stored: Run | None = None
+    """For a visit: what the run holds so far."""
 
     def subject(self, name: str) -> Subject:
         """The subject, once it has passed its known-answer test."""

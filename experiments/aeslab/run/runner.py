@@ -12,10 +12,11 @@ from aeslab.errors import AeslabError
 from aeslab.lab import Lab
 from aeslab.lab.stand_ins import stand_ins
 from aeslab.machine.processes import thread_pool
+from aeslab.run.order import cool_down, in_stages
 from aeslab.run.progress import Display
 from aeslab.suites import all_suites
 from aeslab.suites.base import Running, Suite
-from aeslab_runs import Failure, RunWriter, Task, TaskOutput
+from aeslab_runs import Failure, Run, RunWriter, Task, TaskOutput, read_run
 from aeslab_runs.futures import as_finished
 
 
@@ -43,33 +44,43 @@ def run_tasks(
     jobs: int,
     pool: Pool | None = None,
 ) -> None:
-    """Exclusive tasks go first, while the machine is still cool; then the rest, longest first.
-
-    `pool` runs those others in its own way, such as on a cluster, unless they describe this host.
-    """
+    """`pool` runs tasks elsewhere, unless they are exclusive or describe this host."""
 
     def store(outcome: Outcome) -> None:
         writer.store(outcome.task, outcome.output, outcome.started, outcome.seconds)
         display.finished(outcome.task, outcome.output, outcome.seconds)
 
-    for task in (task for task in tasks if task.exclusive):
-        with lab.machine.lock(exclusive=True, say=display.say):
-            store(run_task(lab, task, display))
-    others = sorted((t for t in tasks if not t.exclusive), key=lambda t: -t.expected_seconds)
-    sent = [task for task in others if pool and not all_suites()[task.suite].describes_host]
-    kept = [task for task in others if not pool or all_suites()[task.suite].describes_host]
-    # A small board cannot take as many at once as this computer.
-    there = [t for t in kept if lab.machine.site and not all_suites()[t.suite].tests_ciphertext]
-    shares = (
-        (there, min(jobs, lab.machine.usable_cpus())),
-        ([t for t in kept if t not in there], jobs),
-    )
-    batches = [run_on_threads(lab, own, display, threads) for own, threads in shares if own]
-    batches += [pool(sent)] if pool and sent else []
-    for outcomes in batches:
+    def side_by_side(outcomes: Generator[Outcome]) -> None:
         with lab.machine.lock(exclusive=False, say=display.say), closing(outcomes):
             for outcome in outcomes:
                 store(outcome)
+
+    def is_sent(task: Task) -> bool:
+        return bool(pool) and not task.exclusive and not all_suites()[task.suite].describes_host
+
+    celsius = None
+    for stage in in_stages([task for task in tasks if not is_sent(task)], jobs):
+        if not stage[0].exclusive:
+            for own, threads in _by_machine(lab, stage, jobs):
+                side_by_side(run_on_threads(lab, own, display, threads))
+            continue
+        if celsius is not None:
+            cool_down(lab.machine, celsius, display.say)
+        for task in stage:
+            stored = read_run(writer.path) if "visit" in task.params else None
+            with lab.machine.lock(exclusive=True, say=display.say):
+                store(run_task(lab, task, display, stored=stored))
+        celsius = lab.machine.conditions().temperature_celsius
+    if pool and (sent := sorted(filter(is_sent, tasks), key=lambda task: -task.expected_seconds)):
+        side_by_side(pool(sent))
+
+
+def _by_machine(lab: Lab, tasks: Sequence[Task], jobs: int) -> list[tuple[list[Task], int]]:
+    """Each share with its threads. A small board cannot take as many at once as this computer."""
+    there = [t for t in tasks if lab.machine.site and not all_suites()[t.suite].tests_ciphertext]
+    here = [task for task in tasks if task not in there]
+    shares = ((there, min(jobs, lab.machine.usable_cpus())), (here, jobs))
+    return [share for share in shares if share[0]]
 
 
 def run_on_threads(
@@ -88,7 +99,11 @@ def run_on_threads(
 
 
 def run_task(
-    lab: Lab, task: Task, display: Display | None = None, alone: Suite[Any] | None = None
+    lab: Lab,
+    task: Task,
+    display: Display | None = None,
+    alone: Suite[Any] | None = None,
+    stored: Run | None = None,
 ) -> Outcome:
     """A task that fails still has an outcome, so that the others go on and the report shows it.
 
@@ -96,6 +111,7 @@ def run_task(
     """
     is_here = lab.machine.site and all_suites()[task.suite].tests_ciphertext
     running = Running(stand_ins(lab) if is_here else lab, lab.profile.suites[task.suite], task)
+    running.stored = stored
     if display:
         display.advanced(task, 0)
         running.on_progress = lambda fraction: display.advanced(task, fraction)

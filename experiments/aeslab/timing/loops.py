@@ -1,17 +1,21 @@
-"""One repeat of a timed loop, as one row."""
+"""One repeat of a timed loop, as one row. A loop that several points need is timed once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+import statistics
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Annotated, Any, Protocol, TypeVar
 
 import msgspec
 
 from aeslab.errors import AeslabError
 from aeslab.lab.tasks import Running
 from aeslab.machine.processes import Command
+from aeslab.subjects import Workload
 from aeslab.timing.disturbances import sharing_warnings
-from aeslab.timing.rounds import P, interleave
+from aeslab.timing.rounds import Point, interleave
 from aeslab.timing.timed_loop import Sample, timed_loop
+from aeslab.timing.visits import Row, Visit, earlier_bests, stored_rows
 from aeslab_runs import Table
 from aeslab_runs.schema import CellType
 
@@ -23,6 +27,7 @@ _MAX_ATTEMPTS = 3
 # bytes, seconds, ticks and cycles are those of the repeat's median sample.
 REPEAT_COLUMNS: dict[str, CellType] = {
     "round": int,
+    "visit": int,
     "bytes": int,
     "seconds": float,
     "ticks": int,
@@ -31,7 +36,21 @@ REPEAT_COLUMNS: dict[str, CellType] = {
     "samples": int,
     "total_seconds": float,
     "total_cpu_seconds": float,
+    "total_bytes": int,
+    "issue_width": float,
 }
+# `loop` names the subject and its workload. `timed_by` is the task that took the repeat.
+LOOP_COLUMNS: dict[str, CellType] = {**REPEAT_COLUMNS, "loop": str, "timed_by": str}
+# The first suite to time a loop, from which the others take it.
+SHARED_TABLE = "speed_repeats"
+
+
+class LoopPoint(Point, Protocol):
+    @property
+    def workload(self) -> Workload: ...
+
+
+L = TypeVar("L", bound=LoopPoint)
 
 
 @dataclass(frozen=True)
@@ -42,14 +61,15 @@ class Repeat:
     samples: int
     total_seconds: float
     total_cpu_seconds: float
+    total_bytes: int
+    issue_width: float | None = None
 
     @property
     def rate(self) -> float:
         return self.median.bytes / self.median.seconds
 
-    def cells(self, round_number: int) -> dict[str, Any]:
+    def cells(self) -> dict[str, Any]:
         return {
-            "round": round_number,
             "bytes": self.median.bytes,
             "seconds": self.median.seconds,
             "ticks": self.median.ticks,
@@ -58,6 +78,8 @@ class Repeat:
             "samples": self.samples,
             "total_seconds": round(self.total_seconds, 6),
             "total_cpu_seconds": round(self.total_cpu_seconds, 6),
+            "total_bytes": self.total_bytes,
+            "issue_width": self.issue_width,
         }
 
 
@@ -81,38 +103,79 @@ def summarise(samples: list[Sample], threads: int) -> Repeat:
         raise AeslabError("its timed loop gave a sample with no bytes or no time")
     usable = _uninterrupted(samples, threads) or samples
     by_speed = sorted(usable, key=lambda sample: sample.bytes / sample.seconds)
+    widths = [sample.issue_width for sample in samples if sample.issue_width]
     return Repeat(
         median=by_speed[len(by_speed) // 2],
         samples=len(samples),
         total_seconds=sum(sample.seconds for sample in samples),
         total_cpu_seconds=sum(sample.cpu_seconds for sample in samples),
+        total_bytes=sum(sample.bytes for sample in samples),
+        issue_width=round(statistics.fmean(widths), 3) if widths else None,
     )
+
+
+@dataclass(frozen=True)
+class _Loop:
+    name: str
+    subject: str
+    group: Hashable
+    threads: int
+
+
+def loop_name(subject: str, workload: Workload) -> str:
+    """A lone thread does the same on whichever CPU it is pinned to."""
+    unpinned = replace(workload, cpus=()) if workload.threads == 1 else workload
+    return " ".join([subject, *unpinned.arguments()])
 
 
 def time_loops(
     running: Running[Any],
-    points: Sequence[P],
-    command_of: Callable[[P], Command],
+    points: Sequence[L],
+    command_of: Callable[[L], Command],
     table: Table,
-) -> dict[P, list[Repeat]]:
-    """Interleaves the points, and adds a row for each repeat.
+) -> dict[L, list[Repeat]]:
+    """Interleaves the points, and adds a row for each repeat. Gives those that it timed itself.
 
-    The table has REPEAT_COLUMNS, and the point's attributes as its other columns.
+    The table has LOOP_COLUMNS, and the point's attributes as its other columns.
     """
+    visit = Visit.of(running.task)
+    names = {point: loop_name(point.subject, point.workload) for point in points}
+    rows: dict[str, list[Row]] = {}
+    for row in stored_rows(running, SHARED_TABLE) if table.name != SHARED_TABLE else ():
+        if row["visit"] == visit.number:
+            rows.setdefault(row["loop"], []).append({name: row[name] for name in LOOP_COLUMNS})
+    loops = _distinct({point: name for point, name in names.items() if name not in rows})
 
-    def measure(point: P) -> Repeat:
-        return time_once(command_of(point), running.settings.repeat_seconds, point.threads)
+    def measure(loop: _Loop) -> Repeat:
+        return time_once(command_of(loops[loop]), running.settings.repeat_seconds, loop.threads)
 
-    results = interleave(running, points, measure, running.settings.stopping_rule())
+    bests = earlier_bests(running, table, itemgetter("loop"), lambda r: r["bytes"] / r["seconds"])
+    earlier = {loop: bests.get(loop.name, []) for loop in loops}
+    rule = running.settings.stopping_rule()
+    results = interleave(running, list(loops), measure, rule, earlier=earlier)
     cpu_seconds = wanted_seconds = 0.0
-    for point, repeats in results.items():
-        cells = {name: getattr(point, name) for name in table.columns if name not in REPEAT_COLUMNS}
-        for number, repeat in enumerate(repeats):
-            running.output.add(table, **cells, **repeat.cells(number))
-            cpu_seconds += repeat.total_cpu_seconds
-            wanted_seconds += point.threads * repeat.total_seconds
+    for loop, repeats in results.items():
+        labels = {"loop": loop.name, "timed_by": running.task.id}
+        rows[loop.name] = [labels | visit.cells(n) | each.cells() for n, each in enumerate(repeats)]
+        cpu_seconds += sum(each.total_cpu_seconds for each in repeats)
+        wanted_seconds += loop.threads * sum(each.total_seconds for each in repeats)
+    for point, name in names.items():
+        cells = {each: getattr(point, each) for each in table.columns if each not in LOOP_COLUMNS}
+        for row in rows.get(name, ()):
+            running.output.add(table, **cells, **row)
     running.output.warnings += sharing_warnings(running, cpu_seconds, wanted_seconds)
-    return results
+    return {loops[loop]: repeats for loop, repeats in results.items()}
+
+
+def _distinct(names: Mapping[L, str]) -> dict[_Loop, L]:
+    """Each loop with its first point. Groups that share a loop become one, to stay paired."""
+    first: dict[str, L] = {}
+    joined = {point.group: point.group for point in names}
+    for point, name in names.items():
+        old, new = joined[point.group], joined[first.setdefault(name, point).group]
+        if old != new:
+            joined = {group: new if root == old else root for group, root in joined.items()}
+    return {_Loop(name, p.subject, joined[p.group], p.threads): p for name, p in first.items()}
 
 
 def doubling_up_to(most: int) -> list[int]:

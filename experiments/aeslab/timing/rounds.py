@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypeVar
 
@@ -13,7 +13,8 @@ from aeslab.lab.tasks import Running
 from aeslab.machine.pauses import watching
 from aeslab.settings import SuiteSettings
 from aeslab.timing.disturbances import noise_warnings, record_conditions
-from aeslab_runs.blocks import block_count
+from aeslab.timing.visits import Visit, failed_earlier, series_of
+from aeslab_runs.blocks import VISITS
 
 MAX_REPEATS = 200
 MAX_POINTS = 5000
@@ -52,13 +53,10 @@ class StoppingRule:
     max_repeats: int
     width_percent: float = 0
     time_limit_seconds: float = 0
-    in_blocks: bool = False
-    """Intervals are over the best round of each block."""
 
-    def width(self, seen: Sequence[Observation]) -> float:
-        rates = [each.rate for each in seen]
-        count = block_count(len(rates)) if self.in_blocks else len(rates)
-        return half_width_percent([max(rates[block::count]) for block in range(count)])
+    def for_visit(self, visit: Visit) -> "StoppingRule":
+        fewest, most = (len(visit.rounds(each)) for each in (self.repeats, self.max_repeats))
+        return StoppingRule(fewest, most, self.width_percent, self.time_limit_seconds / visit.count)
 
     def expected_seconds(self, round_seconds: float) -> float:
         most = min(self.max_repeats * round_seconds, self.time_limit_seconds)
@@ -81,12 +79,19 @@ def check_point_count(suite: str, count: int) -> None:
         raise InputError(f"{suite} would time {count:,} points; the limit is {MAX_POINTS:,}")
 
 
-def half_width_percent(rates: Sequence[float]) -> float:
-    """Of the 95% interval of the geometric mean."""
+def expected_half_width(logs: Sequence[float], count: int = VISITS) -> float:
+    """Of the 95% interval of the mean, once there are `count` values that spread as these do."""
     from scipy.special import stdtrit
 
-    error = statistics.stdev(map(math.log, rates)) / math.sqrt(len(rates))
-    return 100 * math.expm1(float(stdtrit(len(rates) - 1, 0.975)) * error)
+    count = max(count, len(logs))
+    return float(stdtrit(count - 1, 0.975)) * statistics.stdev(logs) / math.sqrt(count)
+
+
+def half_width_percent(rates: Sequence[float], count: int = 2) -> float:
+    """The same for a geometric mean."""
+    if len(rates) < 2:
+        return math.inf
+    return 100 * math.expm1(expected_half_width(list(map(math.log, rates)), count))
 
 
 def interleave(
@@ -95,22 +100,39 @@ def interleave(
     measure: Callable[[P], T],
     rule: StoppingRule,
     clock: Callable[[], float] | None = None,
+    earlier: Mapping[P, Sequence[float]] | None = None,
+    needs_more: Callable[[dict[P, list[T]]], Collection[P]] | None = None,
 ) -> dict[P, list[T]]:
-    """Each point's observations, where the index is the round.
+    """Each point's observations in this visit. `earlier` has its best rate in each other one.
 
-    A group stops as a whole, which keeps its points paired. A subject that fails is left out.
-    An observation that a pause fell in is taken again, and its time is not charged to the limit.
+    Unless `needs_more` chooses who goes on, a group stops as a whole, so its points stay paired.
+    A subject that fails is left out. An observation that a pause fell in is taken again, and its
+    time is not charged to the limit.
     """
+    visit, failed = Visit.of(running.task), failed_earlier(running)
+    points = [point for point in points if point.subject not in failed]
+
+    def width(point: P, seen: Sequence[T]) -> float:
+        rates, bests = [each.rate for each in seen], (earlier or {}).get(point)
+        return half_width_percent([*bests, max(rates)] if bests else rates, visit.count)
+
+    def still_noisy(results: dict[P, list[T]]) -> list[P]:
+        wide = {p.group for p, seen in results.items() if width(p, seen) > rule.width_percent}
+        return [point for point in results if point.group in wide]
+
     with watching() as watch:
 
         def unpaused(point: P) -> T:
             return watch.take(lambda: measure(point))[0]
 
-        results = _rounds(running, points, unpaused, rule, clock or watch.clock)
+        own, goes_on = rule.for_visit(visit), needs_more or still_noisy
+        results = _rounds(running, points, unpaused, own, goes_on, clock or watch.clock)
     # Rounds are paired, so none can be left out.
     running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
-    widths = [rule.width(seen) for seen in results.values()]
-    running.output.warnings += noise_warnings(running.task.id, widths, rule.width_percent)
+    if visit.is_last:
+        widths = list(filter(math.isfinite, (width(*each) for each in results.items())))
+        series = series_of(running.task)
+        running.output.warnings += noise_warnings(series, widths, rule.width_percent)
     return results
 
 
@@ -119,13 +141,16 @@ def _rounds(
     points: Sequence[P],
     measure: Callable[[P], T],
     rule: StoppingRule,
+    needs_more: Callable[[dict[P, list[T]]], Collection[P]],
     clock: Callable[[], float],
 ) -> dict[P, list[T]]:
+    """A point that stops never restarts, so the index of an observation is its round."""
     results: dict[P, list[T]] = {point: [] for point in points}
     snapshots = [running.lab.machine.conditions()]
     start, seconds_per_point = clock(), 0.0
     for round_number in range(rule.max_repeats):
-        due = list(results) if round_number < rule.repeats else _still_noisy(results, rule)
+        wanted = results if round_number < rule.repeats else set(needs_more(results))
+        due = [p for p, seen in results.items() if p in wanted and len(seen) == round_number]
         round_start = clock()
         ends_late = round_start - start + len(due) * seconds_per_point > rule.time_limit_seconds
         if not due or (round_number >= rule.repeats and ends_late):
@@ -149,12 +174,6 @@ def _observe(
         return
     for sibling in [other for other in results if other.subject == point.subject]:
         del results[sibling]
-
-
-def _still_noisy(results: dict[P, list[T]], rule: StoppingRule) -> list[P]:
-    """The groups with an interval that is still too wide. A group that stops never restarts."""
-    wide = {point.group for point, seen in results.items() if rule.width(seen) > rule.width_percent}
-    return [point for point in results if point.group in wide]
 
 
 def _shuffled(running: Running[Any], points: Sequence[P], round_number: int) -> list[P]:

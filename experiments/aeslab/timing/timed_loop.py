@@ -28,6 +28,7 @@ class Sample:
     ticks: float | None = None
     cycles: float | None = None
     cycle_source: str = ""
+    issue_width: float | None = None
 
 
 def parse_samples(rows: Iterable[dict[str, str]], program: str) -> list[Sample]:

@@ -111,6 +111,8 @@ void sampler_run(const sampler_plan *plan) {
     choose_cpus(plan->cpus, plan->threads, cpus);
 }
 
+void shift_heap(void) {}
+
 /* These two take seconds or trace a child. `bench` parses all that they parse. */
 static int left_out(const options *given) {
     return given == NULL;

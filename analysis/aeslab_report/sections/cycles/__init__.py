@@ -7,18 +7,20 @@ from aeslab_report.dataset import Dataset, where
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.cycles import figures, tables
 from aeslab_report.sections.cycles.analysis import analyse
-from aeslab_report.sections.printing import emulation_cautions, subsection
+from aeslab_report.sections.printing import emulation_cautions, sharing_cautions, subsection
 from aeslab_report.sections.speed import method
 
 
 def compose(study: Dataset) -> Iterator[Block]:
     table = study["cycles"]
     yield Method(
-        f"{method(table)} The bound follows from the measured latency and throughput of the AES"
-        " and carry-less multiply instructions, and leaves out all other work. Threads are pinned"
-        " by the topology that the host shows; a virtual machine may hide its hyper-threads."
+        f"{method(study, 'cycles')} The bound follows from the measured latency and throughput"
+        " of the AES and carry-less multiply instructions, and leaves out all other work. Threads"
+        " are pinned by the topology that the host shows; a virtual machine may hide its"
+        " hyper-threads."
     )
     yield from emulation_cautions(table)
+    yield from sharing_cautions(study, "cycles")
     real = table[table["cycles_per_byte"].notna()]
     modes, cores = where(real, experiment="modes"), where(real, experiment="cores")
     yield from subsection(

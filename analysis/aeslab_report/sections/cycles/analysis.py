@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aeslab_report.dataset import Dataset
-from aeslab_report.dataset.repeats import geometric_means, paired_ratios, with_rates
+from aeslab_report.dataset.repeats import best_of_visits, geometric_means, paired_ratios, with_rates
 
 WORK = ["backend", "mode", "direction", "key_bits"]
 CASE = ["host", "subject", "experiment", "group", *WORK, "size_bytes", "streams"]
@@ -16,7 +16,9 @@ BLOCK_BYTES = 16
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     tables = {}
     if not (repeats := loop_repeats(study)).empty:
-        tables["cycles"] = _with_bounds(study, _cycles(repeats))
+        tables["cycles"] = _with_bounds(
+            study, _cycles(best_of_visits(repeats, TIMED_CASE, "mb_per_s"))
+        )
     if not (rates := study.observations("cycles_rates")).empty:
         real = rates[~study.emulated(rates)]
         table = geometric_means(real, ["host", "backend", "lanes"], *RATES)

@@ -15,7 +15,7 @@ from aeslab_report.sections.energy.sentences import findings
 from aeslab_report.sections.energy.series import FLAG_NAMES, Series, all_series
 from aeslab_report.sections.energy.tables import tables
 from aeslab_report.sections.printing import unlike_call_cautions
-from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
+from aeslab_report.stats.energy import POWER_FACTOR, WATTS_PER_BUSY_CPU
 from aeslab_runs import Notice
 from aeslab_runs.throttling import NOT_CHECKED
 
@@ -64,7 +64,8 @@ def _estimating_method() -> Method:
         f" (central value {central:g} W). That range is the spread of server averages in Cloud"
         " Carbon Footprint's coefficients, not a confidence interval, and a desktop or a small"
         " board may lie outside it. Being CPU time rescaled, an estimate cannot show that one"
-        " subject draws less power than another."
+        " subject draws less power than another: the range of a saving assumes that neither draws"
+        f" more than {POWER_FACTOR} times what the other does."
     )
 
 

@@ -3,13 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from aeslab_report.dataset import Dataset
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.sections.energy.series import FLAG_NAMES, LOAD, Series, all_series, trials_of
-from aeslab_report.stats.energy import ESTIMATE, UNKNOWN, estimated_joules, judge, saving_percent
-from aeslab_report.stats.intervals import Interval, mean_interval
+from aeslab_report.stats.energy import (
+    ESTIMATE,
+    UNKNOWN,
+    estimated_joules,
+    estimated_saving_percent,
+    judge,
+    saving_percent,
+)
+from aeslab_report.stats.intervals import (
+    Interval,
+    geometric_mean_interval,
+    mean_interval,
+    positive_mean_interval,
+)
 
 _MEASURED = ["idle_watts", "active_watts", "dram_watts", "net_j_per_gb", "gross_j_per_gb"]
 _JOULES_PER_WATT_HOUR = 3600
@@ -59,8 +72,10 @@ def _summary(series: Series, load: tuple[Any, ...], trials: pd.DataFrame) -> dic
     usable = trials.dropna(subset="net_j_per_gb")
     # Speed and energy come from the same windows, so that the columns agree with each other.
     timed = usable if len(usable) else trials
-    cpu_seconds = mean_interval(timed["cpu_seconds_per_gb"])
-    gross = mean_interval(usable["gross_j_per_gb"])
+    # An estimate may share the speed suite's repeats, and so averages as that does.
+    average = positive_mean_interval if series.measured else geometric_mean_interval
+    cpu_seconds = average(timed["cpu_seconds_per_gb"])
+    gross = positive_mean_interval(usable["gross_j_per_gb"])
     net = mean_interval(usable["net_j_per_gb"])
     if not series.measured:
         net = estimated_joules(cpu_seconds.value)
@@ -70,10 +85,10 @@ def _summary(series: Series, load: tuple[Any, ...], trials: pd.DataFrame) -> dic
         **series.labels(),
         "rounds": len(usable if series.measured else trials),
         **cpu_seconds.columns("cpu_seconds_per_gb"),
-        **mean_interval(usable["idle_watts"]).columns("idle_watts"),
-        **mean_interval(usable["active_watts"]).columns("active_watts"),
+        **positive_mean_interval(usable["idle_watts"]).columns("idle_watts"),
+        **positive_mean_interval(usable["active_watts"]).columns("active_watts"),
         "dram_watts": usable["dram_watts"].mean(),
-        **mean_interval(timed["mb_per_s"]).columns("mb_per_s"),
+        **average(timed["mb_per_s"]).columns("mb_per_s"),
         **net.columns("net_j_per_gb"),
         **gross.columns("gross_j_per_gb"),
         **_per_watt_hour(gross).columns("gb_per_wh"),
@@ -99,20 +114,23 @@ def _savings(
     series: Series, by_load: dict[tuple[Any, ...], pd.DataFrame]
 ) -> Iterator[dict[str, Any]]:
     ciphers = {subject: series.host.subject(subject).get("cipher") for subject, *_ in by_load}
-    energy = "net_j_per_gb" if series.measured else "cpu_seconds_per_gb"
     for load, trials in by_load.items():
         baseline = series.host.baseline(load[0], ciphers)
         if (baseline, *load[1:]) not in by_load:
             continue
         baseline_trials = by_load[baseline, *load[1:]]
         pairs = trials.merge(baseline_trials, on="round", suffixes=("", "_baseline"))
+        net = _saving(pairs, "net_j_per_gb")
+        if not series.measured:
+            ratios = pairs["cpu_seconds_per_gb"] / pairs["cpu_seconds_per_gb_baseline"]
+            net = estimated_saving_percent(geometric_mean_interval(ratios))
         yield {
             "host": series.host.name,
             "subject": load[0],
             "baseline": baseline,
             **dict(zip(LOAD[1:], load[1:], strict=True)),
             **series.labels(),
-            **_saving(pairs, energy).columns("net_saving_percent"),
+            **net.columns("net_saving_percent"),
             **_saving(pairs, "gross_j_per_gb").columns("gross_saving_percent"),
             **_saving(pairs, "active_watts").columns("watts_saving_percent"),
             "flags": _flags(series, pd.concat([trials, baseline_trials])),
@@ -120,4 +138,5 @@ def _savings(
 
 
 def _saving(pairs: pd.DataFrame, column: str) -> Interval:
-    return saving_percent(*pairs[[column, f"{column}_baseline"]].dropna().to_numpy(float).T)
+    both = np.array([pairs[column], pairs[f"{column}_baseline"]], dtype=float)
+    return saving_percent(*both[:, ~np.isnan(both).any(axis=0)])

@@ -7,7 +7,15 @@ import pandas as pd
 
 from aeslab_report.content import Finding, Status
 from aeslab_report.dataset import Dataset, Row, by_host, matching
-from aeslab_report.phrasing import byte_size, counted, rounded, significant, with_interval
+from aeslab_report.phrasing import (
+    UNKNOWN,
+    byte_size,
+    counted,
+    fixed,
+    rounded,
+    significant,
+    with_interval,
+)
 from aeslab_report.sections.energy.series import LOAD
 from aeslab_report.sections.printing import interval_text, like_calls, value_text
 from aeslab_report.stats.energy import ABOVE_IDLE, LIKE_IDLE, NO_INTERVAL, NOT_MEASURED
@@ -30,6 +38,18 @@ def basis(row: Row) -> str:
 def estimated_range(row: Row) -> str:
     _, low, high = interval_of(row, "net_j_per_gb")
     return f"{significant(low, 2)} to {significant(high, 2)}"
+
+
+def estimated_saving(saving: Row) -> str:
+    """Rounded outwards, to the first digit of the share that is left: "60 to 91"."""
+    net = interval_of(saving, "net_saving_percent")
+    if not net.high < 100:
+        return UNKNOWN
+    ends = []
+    for left, outwards in ((100 - net.low, math.ceil), (100 - net.high, math.floor)):
+        decimals = -math.floor(math.log10(left))
+        ends.append(fixed(100 - outwards(left * 10**decimals) / 10**decimals, decimals))
+    return " to ".join(ends)
 
 
 def first_workload(rows: pd.DataFrame) -> pd.DataFrame:
@@ -82,7 +102,7 @@ def saving_sentence(saving: Row) -> str:
         return f"The saving of {subject} is unknown, since {baseline} gave no figure clear of zero."
     if saving["source"] == "estimate":
         return (
-            f"Against {baseline}, {subject} saves an estimated {with_interval(*net, '%')} of the"
+            f"Against {baseline}, {subject} saves an estimated {estimated_saving(saving)}% of the"
             " energy above idle, judged by CPU time alone."
         )
     watts = interval_of(saving, "watts_saving_percent")
@@ -112,13 +132,13 @@ def findings(study: Dataset) -> Iterator[Finding]:
         if saving is None or row["emulated"] or math.isnan(saving["net_saving_percent"]):
             continue
         net = interval_of(saving, "net_saving_percent")
-        if row["source"] == "estimate":
-            mark += " (estimate)"
         if saving["flags"]:
             status = "doubtful"
         elif status == "neutral" and net.low > 0:
             status = "good"
         verdict = f"{rounded(*net)}%{mark}"
+        if row["source"] == "estimate":
+            verdict = f"{estimated_saving(saving)}%{mark} (estimate)"
         sentence = saving_sentence(saving) + _flagged(saving)
         yield Finding(host, "energy", "Energy saving", status, verdict, sentence)
 

@@ -38,7 +38,7 @@ def _estimated(row: Row) -> dict[str, str]:
     return {
         "MB/s": value_text(row, "mb_per_s"),
         "CPU s/GB": interval_text(row, "cpu_seconds_per_gb"),
-        "Estimated J/GB": significant(row["net_j_per_gb"], 2),
+        "Estimated J/GB": significant(row["net_j_per_gb"], 1),
         "Estimated range": sentences.estimated_range(row),
     }
 
@@ -46,7 +46,7 @@ def _estimated(row: Row) -> dict[str, str]:
 def _savings(row: Row) -> dict[str, str]:
     titles = {"net": "Energy above idle", "gross": "Gross energy", "watts": "Total watts"}
     if row["source"] == "estimate":
-        titles = {"net": "Estimated saving above idle"}
+        return {"Estimated saving above idle, %": sentences.estimated_saving(row)}
     return {f"{titles[kind]}, %": interval_text(row, f"{kind}_saving_percent") for kind in titles}
 
 
@@ -72,7 +72,8 @@ def tables(study: Dataset, source: str) -> Iterator[Table]:
     if savings["baseline"].nunique() > 1:
         against = "the table path"
         cells.insert(0, "Against", list(savings["baseline"]))
-    title = f"Saving against {against}, with 95% intervals; a negative one is a cost"
+    bounds = "with 95% intervals" if source == "measured" else "as a range"
+    title = f"Saving against {against}, {bounds}; a negative one is a cost"
     yield _table(f"energy-saving-{source}", title, finding, savings, cells)
 
 

@@ -10,8 +10,19 @@ from aeslab_report.sections.packets import tables
 from aeslab_report.sections.packets.analysis import analyse
 from aeslab_report.sections.packets.figures import figures, lead_figure
 from aeslab_report.sections.packets.sentences import findings
-from aeslab_report.sections.printing import emulation_cautions, repeat_counts
+from aeslab_report.sections.printing import (
+    emulation_cautions,
+    how_averaged,
+    repeat_counts,
+    sharing_cautions,
+)
 from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
+
+_IN_BLOCKS = (
+    "The rounds are dealt into five or more blocks, and a block's best stands for it, since other"
+    " programs only ever add time. A time is the geometric mean of the blocks, with a 95% Student"
+    " interval, and a ratio is taken within each block."
+)
 
 
 def compose(study: Dataset) -> Iterator[Block]:
@@ -21,12 +32,11 @@ def compose(study: Dataset) -> Iterator[Block]:
         " associated data and a tag; a disk sector is 4 KiB of XTS. Each subject first matched"
         " published vectors and a second implementation, where its cipher is standard, and rejected"
         " forgeries. Subjects take turns in seeded order, each in a fresh, pinned process, for"
-        f" {repeat_counts(table)} rounds. The rounds are dealt into five or more blocks, and a"
-        " block's best stands for it, since other programs only ever add time. A time is the"
-        " geometric mean of the blocks, with a 95% Student interval, and a ratio is taken within"
-        " each block."
+        f" {repeat_counts(table)} rounds. {how_averaged(study, 'packets', _IN_BLOCKS)}"
+        + _playoffs(study)
     )
     yield from emulation_cautions(table)
+    yield from sharing_cautions(study, "packets")
     yield from _cautions(study)
     yield Paragraph(
         "Only standard ciphers are advised, and for packets and bulk data only those that"
@@ -45,6 +55,13 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield from tables.energy(study)
     yield from tables.estimates(study)
     yield from tables.costs(study)
+
+
+def _playoffs(study: Dataset) -> str:
+    repeats = study.observations("packets_repeats")
+    if "playoff" not in repeats or not repeats["playoff"].eq(1).any():
+        return ""
+    return " Subjects too close to rank took further rounds, which count in their ratios alone."
 
 
 def _cautions(study: Dataset) -> Iterator[Caution]:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pandas as pd
 
-from aeslab_report.dataset import Dataset, Record, by_host, records
+from aeslab_report.dataset import Dataset, Record, by_host, records, where
 from aeslab_report.dataset.hosts import Host
-from aeslab_report.dataset.repeats import geometric_means
+from aeslab_report.dataset.repeats import geometric_means, has_every_visit
 from aeslab_report.facts import BULK_BYTES, Job
 from aeslab_report.sections.energy.analysis import summaries
 from aeslab_report.sections.energy.series import all_series
@@ -19,9 +19,9 @@ POINT = ["host", "subject", "direction", "size_bytes"]
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
-    if study.observations("packets_repeats").empty:
+    if (repeats := message_repeats(study)).empty:
         return {}
-    blocks = best_of_blocks(study)
+    blocks = best_of_blocks(repeats)
     table = geometric_means(blocks, POINT, "ns_per_message", "cycles_per_message")
     every = blocks.groupby(POINT, sort=False)[["rounds", "logs"]].sum().reset_index()
     table["repeats"] = every["rounds"]
@@ -35,18 +35,32 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     }
 
 
-def best_of_blocks(study: Dataset) -> pd.DataFrame:
-    """A row for each point and block, in order. `rounds` and `logs` sum up the block's rounds."""
+def message_repeats(study: Dataset) -> pd.DataFrame:
+    """Every repeat, with its `block`. A subject that lacks a visit has failed, and is left out."""
     repeats = study.observations("packets_repeats").rename(columns={"operation": "direction"})
+    if repeats.empty:
+        return repeats
+    repeats = repeats.reindex(columns=list(dict.fromkeys([*repeats, "visit", "playoff"])))
     messages = repeats["bytes"] / repeats["size_bytes"]
-    rounds = repeats.groupby(POINT)["round"].transform("size")
+    repeats = repeats.assign(playoff=repeats["playoff"].eq(1))
+    rounds = (~repeats["playoff"]).groupby([repeats[key] for key in POINT]).transform("sum")
+    dealt = repeats["round"] % rounds.map(block_count)
     repeats = repeats.assign(
         ns_per_message=1e9 * repeats["seconds"] / messages,
         cycles_per_message=(repeats["cycles"].astype(float) / messages).mask(
             study.emulated(repeats)
         ),
-        block=repeats["round"] % rounds.map(block_count),
+        block=repeats["visit"].fillna(dealt).astype(int),
     )
+    return repeats[has_every_visit(repeats, POINT)]
+
+
+def best_of_blocks(repeats: pd.DataFrame) -> pd.DataFrame:
+    """A row for each point and block, in order. `rounds` and `logs` sum up the block's rounds.
+
+    Playoffs are left out, since the best of more rounds would be better.
+    """
+    repeats = where(repeats, playoff=False)
     blocks = repeats.assign(log=np.log(repeats["ns_per_message"])).groupby(
         [*POINT, "block"], sort=False
     )

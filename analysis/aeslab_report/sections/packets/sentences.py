@@ -8,17 +8,18 @@ import pandas as pd
 from aeslab_report.content import Finding
 from aeslab_report.dataset import Dataset, Record, by_host, matching, records, where
 from aeslab_report.dataset.hosts import Host
-from aeslab_report.facts import BULK_BYTES, EnergyCost, JobTiming
+from aeslab_report.facts import BULK_BYTES, EnergyCost, JobTiming, Rounds
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import byte_size, listed, times
-from aeslab_report.sections.packets.analysis import best_of_blocks, jobs_of
+from aeslab_report.sections.packets.analysis import best_of_blocks, jobs_of, message_repeats
 from aeslab_report.stats.intervals import geometric_mean_interval, interval_of
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
-    blocks = best_of_blocks(study)
-    blocks = blocks[blocks["direction"] != "key-setup"]
+    repeats = message_repeats(study)
+    repeats = repeats[repeats["direction"] != "key-setup"]
+    blocks = best_of_blocks(repeats)
     for name, rows in by_host(study.rows("packets", emulated=False)):
         host, own = study.hosts[name], where(blocks, host=name)
         libraries = of_others(host, rows)
@@ -30,7 +31,7 @@ def findings(study: Dataset) -> Iterator[Finding]:
             "neutral",
             f"{len(builds)} timed",
             spread(libraries, own),
-            job_timings=tuple(_job_timings(host, rows, own)),
+            job_timings=tuple(_job_timings(host, rows, where(repeats, host=name))),
             energy_costs=tuple(_energy_costs(host, rows)),
         )
         for sentence in without_aes_instructions(host, libraries, own):
@@ -47,10 +48,13 @@ def of_others(host: Host, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[[not host.is_ours(name) for name in rows["subject"]]]
 
 
-def _job_timings(host: Host, rows: pd.DataFrame, blocks: pd.DataFrame) -> Iterator[JobTiming]:
-    logs = blocks.assign(log=np.log(blocks["ns_per_message"]))
-    both_ways = np.exp(logs.groupby(["subject", "size_bytes", "block"])["log"].mean()).unstack()
-    timed = dict(zip(both_ways.index, map(tuple, both_ways.to_numpy()), strict=True))
+def _job_timings(host: Host, rows: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[JobTiming]:
+    point, turn = ["subject", "size_bytes", "direction"], ["block", "playoff", "round"]
+    grid = repeats.set_index([*point, *turn])["ns_per_message"].unstack(turn)
+    blocks, playoffs = (grid.columns.get_level_values(name) for name in ("block", "playoff"))
+    rounds = Rounds(blocks.to_numpy(), playoffs.to_numpy(bool))
+    names = [(subject, size) for subject, size, _ in grid.index]
+    timed = group_pairs(zip(names, np.log(grid.to_numpy()), strict=True))
     by_job = group_pairs(
         ((row["subject"], job), row)
         for row in records(where(rows, direction="encrypt"))
@@ -58,7 +62,8 @@ def _job_timings(host: Host, rows: pd.DataFrame, blocks: pd.DataFrame) -> Iterat
     )
     for (subject, job), points in by_job.items():
         sealing = {row["size_bytes"]: interval_of(row, "ns_per_message") for row in points}
-        yield JobTiming(subject, job, {size: timed[subject, size] for size in sealing}, sealing)
+        logs = {size: np.array(timed[subject, size]) for size in sealing}
+        yield JobTiming(subject, job, rounds, logs, sealing)
 
 
 def _energy_costs(host: Host, rows: pd.DataFrame) -> Iterator[EnergyCost]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset
 from aeslab_report.phrasing import listed
 from aeslab_report.sections.base import Section
 from aeslab_report.sections.printing import (
     emulation_cautions,
+    how_averaged,
     repeat_counts,
+    sharing_cautions,
     subsection,
     unlike_call_cautions,
 )
@@ -27,8 +27,9 @@ _CYCLE_SOURCES = {
 
 def compose(study: Dataset) -> Iterator[Block]:
     speed = study["speed"]
-    yield Method(method(speed))
+    yield Method(method(study, "speed"))
     yield from emulation_cautions(speed)
+    yield from sharing_cautions(study, "speed")
     yield from unlike_call_cautions(study, speed)
     yield from figures(study)
     yield from tables.headline(study)
@@ -40,14 +41,15 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield from tables.every_size(study)
 
 
-def method(table: pd.DataFrame) -> str:
-    """For any table of timed loops."""
+def method(study: Dataset, suite: str) -> str:
+    """For any suite of timed loops."""
+    table = study[suite]
     sources = [text for name, text in _CYCLE_SOURCES.items() if name in set(table["cycle_source"])]
     text = (
         "Each repeat is a fresh, pinned, warmed-up process that works on a buffer in memory; the"
         " median of its uninterrupted samples of 1 to 5 ms stands for it. Repeats are"
-        f" interleaved in seeded order, {repeat_counts(table)} for each point. A figure is their"
-        " geometric mean, with a 95% Student interval; a ratio is taken within each round."
+        f" interleaved in seeded order, {repeat_counts(table)} for each point."
+        f" {how_averaged(study, suite)}"
     )
     return f"{text} Core cycles come from {listed(sources)}." if sources else text
 

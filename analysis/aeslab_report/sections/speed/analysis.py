@@ -6,6 +6,7 @@ import pandas as pd
 
 from aeslab_report.dataset import Dataset, by_host
 from aeslab_report.dataset.repeats import (
+    best_of_visits,
     geometric_means,
     log_summary,
     paired_ratios,
@@ -22,13 +23,15 @@ RATIO = ["ratio", "ratio_low", "ratio_high"]
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     tables = {}
-    if not (repeats := loop_repeats(study)).empty:
-        tables["speed"] = _speeds(repeats)
+    if not (every := loop_repeats(study)).empty:
+        repeats = best_of_visits(every, POINT, "mb_per_s")
+        tables["speed"] = _speeds(repeats, every)
         tables["speed_ratio"] = _ratios(study, repeats)
         tables["speed_hosts"] = _between_hosts(repeats)
         tables["speed_scaling"] = _scaling(repeats)
     if not (printed := study.observations("speed_program_repeats")).empty:
         printed = _described(study, printed.assign(mb_per_s=printed["bytes_per_cpu_second"] / 1e6))
+        printed = best_of_visits(printed, POINT, "mb_per_s")
         keys = [*POINT, "cipher", "role", "emulated"]
         tables["speed_openssl"] = geometric_means(printed, keys, "mb_per_s")
         tables["speed_openssl_ratio"] = _ratios(study, printed)
@@ -57,9 +60,9 @@ def _described(study: Dataset, repeats: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _speeds(repeats: pd.DataFrame) -> pd.DataFrame:
+def _speeds(repeats: pd.DataFrame, every: pd.DataFrame) -> pd.DataFrame:
     table = geometric_means(repeats, POINT, "mb_per_s", "cycles_per_byte")
-    groups = repeats.groupby(POINT, sort=False)
+    groups = every.groupby(POINT, sort=False)
     labels = groups[["cycle_source", "cipher", "role", "emulated", "timed_call"]].first()
     totals = groups[["total_seconds", "total_cpu_seconds"]].sum()
     return table.join(totals, on=POINT).join(labels, on=POINT)

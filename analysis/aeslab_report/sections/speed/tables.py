@@ -18,6 +18,7 @@ from aeslab_report.sections.printing import (
 )
 from aeslab_report.sections.speed.analysis import POINT, with_ratios
 from aeslab_report.sections.speed.sentences import headline_rows, host_findings, with_extreme
+from aeslab_runs.throttling import THROTTLED
 
 _AGREEMENT_TOLERANCE = 0.10
 _DIRECTIONS = ("encrypt", "decrypt")
@@ -108,18 +109,21 @@ def conditions(study: Dataset) -> Iterator[Table]:
     snapshots = study.observations("speed_conditions")
     cells, shares = [], []
     for host, speed in by_host(study["speed"]):
-        own = where(snapshots, host=host, task="loops")
-        if own.empty:
+        own = where(snapshots, host=host)
+        if own.empty or (own := own[own["task"].str.startswith("loops")]).empty:
             continue
         wanted = (speed["total_seconds"] * speed["threads"]).sum()
         shares.append(speed["total_cpu_seconds"].sum() / wanted)
-        stolen = own["steal_cpu_seconds"].astype(float)
+        # Other tasks run between the visits, so counters are read within each.
+        counters = own[["steal_cpu_seconds", "throttle_events"]].astype(float)
+        rises = counters - counters.groupby(own["task"]).transform("first")
+        stolen = rises["steal_cpu_seconds"].groupby(own["task"]).max().sum(min_count=1)
         governor = listed(own["governor"].dropna()) or UNKNOWN
         turbo = listed("on" if on else "off" for on in own["turbo"].dropna()) or UNKNOWN
         peaks = [own[name].astype(float).max() for name in ("temperature_celsius", "load_average")]
-        figures = [significant(each, 2) for each in (*peaks, stolen.max() - stolen.min())]
-        events = own["throttle_events"].astype(float)
-        throttled = throttling_states(own, events - events.iloc[0]).iloc[-1]
+        figures = [significant(each, 2) for each in (*peaks, stolen)]
+        states = throttling_states(own, rises["throttle_events"]).groupby(own["task"]).last()
+        throttled = THROTTLED if states.eq(THROTTLED).any() else states.iloc[-1]
         cells.append([host, governor, turbo, throttled, *figures, f"{100 * shares[-1]:.0f}"])
     if cells:
         or_more = " or more" if len(cells) > 1 else ""

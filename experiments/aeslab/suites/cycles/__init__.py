@@ -13,9 +13,11 @@ from aeslab.machine.processes import Command, capture, describe_exit
 from aeslab.subjects import builtin
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.cycles.cases import EXPERIMENTS, Case, Experiment, Scope
-from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, RepeatSeconds, time_loops
+from aeslab.timing.loops import LOOP_COLUMNS, START_UP_SECONDS, RepeatSeconds, time_loops
 from aeslab.timing.rounds import RoundSettings, TimeLimit
+from aeslab.timing.visits import Visit, visits
 from aeslab_runs import Notice, Skip, Table, Task
+from aeslab_runs.blocks import VISITS
 from aeslab_runs.schema import CellType
 
 _WORK: dict[str, CellType] = {"backend": str, "mode": str, "direction": str, "key_bits": int}
@@ -27,12 +29,11 @@ _RATES: dict[str, CellType] = {
     "instructions_per_cycle": float,
     "multiplies_per_cycle": float,
 }
-REPEATS = Table("cycles_repeats", {**_CASE, **_PLACE, **REPEAT_COLUMNS})
+REPEATS = Table("cycles_repeats", {**_CASE, **_PLACE, **LOOP_COLUMNS})
 COUNTS = Table("cycles_counts", {**_CASE, "instructions": int, "method": str})
 RATES = Table("cycles_rates", {"backend": str, "round": int, **_RATES})
 BOUNDS = Table("cycles_bounds", {**_WORK, "streams": str, "round": int, "cycles_per_byte": float})
 
-_BOUND_REPEATS = 5
 _SECONDS_PER_COUNT = 0.1
 
 
@@ -63,8 +64,8 @@ def plan(planning: Planning[CyclesSettings]) -> Iterator[PlanItem]:
     timed = [case for case in cases if case.experiment != "instructions"]
     if timed:
         round_seconds = len(timed) * (settings.repeat_seconds + START_UP_SECONDS)
-        seconds = round(settings.stopping_rule().expected_seconds(round_seconds), 1)
-        yield Task("cycles", "loops", seconds, _params(planning.lab, timed), exclusive=True)
+        seconds = settings.stopping_rule().expected_seconds(round_seconds)
+        yield from visits("cycles", "loops", seconds, _params(planning.lab, timed))
     if counted := [case for case in cases if case.experiment == "instructions"]:
         seconds = round(len(counted) * _SECONDS_PER_COUNT, 1)
         yield Task("cycles", "instructions", seconds, _params(planning.lab, counted))
@@ -122,7 +123,7 @@ def _measure_bounds(running: Running[CyclesSettings], cases: Sequence[Case]) -> 
     machine = running.lab.machine
     backends = {case.backend for case in cases} & {*machine.descriptors.available("hardware")}
     with running.isolating("aestool bound"):
-        for number in range(_BOUND_REPEATS if backends else 0):
+        for number in Visit.of(running.task).rounds(VISITS if backends else 0):
             answer = json.loads(capture(machine.probe("bound", "--json"), timeout=120).stdout)
             for backend in answer["backends"]:
                 name = backend["name"]

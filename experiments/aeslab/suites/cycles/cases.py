@@ -55,12 +55,9 @@ class Case:
         cipher = self.mode if self.mode == "polyval" else f"aes-{self.key_bits}-{self.mode}"
         return f"{cipher}@{self.backend}"
 
-    def command(self, subcommand: str, machine: Machine) -> Command:
-        words = ["--mode", self.mode, "--backend", self.backend, "--key-bits", str(self.key_bits)]
-        if subcommand == "count":
-            sizes = ("--size", self.size_bytes, "--streams", self.streams)
-            return machine.probe("count", *words, *sizes)
-        workload = Workload(
+    @property
+    def workload(self) -> Workload:
+        return Workload(
             self.size_bytes,
             self.direction,
             self.streams,
@@ -69,7 +66,13 @@ class Case:
             self.key_schedule,
             self.misalign,
         )
-        return machine.probe(subcommand, *words, *workload.arguments())
+
+    def command(self, subcommand: str, machine: Machine) -> Command:
+        words = ["--mode", self.mode, "--backend", self.backend, "--key-bits", str(self.key_bits)]
+        if subcommand == "count":
+            sizes = ("--size", self.size_bytes, "--streams", self.streams)
+            return machine.probe("count", *words, *sizes)
+        return machine.probe(subcommand, *words, *self.workload.arguments())
 
 
 @dataclass(frozen=True)

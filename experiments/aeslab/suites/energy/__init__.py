@@ -22,6 +22,7 @@ from aeslab.suites.energy.protocol import run_round
 from aeslab.suites.energy.settings import EnergySettings, Timing, timing_for, workloads
 from aeslab.timing.disturbances import THROTTLING_NOT_CHECKED
 from aeslab_runs import Notice, Skip, Task
+from aeslab_runs.blocks import VISITS
 
 MAX_LOADS = 200
 _LEARNED = (
@@ -84,7 +85,8 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
     if (meter := choice.meter) is None:
         message = f"Energy is not measured, only estimated from CPU time: {choice.why_none}."
         yield Notice("energy-estimate", message, _GET_A_METER)
-        params = {"loads": loads, "why": choice.why_none}
+        # As a last visit, it follows every timing that it may share.
+        params = {"loads": loads, "why": choice.why_none, "visit": [VISITS - 1, VISITS]}
         yield Task("energy", "estimate", settings.estimate_seconds, params, exclusive=True)
         return
     timing = timing_for(meter, settings, len(loads))

@@ -21,7 +21,8 @@ from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.filejob import script
 from aeslab.timing.disturbances import sharing_warnings
 from aeslab.timing.rounds import RoundSettings, TimeLimit, interleave
-from aeslab_runs import Skip, Table, Task
+from aeslab.timing.visits import Visit, earlier_bests, visits
+from aeslab_runs import Skip, Table
 
 REPEATS = Table(
     "filejob_repeats",
@@ -31,6 +32,7 @@ REPEATS = Table(
         "use_aesni": int,
         "region": str,
         "round": int,
+        "visit": int,
         "bytes": int,
         "seconds": float,
         "cpu_seconds": float,
@@ -95,16 +97,24 @@ def plan(planning: Planning[FileJobSettings]) -> Iterator[PlanItem]:
         yield Skip("filejob", reason, "run it without naming subjects")
         return
     seconds = settings.stopping_rule().expected_seconds(settings.bytes / _ROUND_BYTES_PER_SECOND)
-    yield Task("filejob", "pycryptodome", round(seconds + 0.2, 1), exclusive=True)
+    yield from visits("filejob", "pycryptodome", seconds + 0.5, {})
 
 
 def run(running: Running[FileJobSettings]) -> None:
     size = running.settings.bytes
     jobs = [Job(*fields) for fields in product(script.VECTORS, (False, True), REGIONS)]
+    earlier = earlier_bests(
+        running,
+        REPEATS,
+        lambda row: Job(row["mode"], bool(row["use_aesni"]), row["region"]),
+        lambda row: 1 / row["seconds"],
+    )
     with _script(running.lab.machine) as child:
         _answer(child)
         measure = functools.partial(_measure, child, size)
-        results = interleave(running, jobs, measure, running.settings.stopping_rule())
+        results = interleave(
+            running, jobs, measure, running.settings.stopping_rule(), earlier=earlier
+        )
     for job, timings in results.items():
         for number, timing in enumerate(timings):
             running.output.add(
@@ -113,7 +123,7 @@ def run(running: Running[FileJobSettings]) -> None:
                 mode=job.mode,
                 use_aesni=job.use_aesni,
                 region=job.region,
-                round=number,
+                **Visit.of(running.task).cells(number),
                 bytes=size,
                 seconds=round(timing.seconds, 9),
                 cpu_seconds=round(timing.cpu_seconds, 9),

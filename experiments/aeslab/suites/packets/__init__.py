@@ -1,8 +1,9 @@
 """Times every library on the same three jobs: packets, bulk data and disk sectors."""
 
 import csv
+import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -13,16 +14,20 @@ from aeslab.subjects.engine import output_of
 from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
 from aeslab.suites.packets import metering
 from aeslab.suites.packets.field import entrants
+from aeslab.suites.packets.playoffs import undecided
 from aeslab.suites.packets.settings import BULK_BYTES, PacketsSettings
 from aeslab.timing.disturbances import sharing_warnings
 from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, Repeat, summarise
 from aeslab.timing.rounds import check_point_count, interleave
 from aeslab.timing.timed_loop import parse_samples
-from aeslab_runs import Skip, Table, Task
+from aeslab.timing.visits import Row, Visit, earlier_rows, failed_earlier, visits
+from aeslab_runs import Skip, Table
 
 # A key set-up is a row of size 1, so that its `bytes` count the keys.
+# A round in a playoff is one that only the subjects with an undecided place took.
 REPEATS = Table(
-    "packets_repeats", {"subject": str, "operation": str, "size_bytes": int, **REPEAT_COLUMNS}
+    "packets_repeats",
+    {"subject": str, "operation": str, "size_bytes": int, **REPEAT_COLUMNS, "playoff": int},
 )
 _KEY_SET_UP = "key-setup"
 _WARM_UP_SECONDS = 0.0007
@@ -83,25 +88,29 @@ def plan(planning: Planning[PacketsSettings]) -> Iterator[PlanItem]:
     long_bytes = sum(size for own in sizes.values() for size in own if size > BULK_BYTES)
     round_seconds += _CALLS_IN_A_PASS * long_bytes / _TYPICAL_BYTES_PER_SECOND
     seconds = settings.stopping_rule().expected_seconds(round_seconds) + 0.1 * len(sizes)
-    if energy := (yield from metering.plan(planning, points)):
-        seconds += energy["seconds"]
-    yield Task("packets", "jobs", round(seconds, 1), {"sizes": sizes, "energy": energy}, True)
+    energy = yield from metering.plan(planning, points)
+    *tasks, last = visits("packets", "jobs", seconds, {"sizes": sizes, "energy": energy})
+    yield from tasks
+    metering_seconds = energy["seconds"] if energy else 0
+    yield replace(last, expected_seconds=last.expected_seconds + metering_seconds)
 
 
 def run(running: Running[PacketsSettings]) -> None:
-    energy = running.task.params["energy"]
+    """The last visit also meters the leaders."""
+    energy = Visit.of(running.task).is_last and running.task.params["energy"]
     share = 1 - (energy["seconds"] / running.task.expected_seconds if energy else 0)
-    results = _time(_part(running, 0, share))
-    seconds = {
-        metering.Work(entrant.subject, operation, size): statistics.median(
-            size / each.repeats[operation, size].rate for each in passes
-        )
-        for entrant, passes in results.items()
-        for operation, size in passes[0].repeats
-        if operation != _KEY_SET_UP
-    }
+    rows = _time(_part(running, 0, share))
+    seconds: dict[metering.Work, float] = {}
+    for row in rows:
+        if row["operation"] != _KEY_SET_UP and not row["playoff"]:
+            work = metering.Work(row["subject"], row["operation"], row["size_bytes"])
+            seconds[work] = min(work.size_bytes / _rate(row), seconds.get(work, math.inf))
     if energy and seconds:
         metering.measure(_part(running, share, 1), seconds)
+
+
+def _rate(row: Row) -> float:
+    return float(row["bytes"] / row["seconds"])
 
 
 def _part(running: Running[PacketsSettings], start: float, end: float) -> Running[PacketsSettings]:
@@ -109,28 +118,61 @@ def _part(running: Running[PacketsSettings], start: float, end: float) -> Runnin
     return replace(running, on_progress=lambda done: running.progress(start + (end - start) * done))
 
 
-def _time(running: Running[PacketsSettings]) -> dict[Entrant, list[Pass]]:
-    settings, fit = running.settings, []
-    for name, sizes in running.task.params["sizes"].items():
-        with running.isolating(name):
-            running.subject(name).check_sealing(sizes)
-            fit.append(Entrant(name, tuple(sizes)))
-        running.progress(0)
+def _time(running: Running[PacketsSettings]) -> list[Row]:
+    """Gives the rows of every visit so far, for the subjects that have not failed."""
+    settings, earlier = running.settings, earlier_rows(running, REPEATS)
+    entrants = _fit_entrants(running, {row["subject"] for row in earlier})
 
     def measure(entrant: Entrant) -> Pass:
         return time_pass(running.subject(entrant.subject), entrant.sizes, settings.repeat_seconds)
 
-    results = interleave(running, fit, measure, replace(settings.stopping_rule(), in_blocks=True))
-    cpu_seconds = wanted_seconds = 0.0
+    def rows_so_far(results: dict[Entrant, list[Pass]]) -> list[Row]:
+        names = {entrant.subject for entrant in results}
+        return [*(row for row in earlier if row["subject"] in names), *_rows(running, results)]
+
+    def contenders(results: dict[Entrant, list[Pass]]) -> list[Entrant]:
+        names = undecided(running.lab, rows_so_far(results), settings.width_percent)
+        return [entrant for entrant in results if entrant.subject in names]
+
+    bests = {entrant: _bests(earlier, entrant.subject) for entrant in entrants}
+    rule = settings.stopping_rule()
+    results = interleave(running, entrants, measure, rule, earlier=bests, needs_more=contenders)
+    for row in (rows := list(_rows(running, results))):
+        running.output.add(REPEATS, **row)
+    totals = (sum(row[name] for row in rows) for name in ("total_cpu_seconds", "total_seconds"))
+    running.output.warnings += sharing_warnings(running, *totals)
+    return rows_so_far(results)
+
+
+def _fit_entrants(running: Running[PacketsSettings], checked: Container[str]) -> list[Entrant]:
+    fit, failed = [], failed_earlier(running)
+    for name, sizes in running.task.params["sizes"].items():
+        with running.isolating(name):
+            if name not in checked and name not in failed:
+                running.subject(name).check_sealing(sizes)
+            fit.append(Entrant(name, tuple(sizes)))
+        running.progress(0)
+    return fit
+
+
+def _rows(running: Running[PacketsSettings], results: dict[Entrant, list[Pass]]) -> Iterator[Row]:
     for entrant, passes in results.items():
-        for number, each in enumerate(passes):
+        for turn, each in enumerate(passes):
+            place = Visit.of(running.task).cells(turn)
+            place["playoff"] = place["round"] >= running.settings.repeats
             for (operation, size), repeat in each.repeats.items():
                 point = {"subject": entrant.subject, "operation": operation, "size_bytes": size}
-                running.output.add(REPEATS, **point, **repeat.cells(number))
-                cpu_seconds += repeat.total_cpu_seconds
-                wanted_seconds += repeat.total_seconds
-    running.output.warnings += sharing_warnings(running, cpu_seconds, wanted_seconds)
-    return results
+                yield point | place | repeat.cells()
+
+
+def _bests(rows: list[Row], subject: str) -> list[float]:
+    """For each visit, the geometric mean of the subject's best rates."""
+    visited: dict[int, dict[tuple[str, int], float]] = {}
+    for row in rows:
+        if row["subject"] == subject and row["operation"] != _KEY_SET_UP:
+            own, point = visited.setdefault(row["visit"], {}), (row["operation"], row["size_bytes"])
+            own[point] = max(_rate(row), own.get(point, 0))
+    return [statistics.geometric_mean(own.values()) for own in visited.values()]
 
 
 def time_pass(subject: Subject, sizes: tuple[int, ...], seconds: float) -> Pass:

@@ -33,7 +33,7 @@ class PacketsSettings(RoundSettings, frozen=True, kw_only=True):
     libraries: SubjectNames | None = None
     repeats: Repeats = 10
     repeat_seconds: RepeatSeconds = 0.001
-    time_limit_seconds: TimeLimit = 12
+    time_limit_seconds: TimeLimit = 14
     energy_seconds: Annotated[float, Meta(ge=0, le=1e6)] = 60.0
     energy_rounds: Annotated[int, Meta(ge=2, le=1000)] = 3
 

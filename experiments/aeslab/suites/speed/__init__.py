@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 from functools import partial
+from operator import itemgetter
 
 from aeslab.lab import Lab
 from aeslab.machine.processes import Command
@@ -16,14 +17,18 @@ from aeslab.suites.speed.program import (
     run_program,
 )
 from aeslab.suites.speed.settings import SpeedSettings
-from aeslab.timing.loops import REPEAT_COLUMNS, START_UP_SECONDS, time_loops
+from aeslab.timing.loops import LOOP_COLUMNS, SHARED_TABLE, START_UP_SECONDS, time_loops
 from aeslab.timing.rounds import StoppingRule, check_point_count, interleave
+from aeslab.timing.visits import Visit, earlier_bests, visits
 from aeslab_runs import Skip, Table, Task
+from aeslab_runs.blocks import VISITS
 from aeslab_runs.schema import CellType
 
 _POINT: dict[str, CellType] = {"subject": str, "direction": str, "size_bytes": int, "threads": int}
-REPEATS = Table("speed_repeats", {**_POINT, **REPEAT_COLUMNS})
-PROGRAM = Table("speed_program_repeats", {**_POINT, "round": int, "bytes_per_cpu_second": float})
+REPEATS = Table(SHARED_TABLE, {**_POINT, **LOOP_COLUMNS})
+PROGRAM = Table(
+    "speed_program_repeats", {**_POINT, "round": int, "visit": int, "bytes_per_cpu_second": float}
+)
 
 _LOOPS_TASK, _PROGRAM_TASK = "loops", "openssl-speed"
 
@@ -82,23 +87,25 @@ def _plan_program(
                 points += points_of(subject, loads)[0]
     check_point_count("openssl speed", len(points))
     seconds = len(points) * settings.program_repeats * (SECONDS_PER_POINT + START_UP_SECONDS)
-    yield from _task(_PROGRAM_TASK, points, seconds)
+    yield from _task(_PROGRAM_TASK, points, seconds, min(VISITS, settings.program_repeats))
 
 
-def _task(name: str, points: Sequence[SpeedPoint], seconds: float) -> Iterator[Task]:
+def _task(
+    name: str, points: Sequence[SpeedPoint], seconds: float, count: int = VISITS
+) -> Iterator[Task]:
     if points:
         params = {"points": [list(astuple(point)) for point in points]}
-        yield Task("speed", name, round(seconds, 1), params, exclusive=True)
+        yield from visits("speed", name, seconds, params, count)
 
 
 def run(running: Running[SpeedSettings]) -> None:
     points = [SpeedPoint(*fields) for fields in running.task.params["points"]]
-    if running.task.name == _PROGRAM_TASK:
+    if running.task.name.startswith(_PROGRAM_TASK):
         _run_program(running, points)
         return
 
     def command_of(point: SpeedPoint) -> Command:
-        return running.subject(point.subject).bench_command(point.group)
+        return running.subject(point.subject).bench_command(point.workload)
 
     results = time_loops(running, points, command_of, REPEATS)
     running.output.warnings += mask_warnings(results)
@@ -113,12 +120,17 @@ def _run_program(running: Running[SpeedSettings], points: Sequence[SpeedPoint]) 
         return printed
 
     repeats = running.settings.program_repeats
-    results = interleave(running, points, measure, StoppingRule(repeats, repeats))
+    earlier = earlier_bests(
+        running,
+        PROGRAM,
+        lambda row: SpeedPoint(*map(row.__getitem__, _POINT)),
+        itemgetter("bytes_per_cpu_second"),
+    )
+    results = interleave(running, points, measure, StoppingRule(repeats, repeats), earlier=earlier)
     for point, seen in results.items():
-        for round_number, printed in enumerate(seen):
-            running.output.add(
-                PROGRAM, **asdict(point), round=round_number, bytes_per_cpu_second=printed.rate
-            )
+        for turn, printed in enumerate(seen):
+            cells = asdict(point) | Visit.of(running.task).cells(turn)
+            running.output.add(PROGRAM, **cells, bytes_per_cpu_second=printed.rate)
     running.output.raw["openssl-speed.txt"] = "".join(transcripts).encode()
     running.output.warnings += mask_warnings(results)
 

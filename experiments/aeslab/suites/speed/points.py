@@ -22,8 +22,12 @@ class SpeedPoint:
     threads: int = 1
 
     @property
-    def group(self) -> Workload:
+    def workload(self) -> Workload:
         return Workload(self.size_bytes, self.direction, threads=self.threads)
+
+    @property
+    def group(self) -> Workload:
+        return self.workload
 
 
 def workloads(settings: SpeedSettings, cpus: int) -> list[Workload]:
