@@ -1,5 +1,6 @@
 """`aeslab compare`: its error rates on seeded data, and the command."""
 
+import csv
 import json
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 from aeslab_report import load
 from aeslab_report.compare import compare
 from aeslab_report.compare.changes import Key, find_changes, holm
+from support import STORED_RUN
 from support.in_process import call, refused
+from support.packets import packets_run
 from support.reports import copy_run
 from support.timings import AESNI, TABLE, speed_run
 
@@ -51,6 +54,54 @@ def test_it_is_flagged_even_where_a_neighbour_slows_many_repeats():
     assert sum(any(each.is_flagged for each in changes) for changes in pairs) >= 90
 
 
+def both_ways(run):
+    return run | {key._replace(statistic="typical"): costs for key, costs in run.items()}
+
+
+def test_a_slowdown_in_a_third_of_the_repeats_shows_in_typical_times_alone():
+    generator, caught = np.random.default_rng(4), []
+    for _ in range(100):
+        before, after = (draw(generator, 0.02, repeats=30) for _ in range(2))
+        for key in KEYS[:6]:
+            after[key] *= generator.choice([1, 1, 2], 30)
+        changes = find_changes(both_ways(before), both_ways(after))
+        caught.append({(c.key.subject, c.key.statistic) for c in changes if c.is_flagged})
+    assert caught.count({("a", "typical")}) >= 90
+
+
+@pytest.mark.parametrize(("slowdown", "least", "most"), [(1, 0, 5), (1.2, 90, 100)])
+def test_a_neighbour_on_the_core_is_told_from_a_slowdown(slowdown, least, most):
+    """It is there for a fifth of the first run, and for four fifths of the second."""
+    generator = np.random.default_rng(5)
+
+    def shared(share, slowdown):
+        run = draw(generator, 0.02, slowdown=slowdown, repeats=30)
+        widths = {key: np.where(generator.random(30) < share, 4.0, 7.0) for key in run}
+        costs = {key: run[key] * (7 / widths[key]) ** 0.7 for key in run}
+        return both_ways(costs), both_ways(widths)
+
+    flagged = unaided = 0
+    for _ in range(100):
+        (before, was), (after, now) = shared(0.2, 1), shared(0.8, slowdown)
+        widths = {key: (was[key], now[key]) for key in was}
+        flagged += any(each.is_flagged for each in find_changes(before, after, widths=widths))
+        unaided += any(each.is_flagged for each in find_changes(before, after))
+    assert least <= flagged <= most
+    assert unaided > 90
+
+
+def test_the_least_rise_that_would_show_is_flagged_about_9_times_in_10():
+    generator, key = np.random.default_rng(6), KEYS[0]._replace(statistic="mean")
+
+    def change(slowdown):
+        runs = ({key: level * generator.lognormal(0, 0.1, 8)} for level in (1, slowdown))
+        return find_changes(*runs, drift_percent=0)[0]
+
+    least = np.mean([change(1).detectable_percent for _ in range(200)])
+    assert sum(change(1 + least / 100).is_flagged for _ in range(200)) >= 180
+    assert sum(change(1 + least / 200).is_flagged for _ in range(200)) < 100
+
+
 def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
@@ -73,16 +124,18 @@ def test_the_gate_and_both_formats(tmp_path, before):
     assert "10.0%" in done.stderr
     done = call("compare", before, after, "--fail-over", "15%", "--format", "markdown", "--all")
     rows = [line.split(" | ") for line in done.stdout.splitlines() if "@" in line]
-    assert [(row[5][:3], row[6]) for row in rows] == [
-        ("+10", "slower |"),
-        ("0 (", "within noise |"),
+    assert [(row[1].split(", ")[1], row[5][:3], row[6]) for row in rows] == [
+        ("best", "+10", "slower |"),
+        ("typical", "+10", "slower |"),
+        ("best", "0 (", "within noise |"),
+        ("typical", "0 (", "within noise |"),
     ]
 
 
 def test_a_gain_never_fails_the_gate(tmp_path, earlier):
     after = speed_run(tmp_path / "after", {TABLE: 2 * SLOW})
     comparison = compare(earlier, load(after))
-    assert [round(each.percent.value) for each in comparison.flagged] == [-50]
+    assert [round(each.percent.value) for each in comparison.flagged] == [-50, -50]
     assert not comparison.worse_than(0)
     assert comparison.notes == [f"Only BEFORE has 1 point, of {AESNI}."]
 
@@ -101,7 +154,61 @@ def test_a_slower_clock_is_a_note_in_cycles_and_a_change_in_time(tmp_path, earli
     comparison = compare(earlier, load(after))
     assert not comparison.flagged
     assert "changed by -20%" in comparison.notes[0]
-    assert len(compare(earlier, load(after), "time").worse_than(24)) == 2
+    assert len(compare(earlier, load(after), "time").worse_than(24)) == 4
+
+
+def test_slow_samples_that_leave_each_median_alone_fail_the_gate(tmp_path, before, earlier):
+    later = load(before)
+    later.observations("speed_repeats")["total_seconds"] *= 4 / 3
+    worse = compare(earlier, later).worse_than(30)
+    assert [each.key.statistic for each in worse] == ["typical"] * 2
+
+
+def test_a_run_without_totals_is_compared_by_its_medians(before, earlier):
+    stored, later = load(before), load(before)
+    del stored.observations("speed_repeats")["total_bytes"]
+    later.observations("speed_repeats")["total_seconds"] *= 4 / 3
+    assert {round(each.percent.value, 6) for each in compare(stored, later).changes} == {0}
+
+
+def test_packets_are_compared_without_their_playoffs(tmp_path):
+    gcm, chacha = "aes-256-gcm@nettle", "chacha20-poly1305@nettle"
+    first = packets_run(tmp_path / "a", {gcm: 100, chacha: 300})
+    times = {gcm: {64: 130, 1420: 100, 16384: 100}, chacha: [300] * 5 + [900] * 20}
+    second = packets_run(tmp_path / "b", times, playoffs_from=5)
+    worse = compare(load(first), load(second), "time").worse_than(20)
+    assert {(c.key.subject, c.key.work, c.key.unit, round(c.after)) for c in worse} == {
+        (gcm, f"packets: {way} 64 B", "ns/message", 130) for way in ("encrypt", "decrypt")
+    }
+
+
+def test_json_and_csv_hold_the_same_rows(tmp_path, before):
+    after = speed_run(tmp_path / "after", {TABLE: SLOW / 1.25, AESNI: 8 * SLOW})
+    words = ("compare", before, after, "--fail-over", "10", "--format")
+    result = json.loads(call(*words, "json", status=1).stdout)
+    table = list(csv.DictReader(call(*words, "csv", status=1).stdout.splitlines()))
+    texts = [{k: "" if v is None else str(v) for k, v in row.items()} for row in result["rows"]]
+    assert table == texts
+    assert [(row["outcome"], round(row["percent"])) for row in result["rows"]] == [
+        *[("worse", 25)] * 2,
+        *[("within noise", 0)] * 2,
+    ]
+    assert "2 of the costs rose by more than 10%" in result["regressions"][0]
+
+
+def test_runs_too_noisy_for_the_gate_say_so(tmp_path, before):
+    after = speed_run(tmp_path / "after", {TABLE: [50, 100, 200, 70, 140], AESNI: 8 * SLOW})
+    said = call("compare", before, after, "--fail-over", "10").stderr
+    assert "too noisy to show a rise of 10% in 1 of 2 subjects" in said
+    assert TABLE in said and AESNI not in said
+    call("compare", before, after, "--fail-over", "10", "--strict", status=3)
+    assert not call("compare", before, before, "--fail-over", "10", "--strict").stderr
+
+
+def test_a_stored_run_equals_itself():
+    result = json.loads(call("compare", STORED_RUN, STORED_RUN, "--format=json").stdout)
+    assert {row["outcome"] for row in result["rows"]} == {"within noise", "unchanged"}
+    assert {"Dieharder", "avalanche"} < {row["work"] for row in result["rows"]}
 
 
 def test_bad_input(tmp_path, before):
@@ -109,3 +216,4 @@ def test_bad_input(tmp_path, before):
     assert "emulated timings are not compared" in refused("compare", before, emulated)
     assert "nowhere" in refused("compare", before, tmp_path / "nowhere")
     assert "not a percentage" in refused("compare", before, before, "--fail-over", "nan")
+    assert "needs --fail-over" in refused("compare", before, before, "--strict")

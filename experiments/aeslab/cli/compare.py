@@ -1,6 +1,8 @@
 """`aeslab compare`."""
 
 import argparse
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,7 @@ from aeslab.cli.options import number_between, say
 from aeslab.errors import ExitStatus, InputError, naming_memory
 
 if TYPE_CHECKING:
+    from aeslab_report.compare import Comparison
     from aeslab_report.content import Table
 
 EXAMPLE = (
@@ -27,9 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--fail-over",
         type=percent,
         metavar="PERCENT",
-        help="exit 1 if a cost rose beyond noise, and by more than this",
+        help="exit 1 if a cost rose beyond noise by more than this, or a verdict got worse",
     )
-    parser.add_argument("--format", choices=("table", "markdown"), default="table")
+    parser.add_argument(
+        "--strict", action="store_true", help="with --fail-over, exit 3 if too noisy to tell"
+    )
+    parser.add_argument("--format", choices=("table", "markdown", "json", "csv"), default="table")
     parser.add_argument("--all", action="store_true", help="also list what is within noise")
     parser.add_argument(
         "--metric",
@@ -48,40 +54,70 @@ def run(arguments: argparse.Namespace) -> int:
     from aeslab_report import load
     from aeslab_report.compare import compare
     from aeslab_report.compare.changes import DRIFT_PERCENT
-    from aeslab_report.render.tables import as_markdown
 
+    limit = arguments.fail_over
+    if arguments.strict and limit is None:
+        raise InputError("--strict needs --fail-over, which says how large a rise must show")
     drift = DRIFT_PERCENT if arguments.drift is None else arguments.drift
     with naming_memory(f"reading {arguments.before} and {arguments.after}"):
         comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
-    if not comparison.changes:
-        raise InputError(
-            " ".join(
-                [
-                    "the runs share no timing or measured energy to compare, packets aside.",
-                    *comparison.notes,
-                ]
-            )
-        )
-    table = comparison.table(arguments.all)
-    if not table.rows:
-        print(table.caption)
-    elif arguments.format == "markdown":
-        print(as_markdown(table), end="")
+    if not comparison.changes and not comparison.verdicts:
+        nothing = "the runs share no timing, measured energy or verdict to compare."
+        raise InputError(" ".join([nothing, *comparison.notes]))
+    regressions = [] if limit is None else list(_regressions(comparison, limit))
+    doubts = [] if limit is None else comparison.doubts(limit)
+    if arguments.format == "json":
+        gate = {"fail_over_percent": limit, "regressions": regressions, "doubts": doubts}
+        result = {"summary": comparison.summary(), **gate, "notes": comparison.notes}
+        print(json.dumps(result | {"rows": comparison.rows()}, indent=2))
     else:
-        _print_table(table)
-    for note in comparison.notes:
+        _print(comparison, arguments.format, arguments.all)
+    for note in (*comparison.notes, *doubts):
         say(f"note: {note}")
-    if arguments.fail_over is not None and (over := comparison.worse_than(arguments.fail_over)):
+    for line in regressions:
+        say(f"aeslab: {line}")
+    if regressions:
+        return ExitStatus.FAILED
+    return ExitStatus.INCONCLUSIVE if arguments.strict and doubts else ExitStatus.DONE
+
+
+def _regressions(comparison: "Comparison", limit: float) -> Iterator[str]:
+    from aeslab_report.compare.comparison import work_text
+
+    if over := comparison.worse_than(limit):
         worst = max(over, key=lambda change: change.percent.value)
-        say(
-            f"aeslab: {len(over)} of the costs rose by more than {arguments.fail_over:g}%; the most"
-            f" is {worst.percent.value:.1f}%, for {worst.key.subject} ({worst.key.work})"
+        yield (
+            f"{len(over)} of the costs rose by more than {limit:g}%; the most"
+            f" is {worst.percent.value:.1f}%, for {worst.key.subject} ({work_text(worst)})"
         )
-        return ExitStatus.FAILED
-    if arguments.fail_over is not None and comparison.lost:
-        say(f"aeslab: AFTER is incomplete, and lacks results for {', '.join(comparison.lost)}")
-        return ExitStatus.FAILED
-    return ExitStatus.DONE
+    if worse := comparison.worse_verdicts:
+        first = worse[0]
+        yield (
+            f"{len(worse)} of the verdicts got worse; for {first.subject} ({first.test}),"
+            f" {first.before} became {first.after}"
+        )
+    if comparison.lost:
+        yield f"AFTER is incomplete, and lacks results for {', '.join(comparison.lost)}"
+
+
+def _print(comparison: "Comparison", form: str, everything: bool) -> None:
+    import pandas as pd
+
+    from aeslab_report.render.tables import as_csv, as_markdown
+
+    if form == "csv":
+        print(as_csv(pd.DataFrame(comparison.rows())), end="")
+        return
+    tables = [comparison.table(everything)] if comparison.changes else []
+    tables += [comparison.verdict_table(everything)] if comparison.verdicts else []
+    for number, table in enumerate(tables):
+        print("\n" * bool(number), end="")
+        if not table.rows:
+            print(table.caption)
+        elif form == "markdown":
+            print(as_markdown(table), end="")
+        else:
+            _print_table(table)
 
 
 def _print_table(table: "Table") -> None:

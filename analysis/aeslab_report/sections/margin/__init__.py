@@ -158,16 +158,16 @@ def findings(study: Dataset) -> Iterator[Finding]:
         subject = worst.cipher if worst.is_own else ""
         finding = partial(Finding, worst.host, "randomness", _TITLE, subject=subject)
         verdict = f"{worst.last_detected} of {worst.full_rounds} rounds"
+        test = partial(Tested, worst.cipher, "the sweep with all its rounds")
         if worst.why_inconclusive():
             yield finding("doubtful", "inconclusive", worst.sentence())
         elif worst.fails:
             reason = f"can be told from random with all its rounds: by {worst.detecting_tests()}"
             fault = Exclusion(worst.cipher, reason, whole_cipher=True)
-            yield finding("bad", verdict, worst.sentence(), (fault,))
+            yield finding("bad", verdict, worst.sentence(), (fault,), tested=(test("fail"),))
         else:
             proof = "" if worst.is_own else " That proves no security."
-            tested = (Tested(worst.cipher, "the sweep with all its rounds", "pass"),)
-            yield finding("neutral", verdict, worst.sentence() + proof, tested=tested)
+            yield finding("neutral", verdict, worst.sentence() + proof, tested=(test("pass"),))
 
 
 SECTION = Section("Security", _TITLE, "margin", analyse, compose, findings, lead_figure=lead_figure)
