@@ -14,14 +14,15 @@ def default_rows():
         dict(flattened(profile_to_json(load_profile(name)))) for name in ("quick", "smoke", "paper")
     )
     for key, value in quick.items():
-        own = [value, *(None if other[key] == value else other[key] for other in (smoke, paper))]
-        if own != [None] * 3 and key.rpartition(".")[2] not in (
+        others = (other[key] for other in (smoke, paper))
+        own = [cell(value), *("" if each == value else cell(each) or "unset" for each in others)]
+        if any(own) and key.rpartition(".")[2] not in (
             "name",
             "subjects_chosen",
             "shared_by_hosts",
             "enabled",
         ):
-            yield f"| `{key}` | {' | '.join(map(cell, own))} |"
+            yield f"| `{key}` | {' | '.join(own)} |"
 
 
 def cell(value):

@@ -4,17 +4,21 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from aeslab.errors import AeslabError, UnavailableError
 from aeslab.machine import Machine, local_machine
+from aeslab.machine.processes import thread_pool
 from aeslab.settings import Profile
 from aeslab.subjects import Subject, create_subject
 from aeslab.subjects.digest import stream_digest
 from aeslab.subjects.pace import Pace, measure_pace
 from aeslab_runs import Failure, Skip
+from aeslab_runs.futures import as_finished
 
 # More than one piece of a stream, so that the way in which it continues counts too.
 _COMPARED_BYTES = 70_000
+_FEW_SUBJECTS = 4
 
 
 class Lab:
@@ -30,6 +34,7 @@ class Lab:
         """By subject, a short digest that tells whose statistics hold for it."""
         self.paces: dict[str, Pace] = {}
         """Of the subjects that were timed for the plan."""
+        self._looked_at: set[str] = set()
         self._faults: dict[str, Failure] = {}
         self._places: dict[tuple[str, str], Failure] = {}
         self._self_test_errors: dict[str, str | None] = {}
@@ -47,13 +52,24 @@ class Lab:
         self, suite: str, names: Iterable[str]
     ) -> tuple[list[Subject], list[Skip]]:
         """Those that this host can run, each once, and a skip for each of the rest."""
-        subjects, skips = [], []
+        subjects, skips, names = [], [], list(names)
+        self._look_at([name for name in names if name not in self._looked_at])
         for name in names:
             try:
                 subjects.append(self.subject(name))
             except UnavailableError as error:
                 skips.append(Skip(suite, error.reason, error.remedy, name))
         return list(dict.fromkeys(subjects)), skips
+
+    def _look_at(self, names: list[str]) -> None:
+        """Single-stepping each library's AES takes most of a plan's time, and is remembered."""
+        self._looked_at.update(names)
+        traced = [name for name in names if name.startswith("aes-") and "@" in name]
+        if len(traced) > _FEW_SUBJECTS and not self.machine.has_only_aestool:
+            with thread_pool(self.machine.usable_cpus()) as pool:
+                # Any error comes again, in order, when the subject is asked for.
+                create = partial(create_subject, profile=self.profile, machine=self.machine)
+                list(as_finished(pool, create, traced))
 
     def digest(self, subject: Subject) -> str | None:
         """None for one that fails. Its own tasks will say why."""

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from aeslab.errors import AeslabError
 from aeslab.lab import Lab
 from aeslab.machine.pauses import watching
-from aeslab.machine.processes import Command
+from aeslab.machine.processes import Command, thread_pool
 from aeslab.settings import SubjectNames, SuiteSettings
 from aeslab.subjects import Subject, code_path, why_not
 from aeslab.subjects.engine import output_of
 from aeslab.suites.base import PlanItem, Planning, Running, Suite, always_ready
 from aeslab.suites.packets.field import tested_for_leaks
 from aeslab_runs import Skip, Table, Task, TaskOutput
+from aeslab_runs.futures import in_order
 
 _CASE = {"subject": str, "control": str, "cache": str, "operation": str, "size_bytes": int}
 _MEASUREMENT = _CASE | {"trial": int, "inputs": str}
@@ -132,9 +133,16 @@ def run(running: Running[LeakageSettings]) -> None:
             running.progress(done / len(trials))
     running.output.warnings += watch.notices(running.task.id, spoiled_are="kept as they were")
     if is_aes and params["control"] == NO_CONTROL:
-        for case in cases[1:]:
-            if (bits := code_path.aes_bits(subject, *case)) is not None:
-                running.output.add(CODE, subject=subject.name, **case._asdict(), aes_bits=bits)
+        _record_code(running, subject, cases[1:])
+
+
+def _record_code(running: Running[LeakageSettings], subject: Subject, cases: list[Case]) -> None:
+    """Single-stepping takes longer than the timing did, and nothing is being timed now."""
+    with thread_pool(running.lab.machine.usable_cpus()) as pool:
+        widths = list(in_order(pool, lambda c: code_path.aes_bits(subject, *c), cases, len(cases)))
+    for case, bits in zip(cases, widths, strict=True):
+        if bits is not None:
+            running.output.add(CODE, subject=subject.name, **case._asdict(), aes_bits=bits)
 
 
 def trial_command(

@@ -28,9 +28,9 @@ class SpeedSettings(RoundSettings, frozen=True, kw_only=True):
         "aes-256-cbc@openssl-simd",
         "aes-256-cbc@openssl-table",
     )
-    repeat_seconds: RepeatSeconds = 0.015
-    time_limit_seconds: TimeLimit = 25
-    program_sizes: Annotated[tuple[Size, ...], Meta(max_length=64)] = (1024, 16384)
+    repeat_seconds: RepeatSeconds = 0.005
+    time_limit_seconds: TimeLimit = 18
+    program_sizes: Annotated[tuple[Size, ...], Meta(max_length=64)] = (16384,)
     program_directions: Directions = ("encrypt",)
     program_paths: Annotated[tuple[OpenSslPath, ...], Meta(max_length=3)] = (
         "openssl",
