@@ -1,12 +1,14 @@
 """Time, memory and size of a report for one host and for twelve, and whether it is reproducible.
 
 Usage: report_speed.py [RUN]. The default is the example run, or else a fresh smoke run.
+The time for one host is also compared with the first release's, on that release's example run.
 """
 
 import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 AESLAB = (sys.executable, "-m", "aeslab")
-EXAMPLE = Path(__file__).parents[1] / "reports" / "example"
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "reports" / "example"
+RELEASE = "175a032"
+_PAIRS = 5
 _POLL_SECONDS = 0.1
 
 
@@ -59,6 +64,25 @@ def measure(runs: list[Path], out: Path, **environment: str) -> Cost:
     return Cost(time.monotonic() - start, peak, (out / "report.pdf").read_bytes())
 
 
+def share_of_release(folder: Path) -> float:
+    """The median of interleaved pairs, after one pair that fills the caches."""
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
+    subprocess.run(["tar", "-xC", folder], input=archive, check=True)
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "seaborn==0.13.2"]
+    subprocess.run([*install, "--target", folder / "analysis"], check=True)
+    released = {"PYTHONPATH": f"{folder}/experiments:{folder}/analysis"}
+
+    def seconds(environment: dict[str, str]) -> float:
+        command = [*AESLAB, "report", f"{folder}/reports/example/run", f"--out={folder}/out"]
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        start = time.monotonic()
+        subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+        return time.monotonic() - start
+
+    return statistics.median([seconds({}) / seconds(released) for _ in range(1 + _PAIRS)][1:])
+
+
 def default_run(folder: Path) -> Path:
     if manifests := sorted(EXAMPLE.glob("**/manifest.json")):
         return manifests[0].parent
@@ -80,9 +104,11 @@ def main() -> None:
         moved = clone(run, folder / "moved", 1)
         again = measure(moved, folder / "again", TZ="Asia/Tokyo", LC_ALL="C")
         twelve = measure(runs, folder / "twelve")
+        share = share_of_release(folder / "release")
     print(f"Report of a {profile} run")
     for title, value, limit, unit in (
         ("1 host, time", max(one.seconds, again.seconds), 15, "s"),
+        (f"  of {RELEASE}'s", 100 * share, 50, "%"),
         ("1 host, PDF", len(one.pdf) / 1e6, 3, "MB"),
         ("12 hosts, time", twelve.seconds, 60, "s"),
         ("12 hosts, memory", twelve.megabytes, 1000, "MB"),

@@ -55,17 +55,19 @@ def make_report(study: Study, title: str = DEFAULT_TITLE, author: str = "") -> R
         layout, tables = layout_with(gaps)
     layout |= cover
 
-    texts = {
-        "report.html": render_html(layout, figures),
-        "summary.json": render_summary(study, title, author, found, gaps),
-        **{f"tables/{name}.csv": as_csv(table) for name, table in study.items()},
-        **{f"tables/{table.key}.tex": as_latex(table) for table in tables},
-        **{f"tables/{table.key}.md": as_markdown(table) for table in tables},
-        **{f"figures/{key}.svg": svg for key, svg in figures.items()},
-    }
+    def text_files() -> dict[str, bytes]:
+        texts = {
+            "report.html": render_html(layout, figures),
+            "summary.json": render_summary(study, title, author, found, gaps),
+            **{f"tables/{name}.csv": as_csv(table) for name, table in study.items()},
+            **{f"tables/{table.key}.tex": as_latex(table) for table in tables},
+            **{f"tables/{table.key}.md": as_markdown(table) for table in tables},
+            **{f"figures/{key}.svg": svg for key, svg in figures.items()},
+        }
+        return {name: text.encode(errors="replace") for name, text in texts.items()}
+
     created = max(host.run.manifest.created for host in study.hosts.values())
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
-    return Report(files | render_pdfs(layout, figures, created), gaps)
+    return Report(render_pdfs(layout, figures, created, meanwhile=text_files), gaps)
 
 
 def _draw(study: Study, composed: dict[str, list[Block]], labels: Labels) -> dict[str, str]:

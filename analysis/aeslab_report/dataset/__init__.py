@@ -86,4 +86,6 @@ def by_host(table: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
 
 
 def records(table: pd.DataFrame) -> list[Record]:
-    return table.to_dict("records")
+    """As `to_dict("records")`, which is several times slower on tables as small as ours."""
+    columns = table.columns.tolist()
+    return [dict(zip(columns, row, strict=True)) for row in table.to_numpy(object).tolist()]

@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from typing import Any
 
 import matplotlib.style
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -32,8 +31,22 @@ _RASTER_DPI = 200
 _WIDTH_INCHES = 6.5
 _TEXT_FORMATTERS = (ticker.FixedFormatter, ticker.FuncFormatter, StrCategoryFormatter)
 _THEME: dict[Any, Any] = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper", font_scale=0.78),
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), ".15"),
+    **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 7.488),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 6.864),
+    "legend.title_fontsize": 7.488,
+    "axes.axisbelow": True,
+    "axes.edgecolor": ".8",
+    "axes.grid": True,
+    "axes.linewidth": 1,
+    "axes.titley": 1,  # Left to find their own place, titles take a fifth of the time.
+    "lines.linewidth": 1.2,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
+    "patch.linewidth": 0.8,
+    "xtick.bottom": False,
+    "ytick.left": False,
     "font.sans-serif": ["DejaVu Sans"],
     "grid.color": "#E4E4E4",
     "lines.markersize": 4,
@@ -85,6 +98,8 @@ def draw(figure: Figure, labels: Labels) -> str:
         figure.draw(canvas)
         for axis in [axis for axes in canvas.axes for axis in (axes.xaxis, axes.yaxis)]:
             _use_plain_log_labels(axis)
+            if not axis.get_label_text():
+                axis.set_label_coords(0.5, 0.5)  # Or every tick is measured, to find it a place.
             if labels.short_names:
                 _shorten_ticks(axis, labels)
         if labels.short_names:
@@ -99,6 +114,8 @@ def draw(figure: Figure, labels: Labels) -> str:
 def _lay_out(canvas: Canvas) -> None:
     """Left to `savefig`, the layout would cost an extra drawing of the whole figure."""
     FigureCanvasSVG(canvas)  # Text is measured as it will be written.
+    for spine in (spine for axes in canvas.axes for spine in axes.spines.values()):
+        spine.set_in_layout(False)  # Without tick marks it takes no room, but measures them all.
     if canvas.axes and (engine := canvas.get_layout_engine()):
         engine.execute(canvas)
     canvas.set_layout_engine(None)
@@ -114,8 +131,7 @@ def _use_plain_log_labels(axis: Axis) -> None:
     if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
         axis.set_major_formatter(lambda value, _: _log_label(value))
         _add_ticks_to_a_short_range(axis)
-    if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
-        axis.set_minor_formatter(ticker.NullFormatter())
+    axis.set_minor_locator(ticker.NullLocator())  # They would not show, and are slow to make.
 
 
 def _add_ticks_to_a_short_range(axis: Axis) -> None:

@@ -3,14 +3,19 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import typst
 
 from aeslab_report.render.labels import FONT_FILES
 from aeslab_report.render.layout import TEMPLATES, Data, items_of_kind
+from aeslab_runs.futures import in_order
+
+Files = dict[str, bytes]
 
 # Width depends on the glyphs too, so Typst measures this many of a column's longest texts.
 _TEXTS_MEASURED = 4
@@ -18,8 +23,10 @@ _TEXTS_MEASURED = 4
 _MAX_WORD_LENGTH = 34
 
 
-def render_pdfs(layout: Data, figures: Mapping[str, str], created: str) -> dict[str, bytes]:
-    """By file name. Text reaches Typst as JSON, which it never reads as markup."""
+def render_pdfs(
+    layout: Data, figures: Mapping[str, str], created: str, meanwhile: Callable[[], Files] = dict
+) -> Files:
+    """With the files that `meanwhile` makes. Text reaches Typst as JSON, never as markup."""
     with tempfile.TemporaryDirectory(prefix="aeslab-report-") as name:
         root = Path(name)
         for file in (*FONT_FILES, *TEMPLATES.glob("*.typ")):
@@ -30,19 +37,26 @@ def render_pdfs(layout: Data, figures: Mapping[str, str], created: str) -> dict[
         (root / "data.json").write_bytes(json.dumps({**layout, "extents": extents}).encode())
         fonts = typst.Fonts(include_system_fonts=False, font_paths=[root])
 
-        def compile_pdf(template: str, **inputs: str) -> bytes:
-            return typst.compile(
-                root / template,
+        def compile_pdf(figure: str | None) -> Files:
+            pdf = typst.compile(
+                root / ("figure.typ" if figure else "report.typ"),
                 root=root,
                 font_paths=fonts,
                 ignore_system_fonts=True,
-                sys_inputs=inputs,
+                sys_inputs={"key": figure} if figure else {},
                 timestamp=_timestamp(created),
                 pdf_tags=False,  # A tag for every table cell would double the size.
             )
+            return {f"figures/{figure}.pdf" if figure else "report.pdf": pdf}
 
-        files = {f"figures/{key}.pdf": compile_pdf("figure.typ", key=key) for key in figures}
-        return {"report.pdf": compile_pdf("report.typ"), **files}
+        # Typst releases the GIL, and the report takes it as long as all the other jobs together.
+        jobs: list[Callable[[], Files]] = [
+            *(partial(compile_pdf, key) for key in (None, *figures)),
+            meanwhile,
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            done = in_order(pool, lambda job: job(), jobs, ahead=len(jobs))
+            return {name: content for files in done for name, content in files.items()}
 
 
 def _timestamp(created: str) -> int:

@@ -52,7 +52,7 @@ def _summarise(study: Dataset, histogram: pd.DataFrame) -> dict[str, Any]:
     return {
         **{name: first[name] for name in ("host", "subject", "flip", "message_bytes")},
         "trials": trials,
-        **Interval.around(mean, half_width).times(percent).columns("mean_percent"),
+        **Interval.around(mean, half_width).times(percent).within(0, 100).columns("mean_percent"),
         "sd_percent": math.sqrt(variance) * percent,
         "expected_percent": expected.mean * percent if expected else math.nan,
         "expected_sd_percent": math.sqrt(expected.variance) * percent if expected else math.nan,
@@ -150,22 +150,14 @@ def _draw(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
 
 
 def _draw_histogram(study: Dataset, panel: Axes, histogram: pd.DataFrame) -> None:
-    import seaborn as sns  # Slow to import, and needed only to draw.
-
     first, bits = histogram.iloc[0], histogram["changed_bits"]
     percent = 100 / (8 * first["message_bytes"])
     # A bin is a power of two of bits wide, to avoid aliasing with the block size.
     step = 2 ** max(0, math.ceil(math.log2(max(1, bits.max() - bits.min()) / 40)))
     edges = np.arange(bits.min() // step - 1, bits.max() // step + 3) * step - 0.5
-    sns.histplot(
-        x=bits * percent,
-        weights=histogram["trials"],
-        bins=list(edges * percent),
-        stat="percent",
-        color=look_of(study, first["subject"]).colour,
-        linewidth=0,
-        ax=panel,
-    )
+    trials = np.histogram(bits, edges, weights=histogram["trials"])[0]
+    colour = look_of(study, first["subject"]).colour
+    panel.stairs(100 * trials / trials.sum(), edges * percent, fill=True, color=colour, alpha=0.75)
     if expected := _expected(study, first):
         shares = np.diff(expected.probability_up_to(np.floor(edges).astype(int)))
         panel.stairs(100 * shares, edges * percent, color=INK, linewidth=0.8, baseline=None)

@@ -145,20 +145,19 @@ def _figures(study: Dataset, rows: pd.DataFrame) -> Iterator[Figure]:
 
 
 def _draw_words(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
-    import seaborn as sns  # Slow to import, and needed only to draw.
-
     grid = canvas.subplots(2, len(rows), sharey="row", squeeze=False)
     for (top, bottom), row in zip(grid.T, records(rows), strict=True):
         colour = look_of(study, row["subject"]).colour if row["role"] == "subject" else GREY
         if not (bands := _observed(study, "bands", row)).empty:
-            top.vlines(bands["first_value"], bands["least"], bands["most"], color=colour, lw=0.7)
+            ends = (bands[name].to_numpy() for name in ("first_value", "least", "most"))
+            top.fill_between(*ends, step="mid", color=colour, lw=0.7)
         top.axhline(row["bytes"] / 2 / statistics.WORD_VALUES, color=INK, lw=0.5, ls="--")
         top.set_yscale("symlog", linthresh=10, linscale=0.5)
         top.set(title=row["subject"], xlabel="Word value", xticks=[0, 32768, 65535])
         if not (points := _observed(study, "points", row)).empty:
             megabytes = points["position"] * 2 / 1e6
-            sns.scatterplot(
-                x=megabytes, y=points["value"], s=2, lw=0, color=colour, rasterized=True, ax=bottom
+            bottom.plot(
+                megabytes, points["value"], "o", ms=1.4, mew=0, color=colour, rasterized=True
             )
         bottom.set(xlabel="Position (MB)", ylabel="", yticks=[0, 32768, 65535])
     grid[0, 0].set(ylabel="Occurrences", ylim=(0, None))

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import importlib.util
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ EXAMPLE = """\
 aeslab report my-run --out my-report
 aeslab report laptop-run pi-run --out both --title "AES on two hosts" --author "Lab 3\""""
 
-_TABLE_NEEDS = ("pandas", "matplotlib", "seaborn")
+_TABLE_NEEDS = ("pandas", "matplotlib")
 _REPORT_NEEDS = (*_TABLE_NEEDS, "typst", "jinja2", "fontTools")
 _BYTES_TO_TYPESET = 250_000_000
 
@@ -90,6 +91,18 @@ def _judge(study: "Study") -> ExitStatus:
     return ExitStatus.DONE
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Nearly all that a report allocates lives to the end, so looking for garbage is wasted."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # Or Python would look through it all as it exits.
+        gc.enable()
+
+
+@_without_collections()
 def _report(runs: Sequence[Path], folder: Path, title: str, author: str) -> "Study":
     if absent := _not_installed(_REPORT_NEEDS):
         raise UnavailableError(
