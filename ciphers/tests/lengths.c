@@ -81,6 +81,15 @@ static void check_lengths(sweep *s, size_t len, size_t aad_len, size_t gaps) {
     for (size_t i = 0; i < 2 * gaps; i++) {
         check_placement(s, i / 2, i % 2);
     }
+    uint8_t reused[LONGEST]; /* the associated data, and then the output */
+    uint8_t tag[AESLAB_TAG];
+    memcpy(reused, s->aad, aad_len);
+    EXPECT_OK(aeslab_gcm_seal(&s->key, s->iv, sizeof s->iv, reused, aad_len, s->plain, reused, len,
+                              tag, AESLAB_TAG));
+    EXPECT_SAME(tag, s->tag, AESLAB_TAG);
+    memcpy(reused, s->aad, aad_len);
+    EXPECT_OK(aeslab_gcm_open(&s->key, s->iv, sizeof s->iv, reused, aad_len, s->sealed, reused, len,
+                              tag, AESLAB_TAG));
 }
 
 /* A cross build has no OpenSSL. `table` stands in, which the native run checks. */

@@ -153,6 +153,9 @@ INLINE void gcm_message(bool opens, const aeslab_gcm_key *gcm_key, const uint8_t
     }
 
     product sum = product_zero();
+    if (in_one_reduction && leading > 0) { /* before `out`, which may hold it, is written */
+        absorb_run(AESLAB_GHASH, key, &sum, m->aad, leading, remaining + 1, vec_zero());
+    }
     vec mask;
     switch ((len + VEC_BYTES - 1) / VEC_BYTES) {
 #define LAST_BATCH(count) last_batch(opens, key, &at, &sum, first_counter, remaining, len, count)
@@ -176,9 +179,6 @@ INLINE void gcm_message(bool opens, const aeslab_gcm_key *gcm_key, const uint8_t
     store_halves(lengths, (uint64_t)m->len * 8, (uint64_t)m->aad_len * 8);
     absorb_ends(key, &sum, before, remaining + in_one_reduction,
                 has_room ? vec_broadcast(lengths) : vec_zero());
-    if (in_one_reduction && leading > 0) {
-        absorb_run(AESLAB_GHASH, key, &sum, m->aad, leading, remaining + 1, vec_zero());
-    }
     vec total = vec_sum_lanes(reduce(sum));
     if (!has_room) {
         total = times_h(key, vec_xor(total, vec_load_part(lengths, 1)));
