@@ -90,6 +90,20 @@ def test_a_neighbour_on_the_core_is_told_from_a_slowdown(slowdown, least, most):
     assert unaided > 90
 
 
+def test_a_neighbour_throughout_one_run_leaves_the_change_in_doubt():
+    """The width then only jitters within each run, which says nothing of its effect."""
+    generator, flagged = np.random.default_rng(7), 0
+    for _ in range(100):
+        before, after = (both_ways(draw(generator, 0.02, slowdown=each)) for each in (1, 1.6))
+        widths = {
+            key: [each * generator.lognormal(0, 0.05, 5) for each in (6.6, 4.6)] for key in after
+        }
+        changes = find_changes(before, after, widths=widths)
+        flagged += any(each.is_flagged for each in changes)
+    assert flagged <= 10
+    assert min(each.detectable_percent for each in changes) > 50
+
+
 def test_the_least_rise_that_would_show_is_flagged_about_9_times_in_10():
     generator, key = np.random.default_rng(6), KEYS[0]._replace(statistic="mean")
 
@@ -149,6 +163,12 @@ def test_a_lost_subject_fails_the_gate_only_if_after_is_not_whole(tmp_path, befo
     assert f"lacks results for {AESNI}" in done.stderr
 
 
+def test_a_strict_gate_fails_for_what_it_could_not_compare(tmp_path, before):
+    after = speed_run(tmp_path / "after", {TABLE: SLOW})
+    done = call("compare", before, after, "--fail-over", "10", "--strict", status=3)
+    assert f"could not judge all of {AESNI}" in done.stderr
+
+
 def test_a_slower_clock_is_a_note_in_cycles_and_a_change_in_time(tmp_path, earlier):
     after = speed_run(tmp_path / "after", {TABLE: 0.8 * SLOW, AESNI: 6.4 * SLOW}, hertz=2.4e9)
     comparison = compare(earlier, load(after))
@@ -199,7 +219,7 @@ def test_json_and_csv_hold_the_same_rows(tmp_path, before):
 def test_runs_too_noisy_for_the_gate_say_so(tmp_path, before):
     after = speed_run(tmp_path / "after", {TABLE: [50, 100, 200, 70, 140], AESNI: 8 * SLOW})
     said = call("compare", before, after, "--fail-over", "10").stderr
-    assert "too noisy to show a rise of 10% in 1 of 2 subjects" in said
+    assert "too noisy to show every rise of 10%" in said
     assert TABLE in said and AESNI not in said
     call("compare", before, after, "--fail-over", "10", "--strict", status=3)
     assert not call("compare", before, before, "--fail-over", "10", "--strict").stderr

@@ -4,7 +4,7 @@ import pytest
 
 from aeslab_report import load
 from aeslab_report.compare import compare
-from support.in_process import call
+from support.in_process import call, refused
 from support.leaks import FAST, SLOW, timing_tables, trace_tables
 from support.packets import packets_run
 from support.reports import study_with
@@ -78,7 +78,17 @@ def test_a_leak_that_only_a_further_test_finds_is_a_note(tmp_path):
     before = run(tmp_path / "a", timing={})
     after = run(tmp_path / "b", {"encrypt": "leak", "reject": "leak"}, timing={})
     done = call("compare", before, after, "--fail-over", "50")
-    assert f"AFTER finds fault with {FAST}, in tests that BEFORE lacks" in done.stderr
+    assert f"finds fault with {FAST} (leaks in rejection of a forgery), in tests" in done.stderr
+    call("compare", before, after, "--fail-over", "50", "--strict", status=3)
+    call("compare", after, before, "--fail-over", "50", "--strict", status=3)
+
+
+def test_verdicts_alone_do_not_pass_a_gate_on_costs(tmp_path):
+    before = run(tmp_path / "a", {})
+    tables = trace_tables({FAST: {}, SLOW: {}})
+    after = packets_run(tmp_path / "b", {"aes-256-ccm@nettle": 100}, tables=tables)
+    assert "share no timing" in refused("compare", before, after, "--fail-over", "50")
+    assert "share no cost" in call("compare", before, after).stdout
 
 
 def test_a_test_that_can_no_longer_tell_fails_only_a_strict_gate(tmp_path):

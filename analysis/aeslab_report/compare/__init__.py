@@ -28,16 +28,29 @@ def compare(
     widths: dict[Key, tuple[list[float], list[float]]] = {}
     verdicts: list[VerdictChange] = []
     untested: list[str] = []
-    for old_name, name in _host_pairs(before, after, notes):
+    unmatched: list[str] = []
+    cut_short: set[tuple[str, str]] = set()
+    pairs = _host_pairs(before, after, notes)
+
+    def named(host: str, subject: str) -> str:
+        return f"{subject} on {host}" if len(pairs) > 1 else subject
+
+    def points(keys: Iterable[Key]) -> list[str]:
+        """A point has one key for its best cost, and another for its typical one."""
+        return [named(key.host, key.subject) for key in keys if key.statistic != "typical"]
+
+    for old_name, name in pairs:
         earlier, later = HostVerdicts(before, old_name), HostVerdicts(after, name)
         verdicts += verdict_changes(earlier, later)
-        untested += [test[0] for test in earlier.judged if test not in later.judged]
-        if faulty := later.faults_new_to(earlier):
+        untested += [named(name, test[0]) for test in earlier.judged if test not in later.judged]
+        if faulty := [named(name, fault) for fault in later.faults_new_to(earlier)]:
             notes.append(f"AFTER finds fault with {listed(faulty)}, in tests that BEFORE lacks.")
+            unmatched += faulty
         if before.hosts[old_name].emulated or after.hosts[name].emulated:
             notes.append(f"On {name}, emulated timings are not compared.")
             continue
         first, second = HostCosts(before, old_name), HostCosts(after, name)
+        cut_short |= {(name, suite) for suite in second.cut_short()}
         chosen = _choose_metric(first, second, metric, notes)
         if first.scopes and second.scopes and first.scopes != second.scopes:
             notes.append(
@@ -51,29 +64,26 @@ def compare(
             was, now = first.widths(name, chosen), second.widths(name, chosen)
             widths |= {key: (was[key], now[key]) for key in was if key in now}
     for side, own, other in (("BEFORE", old, new), ("AFTER", new, old)):
-        if alone := _points(key for key in own if key not in other):
+        if alone := points(key for key in own if key not in other):
             notes.append(f"Only {side} has {counted(len(alone), 'point')}, of {listed(alone)}.")
     if untested:
         notes.append(f"Only BEFORE has {counted(len(untested), 'verdict')}, of {listed(untested)}.")
     unusable = [key for key in old if key in new and not _is_usable(key, old, new)]
-    if points := _points(unusable):
+    if left_out := points(unusable):
         notes.append(
-            f"Left out for too few repeats, or a cost not above zero: {len(points)}, of"
-            f" {listed(points)}."
+            "Left out for too few repeats, or a cost not above zero:"
+            f" {counted(len(left_out), 'point')}, of {listed(left_out)}."
         )
     usable = {key: costs for key, costs in old.items() if key not in unusable}
     for side, study in (("BEFORE", before), ("AFTER", after)):
         notes += _gaps(side, study)
     runs = [host.run for host in after.hosts.values()]
     is_complete = not any(run.damage or run.unfinished() or run.failures() for run in runs)
-    missing = [*(key.subject for key in old if key not in new), *untested]
+    missing = [*points(key for key in old if key not in new or key[:2] in cut_short), *untested]
     lost = [] if is_complete else list(dict.fromkeys(missing))
-    return Comparison(find_changes(usable, new, drift_percent, widths), notes, lost, verdicts)
-
-
-def _points(keys: Iterable[Key]) -> list[str]:
-    """The subject of each point, which has a key for its best cost and one for its typical."""
-    return [key.subject for key in keys if key.statistic != "typical"]
+    unmatched += [*missing, *left_out, *sorted(before.hosts.keys() - dict(pairs).keys())]
+    changes = find_changes(usable, new, drift_percent, widths)
+    return Comparison(changes, notes, lost, verdicts, unmatched, has_costs=bool(old))
 
 
 def _is_usable(key: Key, *runs: dict[Key, list[float]]) -> bool:
@@ -109,10 +119,11 @@ def _choose_metric(
 
 def _gaps(side: str, study: Dataset) -> Iterator[str]:
     for host in study.hosts.values():
+        on = f" on {host.name}" if len(study.hosts) > 1 else ""
         yield from (f"{side} is damaged: {line}" for line in host.run.damage)
         tasks = [*host.run.unfinished(), *(task for task, _ in host.run.failures())]
         if tasks:
-            yield f"In {side}, these failed or did not finish: {listed(t.id for t in tasks)}."
+            yield f"In {side}{on}, these failed or did not finish: {listed(t.id for t in tasks)}."
         codes = [each.code for each in host.run.warnings() if each.code.startswith("timing-")]
         if codes:
-            yield f"{side} has timing warnings: {listed(codes)}."
+            yield f"{side}{on} has timing warnings: {listed(codes)}."

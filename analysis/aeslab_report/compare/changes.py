@@ -170,7 +170,7 @@ def _together(points: list[_Blocks], drift: float) -> _Blocks:
         for runs in (olds, news)
     )
     # The weights are for the change; the level that is shown is that of all points alike.
-    level = np.mean([run.mean() for run in olds]) - old.mean()
+    level = np.mean([run.mean() for run in (*olds, *news)]) - (old.mean() + new.mean()) / 2
     return _Blocks(old + level, new + level, float(np.average(doubts, weights=weights)))
 
 

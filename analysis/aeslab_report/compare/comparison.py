@@ -2,8 +2,9 @@
 
 import statistics
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from aeslab_report.compare.changes import ALL_POINTS, Change
+from aeslab_report.compare.changes import ALL_POINTS, Change, Key
 from aeslab_report.compare.verdicts import VerdictChange
 from aeslab_report.content import Table
 from aeslab_report.dataset import Record
@@ -22,12 +23,16 @@ class Comparison:
     """`notes` says what was left out, or what limits the result.
 
     `lost` are the subjects with results that only BEFORE has, if AFTER is incomplete.
+    `unmatched` is all that BEFORE has and was not compared, and the faults that only AFTER tested.
+    `has_costs` is true if BEFORE has some that could be compared.
     """
 
     changes: list[Change]
     notes: list[str]
     lost: list[str]
     verdicts: list[VerdictChange] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
+    has_costs: bool = True
 
     @property
     def flagged(self) -> list[Change]:
@@ -36,6 +41,13 @@ class Comparison:
     @property
     def worse_verdicts(self) -> list[VerdictChange]:
         return [each for each in self.verdicts if each.outcome == "worse"]
+
+    @cached_property
+    def _has_many_hosts(self) -> bool:
+        return len({c.key.host for c in self.changes} | {each.host for each in self.verdicts}) > 1
+
+    def named(self, each: Key | VerdictChange) -> str:
+        return f"{each.subject} on {each.host}" if self._has_many_hosts else each.subject
 
     def worse_than(self, percent: float) -> list[Change]:
         return [change for change in self.flagged if change.percent.value > percent]
@@ -53,17 +65,18 @@ class Comparison:
         """Why a gate at `percent` that has passed may have missed something."""
         doubts = []
         if blind := self.too_noisy(percent):
-            everything = len({change.key[:3] for change in self.changes})
             names = (
-                f"{c.key.subject} in {c.key.suite} ({significant(c.detectable_percent, 2)}%)"
+                f"{significant(c.detectable_percent, 2)}% for {self.named(c.key)} in the"
+                f" {c.key.suite} suite"
                 for c in blind
             )
             doubts.append(
-                f"These runs are too noisy to show a rise of {percent:g}% in {len(blind)} of"
-                f" {counted(everything, 'subject')}. The least that would show: {listed(names, 3)}."
-                " Allow more repeats, or use a quieter machine."
+                f"These runs are too noisy to show every rise of {percent:g}%. It would take"
+                f" {listed(names, 3)}. Allow more repeats, or use a quieter machine."
             )
-        if unsure := [each.subject for each in self.verdicts if each.outcome == "inconclusive"]:
+        if self.unmatched:
+            doubts.append(f"The gate could not judge all of {listed(self.unmatched)}.")
+        if unsure := [self.named(each) for each in self.verdicts if each.outcome == "inconclusive"]:
             doubts.append(f"A test that gave a verdict is now inconclusive, for {listed(unsure)}.")
         return doubts
 
@@ -71,7 +84,7 @@ class Comparison:
         if not self.changes:
             return "The runs share no cost to compare."
         worse = len(self.worse_than(0))
-        outcome = "Nothing changed beyond noise in"
+        outcome = f"{'No cost' if self.worse_verdicts else 'Nothing'} changed beyond noise in"
         if self.flagged:
             outcome = f"Beyond noise, {worse} got worse and {len(self.flagged) - worse} better, of"
         half_widths = [(each.percent.high - each.percent.low) / 2 for each in self.changes]
@@ -104,7 +117,7 @@ class Comparison:
         self, key: str, caption: str, header: list[str], rows: list[list[str]], align: str
     ) -> Table:
         """Each row starts with its host, which is shown only if there are several."""
-        if len({c.key.host for c in self.changes} | {each.host for each in self.verdicts}) > 1:
+        if self._has_many_hosts:
             return Table(key, caption, ["Host", *header], rows, f"l{align}")
         return Table(key, caption, header, [row[1:] for row in rows], align)
 

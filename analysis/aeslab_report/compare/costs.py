@@ -8,11 +8,12 @@ import pandas as pd
 
 from aeslab_report.compare.changes import Key
 from aeslab_report.dataset import Dataset, Record, where
-from aeslab_report.dataset.repeats import with_rates
+from aeslab_report.dataset.repeats import has_every_visit, with_rates
 from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import byte_size, counted
 from aeslab_report.sections import cycles, packets, speed
 from aeslab_report.sections.energy.sentences import basis
+from aeslab_runs.blocks import VISITS
 
 Metric = Literal["cycles", "time"]
 _WORK = ["subject", "direction", "size_bytes", "threads"]
@@ -28,6 +29,11 @@ class HostCosts:
         suites = {"speed": speed.analysis.loop_repeats, "cycles": cycles.analysis.loop_repeats}
         suites["packets"] = _packet_repeats
         own = {suite: where(repeats(study), host=name) for suite, repeats in suites.items()}
+        own = {
+            suite: rows[has_every_visit(rows, _point(rows))]
+            for suite, rows in own.items()
+            if len(rows)
+        }
         self._loops = {suite: rows for suite, rows in own.items() if len(rows)}
         # It holds an empty name if some repeat has no cycle count.
         self.cycle_sources = {s for rows in self._loops.values() for s in rows["cycle_source"]}
@@ -38,6 +44,12 @@ class HostCosts:
         """Version 1 runs may have only the median sample of each repeat."""
         self._energy = study.rows("energy_trials", host=name)
         self.scopes = sorted(set(self._energy.get("scope", ())))
+
+    def cut_short(self) -> set[str]:
+        """The suites that lack a visit which was planned."""
+        planned = {t.suite for t in self.host.run.manifest.plan if "visit" in t.params}
+        own = ((suite, rows) for suite, rows in self._loops.items() if suite in planned)
+        return {suite for suite, rows in own if rows["visit"].nunique() < VISITS}
 
     def clock_hertz(self) -> float:
         rates = [rows["cycles"] / rows["seconds"] for rows in self._loops.values()]
@@ -58,7 +70,7 @@ class HostCosts:
 
     def _points(self, label: str, metric: Metric) -> Iterator[tuple[Key, pd.DataFrame]]:
         for suite, rows in self._loops.items():
-            point = [column for column in (*_WORK, *_CASE) if column in rows]
+            point = _point(rows)
             for cells, own in rows.groupby(point, sort=False, dropna=False):
                 row: Record = dict(zip(point, cells, strict=True))
                 work = _work(row) if suite == "packets" else self._work(row)
@@ -85,6 +97,10 @@ class HostCosts:
         """Names the call, since another version of a library may be timed with another."""
         call = self.host.timed_call(row["subject"])
         return _work(row) if call == "update" else f"{_work(row)}, {call}"
+
+
+def _point(rows: pd.DataFrame) -> list[str]:
+    return [column for column in (*_WORK, *_CASE) if column in rows]
 
 
 def _packet_repeats(study: Dataset) -> pd.DataFrame:

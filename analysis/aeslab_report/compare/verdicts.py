@@ -60,9 +60,9 @@ class HostVerdicts:
         yield from ((test, both.verdict) for test, both in self.evidence.items())
 
     def faults_new_to(self, other: "HostVerdicts") -> list[str]:
-        """Subjects at fault in a test that the other run did not give them."""
-        own = self.judged.items()
-        return [test[0] for test, said in own if _GRAVITY[said] and test not in other.judged]
+        """Each subject at fault, with the test, where the other run did not give it that test."""
+        faults = (test for test, said in self.judged.items() if _GRAVITY[said])
+        return [f"{name} ({test})" for name, test in faults if (name, test) not in other.judged]
 
 
 def _worst_last(verdict: str) -> tuple[int, bool]:

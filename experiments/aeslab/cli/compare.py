@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="exit 1 if a cost rose beyond noise by more than this, or a verdict got worse",
     )
     parser.add_argument(
-        "--strict", action="store_true", help="with --fail-over, exit 3 if too noisy to tell"
+        "--strict", action="store_true", help="with --fail-over, exit 3 if it cannot judge all"
     )
     parser.add_argument("--format", choices=("table", "markdown", "json", "csv"), default="table")
     parser.add_argument("--all", action="store_true", help="also list what is within noise")
@@ -61,10 +61,12 @@ def run(arguments: argparse.Namespace) -> int:
     drift = DRIFT_PERCENT if arguments.drift is None else arguments.drift
     with naming_memory(f"reading {arguments.before} and {arguments.after}"):
         comparison = compare(load(arguments.before), load(arguments.after), arguments.metric, drift)
-    if not comparison.changes and not comparison.verdicts:
-        nothing = "the runs share no timing, measured energy or verdict to compare."
-        raise InputError(" ".join([nothing, *comparison.notes]))
     regressions = [] if limit is None else list(_regressions(comparison, limit))
+    # A gate must not pass on verdicts alone while it leaves out every cost.
+    is_enough = comparison.verdicts and (limit is None or not comparison.has_costs)
+    if not (comparison.changes or regressions or is_enough):
+        nothing = "the runs share no timing or measured energy to compare."
+        raise InputError(" ".join([nothing, *comparison.notes]))
     doubts = [] if limit is None else comparison.doubts(limit)
     if arguments.format == "json":
         gate = {"fail_over_percent": limit, "regressions": regressions, "doubts": doubts}
@@ -88,12 +90,13 @@ def _regressions(comparison: "Comparison", limit: float) -> Iterator[str]:
         worst = max(over, key=lambda change: change.percent.value)
         yield (
             f"{len(over)} of the costs rose by more than {limit:g}%; the most"
-            f" is {worst.percent.value:.1f}%, for {worst.key.subject} ({work_text(worst)})"
+            f" is {worst.percent.value:.1f}%, for {comparison.named(worst.key)}"
+            f" ({work_text(worst)})"
         )
     if worse := comparison.worse_verdicts:
         first = worse[0]
         yield (
-            f"{len(worse)} of the verdicts got worse; for {first.subject} ({first.test}),"
+            f"{len(worse)} of the verdicts got worse; for {comparison.named(first)} ({first.test}),"
             f" {first.before} became {first.after}"
         )
     if comparison.lost:
@@ -103,12 +106,13 @@ def _regressions(comparison: "Comparison", limit: float) -> Iterator[str]:
 def _print(comparison: "Comparison", form: str, everything: bool) -> None:
     import pandas as pd
 
+    from aeslab_report.compare.comparison import COLUMNS
     from aeslab_report.render.tables import as_csv, as_markdown
 
     if form == "csv":
-        print(as_csv(pd.DataFrame(comparison.rows())), end="")
+        print(as_csv(pd.DataFrame(comparison.rows(), columns=COLUMNS)), end="")
         return
-    tables = [comparison.table(everything)] if comparison.changes else []
+    tables = [comparison.table(everything)]
     tables += [comparison.verdict_table(everything)] if comparison.verdicts else []
     for number, table in enumerate(tables):
         print("\n" * bool(number), end="")
