@@ -70,6 +70,12 @@ def test_cycles_ratios_and_bounds_by_hand(tmp_path):
     assert list(table["ratio"]) == pytest.approx([1, 5 / 3])
     assert list(table["bound_cycles_per_byte"].fillna(0)) == [0.31, 0]
 
+    # Further rounds of one case, as the speed suite may have taken, count in no ratio.
+    repeats += [repeats[0] | loop_cells(5 + n, 7500) | {"visit": n} for n in range(5)]
+    table = load(make_run(tmp_path / "shared", "cycles", tables))["cycles"]
+    assert list(table["cycles_per_byte"]) == pytest.approx([0.4, 0.3])
+    assert list(table["ratio"]) == pytest.approx([1, 5 / 3])
+
 
 @needs_aesni
 def test_counted_instructions_cannot_be_fewer_than_the_rounds(tmp_path):

@@ -121,4 +121,4 @@ def test_the_real_program_runs_three_times_and_its_output_is_kept(tmp_path, requ
     assert not read_run(run).failures()
     (row,) = load(run)["speed_openssl"].to_dict("records")
     assert (row["repeats"], row["size_bytes"]) == (3, 1024)
-    assert next(run.rglob("openssl-speed.txt")).read_text().count("+F:") == 3
+    assert [file.read_text().count("+F:") for file in run.rglob("openssl-speed.txt")] == [1] * 3

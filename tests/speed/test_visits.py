@@ -21,11 +21,13 @@ from aeslab_report import load
 from aeslab_report.build import make_report
 from aeslab_report.sections.printing import sharing_cautions
 from aeslab_runs import RunWriter, Task, read_run
+from support.in_process import call
 from support.runs import STARTED, run_suites
-from support.timings import TABLE, speed_run
+from support.timings import AESNI, TABLE, speed_run
 
 OTHER = "aes-128-ctr@table"
 SPEED = {"sizes": [16384], "directions": ["encrypt"], "scaling": False, "program_paths": []}
+ESTIMATE = {"meter": "estimate", "sizes": [16384], "estimate_seconds": 0.1}
 
 
 @pytest.fixture
@@ -43,7 +45,9 @@ def timed(monkeypatch):
 
 
 def run_part(folder, choose, *suites):
-    lab = Lab(load_profile("smoke", {"subjects": [TABLE, OTHER], "speed": SPEED}), 1)
+    lab = Lab(
+        load_profile("smoke", {"subjects": [TABLE, OTHER], "speed": SPEED, "energy": ESTIMATE}), 1
+    )
     manifest = build_manifest(lab, plan_run(lab, suites), "test", [])
     with RunWriter(folder) as writer:
         writer.create(manifest)
@@ -51,6 +55,10 @@ def run_part(folder, choose, *suites):
             output = run_task(lab, task, stored=read_run(folder)).output
             writer.store(task, output, STARTED, 1.0)
     return load(folder)
+
+
+def gate_fails(folder):
+    return call("compare", folder / "whole", folder / "run", "--fail-over", "50", status=1).stderr
 
 
 def test_visits_lie_evenly_among_the_other_tasks():
@@ -110,7 +118,7 @@ def test_drift_between_visits_widens_the_interval(tmp_path, timed):
 def test_three_suites_give_one_figure_for_one_point(tmp_path, timed):
     generator = np.random.default_rng(1)
     timed.rate = lambda _: generator.uniform(90, 110)
-    settings = {"speed": SPEED, "energy": {"meter": "estimate", "sizes": [16384]}}
+    settings = {"speed": SPEED, "energy": ESTIMATE}
     settings["cycles"] = {"experiments": ["modes"]}
     suites = ("speed", "cycles", "energy")
     study = load(run_suites(tmp_path / "run", *suites, subjects=[TABLE], **settings))
@@ -132,20 +140,32 @@ def test_a_subject_that_fails_in_a_later_visit_is_not_tried_again_or_reported(tm
             raise AeslabError("it crashed")
         return 100
 
+    run_part(tmp_path / "whole", list, "speed")
     timed.rate = rate
-    study = run_part(tmp_path / "run", list, "speed")
+    study = run_part(tmp_path / "run", list, "speed", "energy")
     assert next(calls) == 3
+    assert f"lacks results for {OTHER}\n" in gate_fails(tmp_path)
+    assert study.rows("energy", subject=OTHER)["mb_per_s"].item() != pytest.approx(100)
     assert set(study["speed"]["subject"]) == {TABLE}
     assert {each.subject for _, each in read_run(tmp_path / "run").failures()} == {OTHER}
 
 
 @pytest.mark.parametrize("done", [1, 2])
 def test_a_run_cut_short_is_reported_from_the_visits_that_it_has(tmp_path, timed, done):
+    timed.rate = lambda words: 200 if "ctr" in words else 100
     study = run_part(tmp_path / "run", lambda plan: plan[:done], "speed")
     assert list(study["speed"]["repeats"]) == [done] * 2
     assert study["speed"]["mb_per_s_low"].isna().all() == (done == 1)
-    make_report(study)
+    page = make_report(study).files["report.html"].decode()
     assert study.problems == []
+    assert "–%" not in page
+    run_part(tmp_path / "whole", list, "speed")
+    assert "AFTER is incomplete" in gate_fails(tmp_path)
+
+
+def test_a_ratio_without_an_interval_is_not_called_a_tie(tmp_path):
+    study = load(speed_run(tmp_path / "run", {TABLE: [100], AESNI: [2400]}))
+    assert study.findings[0].sentence.endswith(f"(no interval) the speed of {TABLE}.")
 
 
 def test_a_stored_plan_without_visits_still_gives_intervals(tmp_path, timed):

@@ -16,9 +16,7 @@ BLOCK_BYTES = 16
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
     tables = {}
     if not (repeats := loop_repeats(study)).empty:
-        tables["cycles"] = _with_bounds(
-            study, _cycles(best_of_visits(repeats, TIMED_CASE, "mb_per_s"))
-        )
+        tables["cycles"] = _with_bounds(study, _cycles(repeats))
     if not (rates := study.observations("cycles_rates")).empty:
         real = rates[~study.emulated(rates)]
         table = geometric_means(real, ["host", "backend", "lanes"], *RATES)
@@ -41,21 +39,30 @@ def _named(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _cycles(repeats: pd.DataFrame) -> pd.DataFrame:
+def _cycles(every: pd.DataFrame) -> pd.DataFrame:
     """`ratio` is the speed, by cycles, against the first case of the same group."""
-    repeats = repeats.assign(
-        ticks_per_byte=repeats["ticks"].astype(float) / repeats["bytes"],
-        bytes_per_cycle=1 / repeats["cycles_per_byte"],
+    every = every.assign(
+        ticks_per_byte=every["ticks"].astype(float) / every["bytes"],
+        bytes_per_cycle=1 / every["cycles_per_byte"],
     )
+    repeats = best_of_visits(every, TIMED_CASE, "mb_per_s")
     table = geometric_means(repeats, TIMED_CASE, "cycles_per_byte", "ticks_per_byte", "mb_per_s")
     for end in ("", "_low", "_high"):
         table[f"cycles_per_block{end}"] = BLOCK_BYTES * table[f"cycles_per_byte{end}"]
     table["is_baseline"] = ~table.duplicated(["host", "group"])
-    baselines = repeats.drop_duplicates(["host", "group", "round"])
-    ratios = paired_ratios(repeats, baselines, ["host", "group"], TIMED_CASE, "bytes_per_cycle")
+    paired = best_of_visits(_in_whole_rounds(every, table), TIMED_CASE, "mb_per_s")
+    baselines = paired.drop_duplicates(["host", "group", "round"])
+    ratios = paired_ratios(paired, baselines, ["host", "group"], TIMED_CASE, "bytes_per_cycle")
     labels = repeats.groupby(TIMED_CASE, sort=False)[["cycle_source", "emulated"]].first()
     table = table.merge(ratios.drop(columns="repeats"), on=TIMED_CASE, how="left")
     return table.join(labels, on=TIMED_CASE)
+
+
+def _in_whole_rounds(repeats: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    """A case that the speed suite timed may have more rounds, and the best of more is better."""
+    repeats = repeats.merge(cases[TIMED_CASE])
+    present = repeats.groupby(["host", "group", "round"])["round"].transform("size")
+    return repeats[present == present.groupby([repeats["host"], repeats["group"]]).transform("max")]
 
 
 def _with_bounds(study: Dataset, table: pd.DataFrame) -> pd.DataFrame:
@@ -64,9 +71,10 @@ def _with_bounds(study: Dataset, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(bound_cycles_per_byte=np.nan)
     bounds = bounds.assign(many=bounds["streams"] == "many", experiment="modes")
     keys = ["host", "experiment", *WORK, "many"]
-    medians = bounds.groupby(keys)["cycles_per_byte"].median().rename("bound_cycles_per_byte")
-    table = table.assign(many=table["streams"] > 1).join(medians, on=keys).drop(columns="many")
-    return table.assign(bound_cycles_per_byte=table[str(medians.name)].mask(table["emulated"]))
+    # A neighbour on the core raises a bound, and a slip in the calibration may lower one.
+    lows = bounds.groupby(keys)["cycles_per_byte"].quantile(0.25).rename("bound_cycles_per_byte")
+    table = table.assign(many=table["streams"] > 1).join(lows, on=keys).drop(columns="many")
+    return table.assign(bound_cycles_per_byte=table[str(lows.name)].mask(table["emulated"]))
 
 
 def _instructions(counts: pd.DataFrame) -> pd.DataFrame:

@@ -142,10 +142,11 @@ def _times(
     widths = (
         50 * (rows["ns_per_message_high"] - rows["ns_per_message_low"]) / rows["ns_per_message"]
     )
+    spread = f"The 95% interval is typically ±{significant(widths.median(), 2)}%;"
+    spread += " packets.csv has each one."
     caption = (
         f"Nanoseconds to encrypt / decrypt one message of {listed(map(byte_size, sizes), 6)}, and"
-        f" to set a key. The 95% interval is typically ±{significant(widths.median(), 2)}%;"
-        " packets.csv has each one."
+        f" to set a key. {spread if widths.notna().any() else 'One visit gives no interval.'}"
     )
     header = ["Subject", *map(byte_size, sizes), "Key"]
     return host_table(study, key, caption, header, cells, "l" + "r" * (len(sizes) + 1), True)

@@ -64,7 +64,7 @@ def _finding(study: Dataset, rows: pd.DataFrame) -> Finding:
         f"{_speed(where(rows, subject=best['subject']).iloc[0])},"
         f" {with_interval(*ratio, '×')} the speed of {best['baseline']}"
     )
-    if not (ratio.low > 1 or ratio.high < 1):
+    if ratio.low <= 1 <= ratio.high:
         sentence += ", which is no clear difference"
     return finding("good" if ratio.low > 1 else "neutral", f"{rounded(*ratio)}×", f"{sentence}.")
 

@@ -1,5 +1,6 @@
 """The speed section's printed tables."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -143,7 +144,8 @@ def every_size(study: Dataset) -> Iterator[Table]:
     half_widths = 50 * (speed["mb_per_s_high"] - speed["mb_per_s_low"]) / speed["mb_per_s"]
     lines: dict[tuple[str, str, str], dict[int, str]] = {}
     for row, width in zip(records(speed), half_widths, strict=True):
-        text = f"{value_text(row, 'mb_per_s')} ±{significant(width, 2 if width >= 10 else 1)}%"
+        text = value_text(row, "mb_per_s")
+        text += "" if math.isnan(width) else f" ±{significant(width, 2 if width >= 10 else 1)}%"
         line = lines.setdefault((row["host"], row["subject"], row["direction"]), {})
         line[row["size_bytes"]] = text
     sizes = sorted(set(speed["size_bytes"]))
@@ -151,6 +153,8 @@ def every_size(study: Dataset) -> Iterator[Table]:
         "MB/s at every size, with half the width of the 95% interval, which is typically"
         f" {significant(half_widths.median(), 2)}%."
     )
+    if half_widths.isna().all():
+        caption = "MB/s at every size, from one visit, which gives no interval."
     for start in range(0, len(sizes), _MAX_SIZE_COLUMNS):
         part = sizes[start : start + _MAX_SIZE_COLUMNS]
         cells = [

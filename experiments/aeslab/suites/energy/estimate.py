@@ -13,6 +13,7 @@ from aeslab.suites.energy.settings import EnergySettings
 from aeslab.suites.energy.tables import CPU_TIMES, SETUP
 from aeslab.timing.loops import SHARED_TABLE, loop_name
 from aeslab.timing.visits import stored_rows
+from aeslab_runs.blocks import VISITS
 
 _SHORTEST_SLICE_SECONDS = 0.01
 
@@ -46,14 +47,17 @@ def measure_cpu_time(running: Running[EnergySettings]) -> None:
 def _take_from_speed(
     running: Running[EnergySettings], subject: str, direction: Direction, size: int, threads: int
 ) -> bool:
-    """If the speed suite has timed the load, the best repeat of each of its visits is a round."""
+    """If the speed suite timed the load in every visit, the best repeat of each is a round."""
     name = loop_name(subject, Workload(size, direction, threads=threads))
     rows = [row for row in stored_rows(running, SHARED_TABLE) if row["loop"] == name]
     rows.sort(key=lambda row: row["bytes"] / row["seconds"])
-    for visit, row in sorted({row["visit"]: row for row in rows}.items()):
+    bests = {row["visit"]: row for row in rows}
+    if len(bests) < VISITS:
+        return False
+    for visit, row in sorted(bests.items()):
         busy_cpus = row["total_cpu_seconds"] / row["total_seconds"]
         work = {"subject": subject, "direction": direction, "size_bytes": size, "threads": threads}
         sample = {"bytes": row["bytes"], "seconds": row["seconds"]}
         cpu_seconds = round(busy_cpus * row["seconds"], 9)
         running.output.add(CPU_TIMES, round=visit + 1, **work, **sample, cpu_seconds=cpu_seconds)
-    return bool(rows)
+    return True
