@@ -88,7 +88,7 @@ def test_the_matrix_and_page_one_join_the_ciphers_of_a_library(tmp_path, monkeyp
     leak, clear = (each.sentence for each in lines if each.label == "Timing leak")
     assert "key set-up of AES-GCM and AES-XTS in nettle 1" in leak
     assert "chacha20-poly1305@nettle and " in clear
-    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_, meanwhile: meanwhile())
     assert "&lt;b&gt;#x{}$" in make_report(study).files["report.html"].decode()
 
 

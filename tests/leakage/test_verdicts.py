@@ -103,7 +103,7 @@ def test_missing_controls_and_emulation_are_inconclusive(tmp_path):
 
 
 def test_a_report_of_many_unlike_hosts(tmp_path, monkeypatch):
-    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_, meanwhile: meanwhile())
     kinds = [CONTROLS | SUBJECTS] * 5 + [SUBJECTS, CONTROLS]
     runs = [synthetic_run(tmp_path / str(n), each, label=f"h{n}") for n, each in enumerate(kinds)]
     study = aeslab_report.load(*runs)

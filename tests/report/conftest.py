@@ -25,7 +25,7 @@ def tiny_run(tmp_path_factory):
 @pytest.fixture
 def without_pdf(monkeypatch):
     """For tests that read the web page, which has the same content."""
-    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_, meanwhile: meanwhile())
 
 
 @pytest.fixture

@@ -77,7 +77,7 @@ def test_the_libraries_of_debian_12(tmp_path, on_debian_12, monkeypatch):
         )
     found = {each.subject.partition("@")[2]: each.verdict for each in study.findings}
     assert (found["nettle"], found["wolfssl"]) == ("leak in key set-up", "leak")
-    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_: {})
+    monkeypatch.setattr("aeslab_report.build.render_pdfs", lambda *_, meanwhile: meanwhile())
     assert "_nettle_aes_set_key" in make_report(study).files["report.html"].decode()
     assert study.problems == []
 
