@@ -41,7 +41,7 @@ def test_compare_prints_in_any_locale(env):
 def test_a_closed_pipe_is_no_failure_of_ours(tmp_path, words):
     reader, writer = os.pipe()
     os.close(reader)
-    done = run_with(words, stdout=writer, stderr=writer, cwd=tmp_path)
+    done = run_with(words, {"PYTHONUNBUFFERED": ""}, stdout=writer, stderr=writer, cwd=tmp_path)
     os.close(writer)
     assert done.returncode == (2 if "--typo" in words else 141)
 

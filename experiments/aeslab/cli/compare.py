@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -137,6 +138,7 @@ def _print_table(table: "Table") -> None:
         grid.add_row(*map(Text, row))
     # In a log, a row stays on one line.
     console = Console(width=None if Console().is_terminal else 1000)
-    with console.capture() as captured:  # rich would answer a closed pipe by exiting with 1.
+    sys.stdout.flush()  # rich would answer a closed pipe by exiting with 1.
+    with console.capture() as captured:
         console.print(grid)
     print(f"{captured.get()}\n{table.caption}")
