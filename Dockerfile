@@ -15,6 +15,7 @@ RUN python3 -m venv /opt/aeslab && install-requirements /opt/aeslab/bin/python r
 
 FROM dependencies AS build
 COPY . /source
+COPY LICENSE build/docker/COMMI[T] /source/
 RUN /opt/aeslab/bin/pip wheel --no-index --no-deps --no-build-isolation --wheel-dir /wheel /source \
  && /opt/aeslab/bin/pip install --no-index --no-deps --root /install /wheel/*.whl
 

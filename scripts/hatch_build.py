@@ -1,6 +1,7 @@
-"""Build hook: compiles the C parts and puts them in the wheel."""
+"""Build hook: records the commit, and puts the compiled C parts in the wheel."""
 
 import os
+import runpy
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -14,6 +15,11 @@ class NativeBuildHook(BuildHookInterface[BuilderConfig]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             return  # `make setup` builds in place, and rebuilds what has changed.
+        stamp = str(_commit_stamp(Path(self.root)))
+        if self.target_name == "sdist":
+            build_data["force_include"][stamp] = "COMMIT"
+            return
+        build_data["force_include"][stamp] = "aeslab/_sources/COMMIT"
         native = Path(self.root, "experiments", "native")
         products = Path("build", "wheel")
         command = ["make", "-s", f"-j{os.cpu_count() or 1}", f"OUT={products}"]
@@ -27,6 +33,14 @@ class NativeBuildHook(BuildHookInterface[BuilderConfig]):
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False
+
+
+def _commit_stamp(root: Path) -> Path:
+    commit_of = runpy.run_path(str(root / "experiments/aeslab/commit.py"))["commit_of"]
+    stamp = root / "build/COMMIT"
+    stamp.parent.mkdir(exist_ok=True)
+    stamp.write_text(commit_of(root))
+    return stamp
 
 
 def _sources_for_other_hosts(root: Path) -> list[Path]:

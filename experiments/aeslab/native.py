@@ -9,7 +9,10 @@ from pathlib import Path
 
 from aeslab.errors import AeslabError
 
-FOLDER = Path(__file__).parent / "_native"
+_PACKAGE = Path(__file__).parent
+FOLDER = _PACKAGE / "_native"
+# A wheel carries a copy of what a checkout has around the package.
+SOURCES = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parents[1]
 # `make setup` leaves launchers here for programs that it obtained without root.
 UNPACKED_PROGRAMS = FOLDER / "bin"
 

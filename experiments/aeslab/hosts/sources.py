@@ -7,12 +7,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-import aeslab
 from aeslab.hosts.shell import writing
-
-_PACKAGE = Path(aeslab.__file__).parent
-# A wheel carries a copy of what a checkout has around the package.
-SOURCES = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parents[1]
+from aeslab.native import SOURCES
 
 _FOLDERS = ("probe", "common", "engines", "harness", "cli", "src", "include")
 _ONLY_AESTOOL = ("cli/main.c", "cli/wrapping.c", "cli/commands/crypt.c")

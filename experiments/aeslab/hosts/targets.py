@@ -13,8 +13,9 @@ from pathlib import Path
 
 from aeslab.errors import AeslabError
 from aeslab.hosts.shell import shell
-from aeslab.hosts.sources import SOURCES, build_script, sources_digest
+from aeslab.hosts.sources import build_script, sources_digest
 from aeslab.machine.processes import Command, capture
+from aeslab.native import SOURCES
 from aeslab_runs import write_atomically
 from aeslab_runs.files import file_lock
 

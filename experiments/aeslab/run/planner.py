@@ -9,9 +9,11 @@ from itertools import chain
 from typing import Any
 
 from aeslab import __version__
+from aeslab.commit import commit_of
 from aeslab.errors import InputError
 from aeslab.lab import Lab
 from aeslab.machine.facts import leaves_aes_unused
+from aeslab.native import SOURCES
 from aeslab.run.profile import profile_to_json
 from aeslab.subjects import Subject
 from aeslab.suites import all_suites
@@ -115,7 +117,11 @@ def build_manifest(lab: Lab, plan: Plan, label: str | None, command: Sequence[st
         profile=profile_to_json(lab.profile),
         command=list(command),
         host=host,
-        build={**lab.machine.build_info, "sha256": lab.machine.binary_hashes()},
+        build={
+            **lab.machine.build_info,
+            "sha256": lab.machine.binary_hashes(),
+            "commit": commit_of(SOURCES),
+        },
         tools={"python": platform.python_version(), **versions, **plan.tools},
         subjects={name: subject.describe() for name, subject in lab.known_subjects.items()},
         plan=plan.tasks,

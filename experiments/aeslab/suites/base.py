@@ -1,12 +1,14 @@
 """What a suite is."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
 from aeslab.lab import Lab
 from aeslab.lab.tasks import PlanItem, Planning, Readiness, Running, S
 from aeslab.settings import SuiteSettings
+from aeslab.subjects import Subject
+from aeslab_runs import Skip
 
 __all__ = ["PlanItem", "Planning", "Readiness", "Running", "Suite", "always_ready"]
 
@@ -35,6 +37,18 @@ class Suite(Generic[S]):
     """Our back ends whose AES joins a user's block cipher, in the same mode."""
     check_on_resume: bool = True
     """A resumed run repeats `check`, to see that no tool has changed."""
+
+
+def with_extras(
+    planning: Planning[S], suite: str, names: Sequence[str]
+) -> Generator[Skip, None, list[Subject]]:
+    """The suite's subjects and, unless the user chose those, the extra ones that are available."""
+    subjects = list(planning.subjects)
+    if not planning.lab.profile.subjects_chosen and planning.settings.subjects is None:
+        extras, unavailable = planning.lab.available_subjects(suite, names)
+        subjects += [subject for subject in extras if subject not in subjects]
+        yield from unavailable
+    return subjects
 
 
 def always_ready(lab: Lab, settings: SuiteSettings) -> Readiness:

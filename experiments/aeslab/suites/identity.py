@@ -8,9 +8,9 @@ import msgspec
 
 from aeslab.lab.budget import allowances
 from aeslab.lab.stand_ins import stand_ins
-from aeslab.settings import SuiteSettings
+from aeslab.settings import SubjectNames, SuiteSettings
 from aeslab.subjects.digest import stream_digest
-from aeslab.suites.base import PlanItem, Planning, Running, Suite, always_ready
+from aeslab.suites.base import PlanItem, Planning, Running, Suite, always_ready, with_extras
 from aeslab_runs import Table, Task
 
 HASHES = Table("identity_hashes", {"subject": str, "cipher": str, "bytes": int, "sha256": str})
@@ -22,10 +22,12 @@ _LEAST_BYTES = 4096
 
 class IdentitySettings(SuiteSettings, frozen=True, kw_only=True):
     bytes: Annotated[int, msgspec.Meta(ge=16, le=10**10)] = 4_000_000
+    extra_subjects: SubjectNames = ()
 
 
 def plan(planning: Planning[IdentitySettings]) -> Iterator[PlanItem]:
-    lab, wanted, subjects = planning.lab, planning.settings.bytes, list(planning.subjects)
+    lab, wanted = planning.lab, planning.settings.bytes
+    subjects = yield from with_extras(planning, "identity", planning.settings.extra_subjects)
     # The sweep runs on a port, so a port must also match its model with fewer rounds.
     ciphers = Counter(each.cipher for each in subjects)
     for each in [s for s in subjects if s.name == s.family and ciphers[s.cipher] > 1]:

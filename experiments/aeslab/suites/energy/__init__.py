@@ -14,7 +14,7 @@ from aeslab.meters.base import Meter
 from aeslab.meters.external import LOGGED
 from aeslab.meters.names import LIVE, is_live
 from aeslab.subjects import why_not
-from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite, with_extras
 from aeslab.suites.energy.estimate import measure_cpu_time
 from aeslab.suites.energy.learning import learned
 from aeslab.suites.energy.phases import observe
@@ -105,12 +105,13 @@ def plan(planning: Planning[EnergySettings]) -> Iterator[PlanItem]:
 def _loads(planning: Planning[EnergySettings]) -> Generator[Skip, None, list[list[Any]]]:
     loads: list[list[Any]] = []
     cpus = planning.lab.machine.usable_cpus()
+    subjects = yield from with_extras(planning, "energy", planning.settings.extra_subjects)
     for work in workloads(planning.settings, cpus):
         if work.threads > cpus:
             reason = f"{work.threads} threads are more than the {cpus} usable CPUs"
             yield Skip("energy", reason, "lower energy.threads", subject=f"{work.threads} threads")
             continue
-        for subject in planning.subjects:
+        for subject in subjects:
             if refusal := why_not(subject.bench_command, work):
                 yield Skip("energy", refusal.reason, refusal.remedy, subject.name)
             else:

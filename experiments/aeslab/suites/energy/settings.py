@@ -10,7 +10,7 @@ from msgspec import Meta, field
 from aeslab.errors import InputError
 from aeslab.meters import check_name
 from aeslab.meters.base import Meter
-from aeslab.settings import Profile, SuiteSettings
+from aeslab.settings import Profile, SubjectNames, SuiteSettings
 from aeslab.subjects.base import Direction, Workload
 
 Size = Annotated[int, Meta(ge=16, le=1 << 26)]
@@ -29,6 +29,7 @@ class EnergySettings(SuiteSettings, frozen=True, kw_only=True):
     sizes: Annotated[tuple[Size, ...], Meta(min_length=1, max_length=16)] = (1024,)
     threads: Annotated[tuple[Threads, ...], Meta(min_length=1, max_length=16)] = (1,)
     every_combination: bool = True
+    extra_subjects: SubjectNames = ()
     rounds: Annotated[int, Meta(ge=1, le=1000)] = 5
     window_seconds: Annotated[float, Meta(ge=0.1, le=1200)] | None = None
     settle_seconds: Annotated[float, Meta(ge=0, le=1200)] | None = None

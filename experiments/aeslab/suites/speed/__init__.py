@@ -8,7 +8,7 @@ from operator import itemgetter
 from aeslab.lab import Lab
 from aeslab.machine.processes import Command
 from aeslab.subjects import Subject, Workload, why_not
-from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite
+from aeslab.suites.base import PlanItem, Planning, Readiness, Running, Suite, with_extras
 from aeslab.suites.speed.points import SpeedPoint, check_sizes, points_of, workloads
 from aeslab.suites.speed.program import (
     SECONDS_PER_POINT,
@@ -39,11 +39,7 @@ def check(lab: Lab, settings: SpeedSettings) -> Readiness:
 
 
 def plan(planning: Planning[SpeedSettings]) -> Iterator[PlanItem]:
-    settings, subjects = planning.settings, list(planning.subjects)
-    if not planning.lab.profile.subjects_chosen and settings.subjects is None:
-        extras, unavailable = planning.lab.available_subjects("speed", settings.extra_subjects)
-        subjects += [subject for subject in extras if subject not in subjects]
-        yield from unavailable
+    subjects = yield from with_extras(planning, "speed", planning.settings.extra_subjects)
     yield from _plan_loops(subjects, planning)
     yield from _plan_program(subjects, planning)
 
