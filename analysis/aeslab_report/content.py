@@ -4,7 +4,7 @@ Every string here is plain text, never markup: renderers escape it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from matplotlib.figure import Figure as Canvas
@@ -16,6 +16,8 @@ Topic = Literal[
     "own", "choice", "speed", "energy", "structure", "randomness", "diffusion", "leakage", "claims"
 ]
 Fit = Callable[[str], str]
+# The web page has all three. What is only there repeats another exhibit, or fills pages.
+Place = Literal["paper", "appendix", "web"]
 
 
 class Block:
@@ -56,14 +58,15 @@ class Exhibit(Block):
 
     key: str
     caption: str
-    appendix = False
+    place: Place = field(default="appendix", kw_only=True)
 
     @property
     def anchor(self) -> str:
         return f"{type(self).__name__.lower()}-{self.key}"
 
     def as_data(self, fit: Fit) -> dict[str, Any]:
-        return {"key": self.key, "anchor": self.anchor, "caption": fit(self.caption)}
+        names = {"key": self.key, "anchor": self.anchor, "place": self.place}
+        return {**names, "caption": fit(self.caption)}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,6 @@ class Table(Exhibit):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
-    appendix: bool = False
 
     def __post_init__(self) -> None:
         if {len(self.align), *map(len, self.rows)} != {len(self.header)}:
@@ -90,18 +92,31 @@ class Figure(Exhibit):
 
     draw: Callable[[Canvas], None]
     height_inches: float = 2.6
-    appendix: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the paper says of one question, in plain sentences, for all hosts together.
+
+    `opening` has the paragraphs that start its chapter. Subjects may stand by their own names,
+    which the paper spells out. `tables` are for an answer that belongs to no one section.
+    """
+
+    opening: Sequence[str] = ()
+    abstract: str = ""
+    conclusion: str = ""
+    tables: Sequence[Table] = ()
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One answer for page one, the terminal and summary.json, and the facts that the advice needs.
+    """One host's result for the terminal and summary.json, and the facts that the advice needs.
 
     `verdict` is a word or a figure for a table cell: "pass", "4.1×", "estimate". The sentence
     stands alone, does not name the host, and says so if it rests on an estimate.
 
-    One of many findings about single subjects names its `subject`. Page one joins those that have
-    the same `brief`, which is the sentence for them all, with {} for their names.
+    One of many findings about single subjects names its `subject`. Those that have the same
+    `brief` are joined: it is the sentence for them all, with {} for their names.
     """
 
     host: str

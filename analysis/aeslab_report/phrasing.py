@@ -64,6 +64,18 @@ def times(ratio: tuple[float, float, float]) -> str:
     return with_interval(*ratio, "×", few=True)
 
 
+def roughly(*intervals: tuple[float, float, float]) -> str:
+    """For a sentence: "4.1" or, of several, the least and the greatest as "2.5 to 4.1"."""
+    ends = min(intervals), max(intervals)
+    return span(fixed(each[0], _rough_decimals(*each)) for each in ends)
+
+
+def _rough_decimals(value: float, low: float, high: float) -> int:
+    """Two digits, and a third where it tells a ratio from 1 or a percentage from 100."""
+    two = _decimals(value, 2)
+    return max(two, _few_decimals(value, low, high)) if 1 <= value < 2 or value >= 95 else two
+
+
 def _few_decimals(value: float, low: float, high: float) -> int:
     """Three digits at most: another run would not repeat more, however narrow the interval."""
     return min(_supported_decimals(value, low, high), _decimals(float(f"{value:.3g}"), 3))
@@ -79,6 +91,14 @@ def listed(items: Iterable[str], limit: int = 4) -> str:
     if len(names) > limit:
         names[limit - 1 :] = [f"{len(names) - limit + 1} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def joined(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, dict.fromkeys(sentences)))
 
 
 def span(ends: Iterable[str]) -> str:

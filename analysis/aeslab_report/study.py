@@ -43,6 +43,7 @@ class Study(Dataset):
 
     # Restated, since they are part of this class's public interface.
     observations = Dataset.observations
+    raw_tables = Dataset.raw_tables
     subject_names = Dataset.subject_names
 
     def __init__(self, runs: Iterable[Run]) -> None:
@@ -78,7 +79,7 @@ class Study(Dataset):
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables and self.problems:
             raise KeyError(f"{name}, perhaps because of {self.problems}")
-        return self._tables[name]
+        return super().__getitem__(name)
 
     @functools.cached_property
     def findings(self) -> list[Finding]:

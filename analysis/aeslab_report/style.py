@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -30,6 +30,9 @@ class Look:
         """Keywords for `plot` and `errorbar`."""
         return {"color": self.colour, "marker": self.marker, "linestyle": self.dashes}
 
+    def dashed(self) -> "Look":
+        return replace(self, dashes="--")
+
 
 _LOOKS = {
     "table": Look(ORANGE, "s", "-"),
@@ -53,6 +56,7 @@ _LIBRARY_LOOKS = {
 }
 # Paul Tol's muted colours, for what has no colour of its own above.
 _SPARE_COLOURS = ("#882255", "#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
+SERIES_COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, *_SPARE_COLOURS)
 _MARKERS = ("o", "s", "^", "D", "P", "v", "X", "*", "<", ">", "p", "d", "h", "x", "+", "1")
 _DASHES = ("-", "--", "-.", ":")
 
@@ -73,6 +77,12 @@ def library_looks(names: Iterable[str]) -> dict[str, Look]:
     return {
         name: _LIBRARY_LOOKS.get(name) or Look(*next(spares), "--") for name in dict.fromkeys(names)
     }
+
+
+def host_looks(names: Iterable[str]) -> dict[str, Look]:
+    """For a figure with one line for each host."""
+    shapes = zip(itertools.cycle(SERIES_COLOURS), itertools.cycle(_MARKERS))
+    return {name: Look(*next(shapes), "-") for name in dict.fromkeys(names)}
 
 
 @functools.cache

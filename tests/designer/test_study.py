@@ -261,8 +261,8 @@ def test_a_pass_says_what_makes_it_worth_less(tmp_path, at_speed):
     assert (answer.status, answer.verdict) == ("doubtful", "no flaw found")
     for said in (
         "40-bit key",
-        "too slow for some or all of nist",
-        "structure had less",
+        "too slow for some or all of the tests of randomness (NIST)",
+        "structural flaws had less",
         "no decryption",
     ):
         assert said in answer.sentence
@@ -289,7 +289,7 @@ def test_an_affine_cipher_fails_smoke_and_page_one_says_why(require_tool, tmp_pa
     aeslab("run", "--profile", profile, "--report", "--strict", "--out", tmp_path / "run", status=1)
     content = (tmp_path / "run/report/report.pdf").read_bytes()
     first = re.search(
-        r"Your cipher toy: fails (.*?) Even passing proves no security", pdf_page_one(content)
+        r"Your cipher toy: fails\. (.*?) Even passing proves no security", pdf_page_one(content)
     )
     assert "its output is an affine function of the plaintext" in first[1]
     assert "nothing fit to advise" not in pdf_page_one(content)

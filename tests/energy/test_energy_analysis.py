@@ -7,7 +7,7 @@ import pytest
 
 import aeslab_report
 from aeslab_report.content import Caution, Figure, Table
-from aeslab_report.sections import energy, tradeoff
+from aeslab_report.sections import energy, saving, tradeoff
 from aeslab_report.sections.energy.sentences import estimated_saving
 from aeslab_report.sections.energy.series import Series, trials_of
 from aeslab_report.stats.energy import estimated_saving_percent, saving_percent
@@ -34,10 +34,10 @@ def test_the_papers_readings_give_its_figures(tmp_path):
     assert list(rows["net_j_per_gb"].round(2)) == [19.81, 2.28]
     assert list(rows["gross_j_per_gb"].round(2)) == [66.96, 7.85]
     assert list(rows["gb_per_wh"].round(1)) == [53.8, 458.8]
-    [saving] = study["energy_saving"].to_dict("records")
-    assert (saving["subject"], saving["baseline"]) == (HARDWARE, TABLE)
-    assert saving["net_saving_percent"] == pytest.approx(88.51, abs=0.01)
-    assert saving["watts_saving_percent"] == pytest.approx(0.81, abs=0.01)
+    [saved] = study["energy_saving"].to_dict("records")
+    assert (saved["subject"], saved["baseline"]) == (HARDWARE, TABLE)
+    assert saved["net_saving_percent"] == pytest.approx(88.51, abs=0.01)
+    assert saved["watts_saving_percent"] == pytest.approx(0.81, abs=0.01)
     assert list(study["tradeoff"].set_index("subject")["beaten_by"][[TABLE, HARDWARE]]) == [
         HARDWARE,
         "",
@@ -137,8 +137,7 @@ def test_a_disturbed_baseline_puts_the_saving_in_doubt(tmp_path):
     before, after = (list(energy.findings(each))[-1] for each in (clean, study))
     assert (after.label, before.status, after.status) == ("Energy saving", "good", "doubtful")
     assert after.sentence.endswith("Flagged: foreign-load.")
-    claim = study["claims"].set_index("claim").loc["Energy saved above idle"]
-    assert claim["reason"].endswith("flagged: foreign-load")
+    assert "in readings that were disturbed" in saving.answer(study).abstract
 
 
 def test_a_sensor_slower_than_the_settling_time_is_flagged(tmp_path):

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 
 from aeslab.batteries.dieharder.output import parse_rows, without_first_level
@@ -29,6 +30,7 @@ from aeslab.run.profile import (
 )
 from aeslab.suites.speed.program import parse_rate
 from aeslab.textfile import read_text
+from aeslab_report.render.theme import StyleError, parse_style
 from aeslab_runs import RunFolderError, read_run
 from aeslab_runs.nist import TESTS
 from support import ROOT, STORED_RUN
@@ -154,6 +156,14 @@ def bit_file(data):
     reader = reader_of(data, most=7)
     assert b"".join(reader.read(4) for _ in range(1 << 10)) == whole
     assert reader_of(data, format="binary").read(len(data)) == data
+
+
+@target(
+    'font.size: 9 # points\naxes.prop_cycle: cycler(color=["k", "#123456"])\nlines.marker: "x"\n'
+)
+def style_file(data):
+    with suppress(StyleError), parse_style(data.decode(errors="replace")).applied():
+        assert not matplotlib.rcParams["text.usetex"]
 
 
 def _one_task():

@@ -43,7 +43,7 @@ def smoke(board, folder, **variables):
         "run", "--profile=smoke", *hosts, "--report", "--out", folder, env=board | variables
     )
     pages = pypdf.PdfReader(done.stdout.splitlines()[-1]).pages
-    assert "The CPU is emulated on board" in " ".join(pages[0].extract_text().split())
+    assert "On board, the processor is emulated" in " ".join(pages[0].extract_text().split())
     study = aeslab_report.load(folder)
     assert study.problems == []
     assert [host.emulated for host in study.hosts.values()] == [False, True]

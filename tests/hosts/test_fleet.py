@@ -11,8 +11,8 @@ import pytest
 
 import aeslab_report
 from aeslab_report.summary.answers import answers
+from aeslab_report.summary.digest import compose_digest
 from aeslab_report.summary.gaps import find_gaps
-from aeslab_report.summary.page_one import compose_page_one
 from aeslab_runs import read_run
 from support import AESLAB, aeslab, refusal
 from support.blocks import FEISTEL, in_c, in_python, write_profile
@@ -79,7 +79,7 @@ def test_a_block_cipher_in_python_runs_here_and_its_port_on_the_host(hosts, tmp_
     study = aeslab_report.load(tmp_path / "run")
     assert set(study["identity"]["verdict"]) == {"identical"}
     assert study["margin"]["host"].nunique() == 1
-    page = compose_page_one(study, answers(study), find_gaps(study))
+    page = compose_digest(study, answers(study), find_gaps(study))
     assert [(lead.label, lead.verdict) for lead in page.leads] == [("Your cipher toy", "fails")]
     assert "decryption does not give the plaintext back" in page.leads[0].sentence
 

@@ -7,8 +7,8 @@ from aeslab_report.build import make_report
 from aeslab_report.content import Table
 from aeslab_report.sections.leaks import SECTION
 from aeslab_report.summary.answers import answers
+from aeslab_report.summary.digest import compose_digest
 from aeslab_report.summary.gate import faults, open_questions
-from aeslab_report.summary.page_one import compose_page_one
 from support.leaks import FAST, SLOW, timing_tables, trace_tables
 from support.packets import packets_run
 from support.reports import stored_study
@@ -73,18 +73,22 @@ def test_under_emulation_a_trace_counts_and_a_timing_does_not(tmp_path):
     assert judged(tmp_path / "b", {"encrypt": "leak"}, emulated=True)[1].verdict == "leak"
 
 
-def test_the_matrix_and_page_one_join_the_ciphers_of_a_library(tmp_path, monkeypatch):
+def test_the_matrix_and_the_digest_join_the_ciphers_of_a_library(tmp_path, monkeypatch):
     ciphers = ("aes-256-gcm", "aes-128-gcm", "aes-256-xts", "chacha20-poly1305")
     outcomes = {f"{cipher}@{name}": {} for name in ("nettle", "openssl") for cipher in ciphers}
     outcomes |= {f"{cipher}@nettle": {"key-setup": "leak"} for cipher in ciphers[:3]}
     tables = trace_tables(outcomes, function="<b>#x{}$")
     study = load(packets_run(tmp_path, dict.fromkeys(outcomes, 100), tables=tables))
-    (matrix,) = [each for each in SECTION.compose(study) if isinstance(each, Table)]
+    brief, matrix = [each for each in SECTION.compose(study) if isinstance(each, Table)]
+    assert [row[:3] for row in brief.rows] == [
+        ["nettle", "leak in GCM, XTS", "none found"],
+        ["openssl", "none found", "none found"],
+    ]
     assert [row[:5] for row in matrix.rows] == [
         ["nettle 1", "leak in GCM, XTS", *["none found"] * 3],
         ["openssl 1", *["none found"] * 4],
     ]
-    lines = compose_page_one(study, answers(study), []).lines
+    lines = compose_digest(study, answers(study), []).lines
     leak, clear = (each.sentence for each in lines if each.label == "Timing leak")
     assert "key set-up of AES-GCM and AES-XTS in nettle 1" in leak
     assert "chacha20-poly1305@nettle and " in clear

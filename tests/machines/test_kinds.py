@@ -16,6 +16,7 @@ from aeslab.run.planner import build_manifest, plan_run
 from aeslab.run.profile import load_profile
 from aeslab.subjects import Workload
 from aeslab_report.content import Exhibit
+from aeslab_report.paper import write_paper
 from aeslab_report.render.document import compose
 from aeslab_report.summary.gaps import find_gaps
 from support.in_process import call
@@ -106,10 +107,12 @@ def test_programs_really_stay_there_and_every_exhibit_names_the_kind(recorded, t
     study = aeslab_report.load(run_suites(tmp_path / "run", "speed", machine=machine))
     assert set(study["speed"]["host"]) == {"test (Cortex-A76)"}
     exhibits = [
-        each for own in compose(study).values() for each in own if isinstance(each, Exhibit)
+        each
+        for own in compose(write_paper(study)).values()
+        for each in own
+        if isinstance(each, Exhibit)
     ]
-    assert exhibits
-    assert all("Cortex-A76" in each.caption for each in exhibits)
+    assert [each.key for each in exhibits if "Cortex-A76" not in each.caption] == ["hosts"]
 
 
 def test_each_kind_gets_a_run_of_its_own_on_request(tmp_path, monkeypatch):

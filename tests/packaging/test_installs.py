@@ -1,5 +1,7 @@
 """Installs aeslab outside the checkout. The dependencies are borrowed, so no network is needed."""
 
+import os
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -7,7 +9,10 @@ import sysconfig
 import pytest
 
 import aeslab_report
+from aeslab.commit import commit_of
 from support import ROOT, missing
+from support.hosts import Hosts
+from support.traces import require_ptrace
 
 pytestmark = pytest.mark.slow
 
@@ -37,11 +42,30 @@ def install(tmp_path):
 
 
 def run_and_report(programs, folder, *options):
+    """Here and on a remote host, which is a shell that builds the probe with a real compiler."""
+    require_ptrace()
+    hosts = Hosts(folder / "hosts")
+    hosts.add("pi", login=f"PATH={shlex.quote(os.defpath)}", cc=None)
+    words = "--profile=smoke", "--host=local", "--host=ssh://pi", "--out=run"
+    traced = '--set=trace.ciphers=["aes-256-gcm"]'
     call(programs / "aestool", "selftest")
-    call(programs / "aeslab", "run", "--profile=smoke", "--out=run", *options, cwd=folder)
+    call(
+        programs / "aeslab", "run", *words, traced, *options, cwd=folder, env=os.environ | hosts.env
+    )
     call(programs / "aeslab", "report", "run", "--out=report", cwd=folder)
     assert (folder / "report/report.pdf").read_bytes().startswith(b"%PDF")
-    return aeslab_report.load(folder / "run")
+    study = aeslab_report.load(folder / "run")
+    assert (len(study.hosts), study.problems) == (2, [])
+    for name in study.hosts:
+        assert "aes-256-gcm@openssl" in set(study.rows("packets", host=name)["subject"])
+        leaks = study.rows("trace", host=name, verdict="leak")["subject"]
+        assert "aes-256-cbc@table" in set(leaks)
+        assert len(study.rows("trace", host=name, subject="aes-256-gcm@openssl"))
+    return study
+
+
+def commits(study):
+    return {host.run.manifest.build["commit"] for host in study.hosts.values()}
 
 
 def test_the_wheel_built_from_the_sdist_holds_everything(install, tmp_path):
@@ -52,6 +76,7 @@ def test_the_wheel_built_from_the_sdist_holds_everything(install, tmp_path):
     programs = install(wheel)
     study = run_and_report(programs, tmp_path)
     assert {"avalanche", "distribution", "nist", "speed", "energy", "leakage"} <= set(study)
+    assert commits(study) == {commit_of(ROOT)}
     digest = "from aeslab.hosts.sources import sources_digest; print(sources_digest())"
     assert call(programs / "python", "-c", digest) == call(sys.executable, "-c", digest)
 
@@ -61,4 +86,5 @@ def test_a_git_url(install, tmp_path, require_tool):
     if not (ROOT / ".git").exists():
         missing("this is not a git checkout")
     programs = install(f"git+{ROOT.as_uri()}")
-    assert "nist" in run_and_report(programs, tmp_path, "--only=identity,nist")
+    study = run_and_report(programs, tmp_path, "--only=identity,packets,trace")
+    assert commits(study) == {call("git", "rev-parse", "HEAD", cwd=ROOT).strip()}

@@ -10,14 +10,14 @@ from aeslab_report import load
 from aeslab_report.build import make_report
 from aeslab_report.content import Finding
 from aeslab_report.facts import EnergyCost, Exclusion, Fault, LeakTest
+from aeslab_report.paper.overview import overview
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
 from aeslab_report.sections.packets.figures import lead_figure
 from aeslab_report.stats.intervals import Interval
 from aeslab_report.summary.advice import choices
 from aeslab_report.summary.answers import answers
-from aeslab_report.summary.overview import overview
-from aeslab_report.summary.page_one import compose_page_one
+from aeslab_report.summary.digest import compose_digest
 from support.packets import packets_run
 from support.reports import stored_study, study_with
 
@@ -56,14 +56,14 @@ def test_the_usual_outcome(tmp_path):
 def test_what_noise_hides_is_an_alternative(tmp_path, rival):
     made = Advised(tmp_path, USUAL | {SODIUM: rival})
     assert made.advice[SODIUM] == "alternative"
-    assert f"As good within noise: {SODIUM}." in made.finding.sentence
+    assert f"{SODIUM} is as good within noise." in made.finding.sentence
 
 
 def test_a_wide_interval_is_no_sign_of_a_tie(tmp_path):
     wild = [40, 900, 50, 800, 300]
     made = Advised(tmp_path, USUAL | {SODIUM: wild, SHORT: wild})
     assert {made.rows[name].cause for name in (SODIUM, SHORT)} == {"undecided"}
-    assert (made.finding.status, "As good" in made.finding.sentence) == ("doubtful", False)
+    assert (made.finding.status, "as good" in made.finding.sentence) == ("doubtful", False)
     assert f"too noisy to rank {SODIUM}." in made.finding.sentence
 
 
@@ -79,12 +79,12 @@ def test_code_that_could_not_be_seen_is_advised_only_with_a_doubt(tmp_path):
     assert "may be table code" in made.rows[NETTLE].reason
 
 
-def test_many_hosts_keep_their_gains_and_doubts_on_page_one(tmp_path):
+def test_many_hosts_keep_their_gains_and_doubts_in_the_digest(tmp_path):
     ruled_out = {f"aes-256-{mode}@wolfssl": 900 for mode in ("gcm", "ccm", "xts")}
     facts = {name: {"role": "table"} for name in ruled_out}
     runs = (packets_run(tmp_path / n, USUAL | ruled_out, facts=facts, label=n) for n in "abcd")
     study = load(*runs)
-    lines = compose_page_one(study, answers(study), []).lines
+    lines = compose_digest(study, answers(study), []).lines
     assert [line.label for line in lines] == list("abcd")
     assert lines[0].sentence == (
         f"Packets: {NETTLE}, 3.00× (3.00 to 3.00) OpenSSL. Bulk: {NETTLE}, 3.00× (3.00 to 3.00)"
@@ -236,7 +236,7 @@ def test_each_host_gets_its_own_advice_and_an_emulated_one_none(tmp_path):
         packets_run(tmp_path / "b", USUAL | {SODIUM: 10, "aes-256-xts@nettle": 5}, label="b"),
         packets_run(tmp_path / "c", USUAL, label="arm", emulated=True),
     )
-    cells = [row.cells[0].verdict for row in compose_page_one(study, answers(study), []).rows]
+    cells = [row.cells[0].verdict for row in compose_digest(study, answers(study), []).rows]
     assert cells == ["nettle", "libsodium, nettle", "no ranking"]
     assert set(study["choice"]["host"]) == {"a", "b"}
     assert ">arm<" not in draw(lead_figure(study), Labels(study.hosts))

@@ -18,6 +18,7 @@ from aeslab_report.sections import avalanche
 from aeslab_report.sections.base import STATUSES, battery_section, failed_ciphers
 from aeslab_report.summary.answers import answers
 from aeslab_runs import Failure, RunWriter, Table, Task, TaskOutput
+from aeslab_runs.raw_tables import RAW_TABLES
 from support import STORED_RUN
 from support.reports import copy_run, stored_study
 from support.runs import STARTED
@@ -46,6 +47,7 @@ TOY = battery_section(
 def toy_study(tmp_path, monkeypatch):
     """Registers the toy section, and makes a study with speeds and the toy's output."""
     monkeypatch.setitem(sys.modules, f"{sections.__name__}.toy", SimpleNamespace(SECTION=TOY))
+    monkeypatch.setattr("aeslab_report.dataset.RAW_TABLES", {*RAW_TABLES, "toy_rows"})
     monkeypatch.setattr(sections, "SECTION_MODULES", (*sections.SECTION_MODULES, "toy"))
 
     def make(output):
@@ -70,14 +72,15 @@ def test_a_new_battery_is_reported_and_rules_a_cipher_out(toy_study, capsys):
     assert choice["verdict"] == "nothing fit to advise"
     assert "aes-256-cbc@aesni (failed the toy battery)" in choice["sentence"]
     page_one, _, body = files["report.html"].decode().partition("</header>")
-    assert "A toy." in page_one
+    assert "found a flaw in AES-256-CBC" in page_one
+    assert "A toy." in body.partition("Limitations</h2>")[0]
     assert "What the toy saw." in body
     assert files["tables/toy.csv"].decode() == f"host,subject,verdict\ntest,{TABLE},fail\n"
     print_summary(study)
     assert "A toy." in capsys.readouterr().out
 
 
-def test_page_one_says_why_a_new_battery_has_no_answer(toy_study):
+def test_the_digest_says_why_a_new_battery_has_no_answer(toy_study):
     study = toy_study(TaskOutput(failures=[Failure("the toy broke")]))
     (answer,) = [each for each in answers(study) if each.topic == "randomness"]
     assert (answer.status, answer.sentence) == ("bad", "Failed: the toy broke.")

@@ -16,8 +16,9 @@ from aeslab_report.build import make_report
 from aeslab_report.content import Figure, Table
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
-from aeslab_report.render.tables import as_csv, as_latex, as_markdown
-from support.reports import copy_run, pdf_page_one, pdf_pages
+from aeslab_report.render.latex import as_latex
+from aeslab_report.render.tables import as_csv, as_markdown
+from support.reports import copy_run, pdf_pages
 from support.runs import observations
 
 LABELS = ["=1+1", "<script>", '#read("x")', "$a_b$", "Büro 東京", r"a|b & 5% \x"]
@@ -39,7 +40,7 @@ def test_the_pdf_has_metadata_contents_bookmarks_and_page_numbers(small_report):
     reader, pages = PdfReader(io.BytesIO(content)), pdf_pages(content)
     assert (reader.metadata.title, reader.metadata.author) == ("A title", "An author")
     bookmarks = " ".join(entry.title for entry in reader.outline if not isinstance(entry, list))
-    assert re.search("Summary.*Security.*Provenance.*References", bookmarks)
+    assert re.search("Summary.*Set-up.*What to ship.*Conclusion.*References.*Provenance", bookmarks)
     assert pages[1].startswith("Contents")
     assert all(f"{n} of {len(pages)}" in page for n, page in enumerate(pages, start=1))
     assert "aeslab run" in " ".join(pages)
@@ -73,13 +74,15 @@ def test_numbers_match_the_raw_counts_in_every_format(small_run, small_report):
         assert f"{percent:.1f} (" in text
 
 
-def test_summary_json_has_page_ones_sentences(small_report):
+def test_summary_json_has_the_papers_sentences(small_report):
     summary = json.loads(small_report.files["summary.json"])
-    page = pdf_pages(small_report.files["report.pdf"])[0]
+    pages = [page.replace(" ", "") for page in pdf_pages(small_report.files["report.pdf"])]
     assert [host["host"] for host in summary["hosts"]] == ["bench"]
     assert {"speed", "energy", "leakage", "diffusion"} <= {f["topic"] for f in summary["findings"]}
-    for finding in summary["findings"]:
-        assert finding["sentence"].replace(" ", "") in page.replace(" ", "")
+    assert summary["abstract"].replace(" ", "") in pages[0]
+    assert all(each.replace(" ", "") in "".join(pages) for each in summary["conclusion"].split("."))
+    web = html.unescape(small_report.files["report.html"].decode())
+    assert all(finding["sentence"] in web for finding in summary["findings"])
     assert set(summary["tables"].values()) <= set(small_report.files)
 
 
@@ -94,7 +97,7 @@ def test_the_web_page_needs_nothing_else_and_its_links_lead_somewhere(small_repo
 
 @pytest.mark.parametrize("label", LABELS)
 def test_a_label_stays_text(awkward, label):
-    assert label.removesuffix(" 東京") in pdf_page_one(awkward.files["report.pdf"])
+    assert label.removesuffix(" 東京") in pdf_pages(awkward.files["report.pdf"])[1]
     page = awkward.files["report.html"].decode()
     assert label in html.unescape(page)
     assert "<script" not in page
@@ -108,7 +111,7 @@ def test_a_label_stays_text(awkward, label):
 def test_a_glyph_that_cannot_be_drawn_gives_a_warning(awkward, small_report):
     (warning,) = [gap for gap in awkward.gaps if gap.item == "missing-glyph"]
     assert re.findall(r"U\+(\w+)", warning.reason) == ["4EAC", "6771"]
-    assert "U+6771" in pdf_page_one(awkward.files["report.pdf"])
+    assert "U+6771" in " ".join(pdf_pages(awkward.files["report.pdf"]))
     assert "missing-glyph" not in [gap.item for gap in small_report.gaps]
 
 

@@ -42,8 +42,10 @@ def test_gaps_reach_page_one_their_section_and_the_appendix(small_run, tmp_path)
     for text in (first, body, appendix):
         assert "avalanche_counts.csv,line5" in text.replace(" ", "")
         assert "tool crashed" in text
-        assert "Not finished" in text
-        assert "Skipped" in text
+    assert all("The run stopped before it had finished" in text for text in (first, body))
+    assert "these results are incomplete" in first
+    assert "we chose not to measure" in body.lower()
+    assert all(kind in appendix for kind in ("Not finished", "Skipped"))
     assert b"first-block" in report.files["tables/avalanche.csv"]
     assert not any(str(tmp_path).encode() in content for content in report.files.values())
 
@@ -101,8 +103,8 @@ def test_a_section_that_raises_is_shown_as_a_problem(tiny_run, monkeypatch, brea
     report = make_report(load(tiny_run))
     assert [gap.item for gap in report.gaps if gap.kind == "problem"] == ["Brittle"]
     page_one, _, body = report.files["report.html"].decode().partition("</header>")
-    assert "Report error" in page_one
-    assert "This section is incomplete" in body
+    assert "An error in making this report left “Brittle” incomplete" in page_one
+    assert "“Brittle” incomplete" in body.partition("The published studies</h2>")[0]
     assert "tables/identity.md" in report.files
 
 

@@ -13,11 +13,11 @@ import pytest
 
 from aeslab_report import load
 from aeslab_report.build import make_report
+from aeslab_report.paper.overview import overview
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
-from aeslab_report.summary.overview import overview
 from support import aeslab
-from support.reports import copy_run, pdf_pages
+from support.reports import copy_run, latex_complaints, pdf_pages
 from support.runs import observations
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("report")]
@@ -67,13 +67,21 @@ def test_no_section_has_a_problem_and_page_one_is_one_page(report):
     assert len(report.files["report.pdf"]) < 3e6
 
 
+def test_every_latex_table_fits_an_article(report, tmp_path, require_tool):
+    tables = {name: data for name, data in report.files.items() if name.endswith(".tex")}
+    assert len(tables) > 30
+    # pdfLaTeX has no font for these.
+    texts = [data.decode().replace("東京", "Tokyo") for data in tables.values()]
+    assert latex_complaints(require_tool("pdflatex"), texts, tmp_path) == []
+
+
 def test_no_path_of_this_machine_is_in_the_report(report, tmp_path_factory, request):
     for path in (tmp_path_factory.getbasetemp(), request.config.rootpath):
         assert [name for name, data in report.files.items() if f"{path}/".encode() in data] == []
 
 
 def test_page_one_marks_an_emulated_host(twelve_hosts):
-    assert "emulated on arm" in pdf_pages(twelve_hosts.files["report.pdf"])[0]
+    assert "On arm, the processor is emulated" in pdf_pages(twelve_hosts.files["report.pdf"])[0]
 
 
 def test_speeds_match_the_raw_repeats(smoke_run, one_host):

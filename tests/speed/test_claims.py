@@ -1,33 +1,40 @@
 """The claims table: its rules, and its reasons for having no answer."""
 
+import copy
+import re
+from dataclasses import replace
 from importlib import resources
 
 import pytest
 
 from aeslab.suites import filejob
 from aeslab_report import load
+from aeslab_report.content import Table
 from aeslab_report.sections.claims import SECTION
-from aeslab_report.sections.claims.evidence import Evidence
+from aeslab_report.sections.claims.evidence import Evidence, Measured
 from aeslab_report.sections.claims.headlines import all_claims
 from aeslab_report.sections.claims.published import all_published
 from aeslab_report.sections.claims.sheets import SHEETS
-from support import hardware_backends
-from support.reports import stored_study, study_with
+from aeslab_report.stats.intervals import Interval
+from support import ROOT, hardware_backends
+from support.reports import stored_study
 from support.runs import make_run, run_suites
-from support.timings import AESNI, TABLE, speed_run
+from support.timings import AESNI, OPENSSL, OPENSSL_TABLE, TABLE, metered_run, speed_run
 
 BEST, ENERGY = "Best speed-up from AES instructions", "Energy saved above idle"
+PENTIUM = "Intel(R) Pentium(R) Silver J5005 CPU @ 1.50GHz"
+NEEDS_OPENSSL = "OpenSSL was not run with and without AES instructions"
 ONLY_TABLES = {"backends": [{"name": "table", "available": True}]}
 
 
-def claims(folder, ratios=(4,) * 5, **options):
-    speeds = {TABLE: [100] * 5, AESNI: [100 * ratio for ratio in ratios]}
+def claims(folder, ratios=(4,) * 5, pair=(OPENSSL_TABLE, OPENSSL), **options):
+    speeds = dict(zip(pair, ([100] * 5, [100 * ratio for ratio in ratios]), strict=True))
     return load(speed_run(folder / "run", speeds, **options))["claims"].set_index("claim")
 
 
 def test_the_copy_of_the_published_figures_is_exact(shared):
-    copy = resources.files("aeslab_report.sections.claims") / "published.csv"
-    assert copy.read_bytes() == (shared / "study/published.csv").read_bytes()
+    ours = resources.files("aeslab_report.sections.claims") / "published.csv"
+    assert ours.read_bytes() == (shared / "study/published.csv").read_bytes()
 
 
 def test_every_published_figure_is_printed_in_a_cell_of_its_own():
@@ -40,17 +47,75 @@ def test_every_published_figure_is_printed_in_a_cell_of_its_own():
 
 
 @pytest.mark.parametrize(
-    ("ratios", "verdict", "reason"),
+    ("ratios", "options", "verdict", "reason"),
     [
-        ([10.2] * 5, "reproduced", "within 10.1 to 16.9"),
-        ([10.0] * 5, "differs", "below 10.1 to 16.9"),
-        ([17.0] * 5, "differs", "above 10.1 to 16.9"),
-        ([5, 9, 7, 14, 12], "differs", "below 10.1 to 16.9, but the interval crosses the limit"),
+        ([10.2] * 5, {}, "reproduced", "within 10.1 to 16.9"),
+        ([10.0] * 5, {"cpu": PENTIUM}, "differs", "below 10.1 to 16.9"),
+        ([17.0] * 5, {"cpu": PENTIUM}, "differs", "above 10.1 to 16.9"),
+        ([4.0] * 5, {}, "different hardware", "below 10.1 to 16.9, on another CPU"),
+        ([5, 9, 7, 14, 12], {}, "undecided", "the interval crosses a limit of 10.1 to 16.9"),
+        ([9, 11, 13, 15, 17], {}, "undecided", "the interval crosses a limit of 10.1 to 16.9"),
+        (
+            [13.5] * 5,
+            {"visits": 1},
+            "undecided",
+            "there is no interval to set against 10.1 to 16.9",
+        ),
+        ([13.5] * 5, {"pair": (TABLE, AESNI)}, "not run", NEEDS_OPENSSL),
     ],
 )
-def test_the_rule_for_a_figure(tmp_path, ratios, verdict, reason):
-    row = claims(tmp_path, ratios).loc[BEST]
+def test_the_rule_for_a_figure(tmp_path, ratios, options, verdict, reason):
+    row = claims(tmp_path, ratios, **options).loc[BEST]
     assert (row["published"], row["verdict"], row["reason"]) == (13.5, verdict, reason)
+
+
+def test_openssl_is_judged_against_its_own_tables_and_not_ours(tmp_path):
+    speeds = {TABLE: 10, AESNI: 900, OPENSSL_TABLE: 100, OPENSSL: 700}
+    study = load(speed_run(tmp_path / "run", {name: [each] * 5 for name, each in speeds.items()}))
+    row = study["claims"].set_index("claim").loc[BEST]
+    assert (row["subject"], row["value"]) == (OPENSSL, pytest.approx(7))
+    assert not re.search(r"\d of \d", " ".join(f.verdict + f.sentence for f in study.findings))
+
+
+@pytest.mark.parametrize(
+    ("cpu", "value", "verdict"),
+    [
+        ("AMD EPYC", 4.2, "different hardware"),
+        ("Intel(R) Core(TM) i7 CPU X 980", 4.2, "reproduced"),
+        ("Intel(R) Core(TM) i7 CPU X 980", 2.5, "differs"),
+    ],
+)
+def test_cycles_are_judged_only_on_the_published_cpu(tmp_path, cpu, value, verdict):
+    claim = next(each for each in all_claims() if each.text == "AES-128-CBC encryption")
+    ours = Measured(AESNI, "", Interval.around(value, 0.01))
+    study = load(speed_run(tmp_path / "run", {TABLE: [100] * 5}, cpu=cpu))
+    judged = replace(claim, measure=lambda _: ours).judge(Evidence(study, "test"))
+    assert judged["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("at_256", "is_explained"), [(50, True), (110, False)])
+def test_the_peak_is_explained_only_where_the_step_is_seen(tmp_path, at_256, is_explained):
+    speeds = {OPENSSL: {256: 700, 1024: 720}, OPENSSL_TABLE: {256: at_256, 1024: 120}}
+    said = " ".join(SECTION.answer(load(metered_run(tmp_path / "run", speeds))).opening)
+    assert ("falls from 14.0× (14.0 to 14.0) to 6.00× (6.00 to 6.00)" in said) == is_explained
+    assert ("512 bytes" in said) == is_explained
+
+
+def test_a_scaled_value_is_never_headed_measured():
+    study = load(ROOT / "reports/example/run")
+    narrow = copy.deepcopy(study.hosts)
+    for host in narrow.values():
+        for backend in host.run.manifest.build["backends"]:
+            backend["available"] &= backend["lanes"] < 4
+            backend["lanes"] = min(backend["lanes"], 2)
+    study.hosts = narrow
+    study._tables |= SECTION.analyse(study)
+    scaled = study.rows("claims", basis="scaled")
+    assert len(scaled) == 3
+    tables = {block.key: block for block in SECTION.compose(study) if isinstance(block, Table)}
+    for table in (tables["claims"], tables["claims-3"]):
+        assert "measured" not in " ".join(table.header).lower()
+        assert sum(cell.endswith(", scaled") for row in table.rows for cell in row) == 3
 
 
 def test_a_subset_of_dieharder_reproduces_nothing():
@@ -82,7 +147,7 @@ def test_a_cpu_without_aes_instructions_cannot_measure_their_gain(tmp_path):
 
 
 def test_emulated_timings_judge_nothing(tmp_path):
-    speeds = {TABLE: [100] * 5, AESNI: [1350] * 5}
+    speeds = {OPENSSL_TABLE: [100] * 5, OPENSSL: [1350] * 5}
     real = speed_run(tmp_path / "real", speeds, label="real")
     study = load(real, speed_run(tmp_path / "qemu", speeds, label="qemu", emulated=True))
     rows = study["claims"][study["claims"]["claim"] == BEST]
@@ -99,10 +164,10 @@ def test_emulated_timings_judge_nothing(tmp_path):
     ],
 )
 def test_only_a_real_sensor_reproduces_the_energy_saving(tmp_path, source, simulated, verdict):
-    row = {"host": "test", "subject": AESNI, "source": source, "simulated": simulated}
-    row |= {"direction": "encrypt", "size_bytes": 1024, "threads": 1, "net_saving_percent": 90}
-    subjects = {AESNI: {"cipher": "aes-256-cbc", "role": "hardware"}}
-    study = study_with(tmp_path, {"energy": [row], "energy_saving": [row]}, subjects=subjects)
+    speeds = {OPENSSL: {1024: 1000}, OPENSSL_TABLE: {1024: 100}}
+    study = load(metered_run(tmp_path / "run", speeds))
+    for name in ("energy", "gain_energy"):
+        study._tables[name] = study[name].assign(source=source, simulated=simulated)
     claim = next(claim for claim in all_claims() if claim.text == ENERGY)
     assert claim.judge(Evidence(study, "test"))["verdict"] == verdict
 
@@ -134,7 +199,7 @@ def test_paper_has_a_counterpart_for_every_timing_that_the_hardware_allows(tmp_p
         *("avalanche", "speed", "cycles", "filejob"),
         profile="paper",
         avalanche={"trials": 100},
-        speed={**loops, "program_sizes": [], "extra_subjects": []},
+        speed={**loops, "program_sizes": [], "extra_subjects": [OPENSSL, OPENSSL_TABLE]},
         cycles=loops,
         filejob={**brief, "bytes": 16_000},
     )

@@ -9,8 +9,8 @@ from aeslab.run.profile import load_profile
 from aeslab.suites import cycles, filejob
 from aeslab.suites.cycles.cases import Case, placements
 from aeslab_report import load
+from aeslab_report.sections import claims
 from aeslab_report.sections.cycles.figures import bound_sentence
-from aeslab_report.sections.filejob import SECTION as FILEJOB_SECTION
 from aeslab_runs import read_run
 from support import hardware_backends
 from support.runs import make_run, run_suites
@@ -108,7 +108,7 @@ def test_without_pycryptodome_the_suite_says_what_to_install(monkeypatch, tmp_pa
 
 
 @pytest.mark.parametrize(("job_seconds", "is_hidden"), [(8, True), (2, False)])
-def test_the_caption_blames_other_work_only_if_it_hides_the_gain(tmp_path, job_seconds, is_hidden):
+def test_the_paper_blames_other_work_only_if_it_hides_the_gain(tmp_path, job_seconds, is_hidden):
     seconds = {("cipher", 1): 1, ("cipher", 0): 5, ("json", 1): job_seconds, ("json", 0): 12}
     common = {"subject": "s", "mode": "cbc", "bytes": 10**6, "cpu_seconds": 1, "visit": None}
     rows = [
@@ -118,7 +118,9 @@ def test_the_caption_blames_other_work_only_if_it_hides_the_gain(tmp_path, job_s
     ]
     study = load(make_run(tmp_path / "run", "filejob", [(filejob.REPEATS, rows)]))
     assert list(study["filejob_ratio"]["ratio"]) == pytest.approx([5, 12 / job_seconds])
-    assert ("hides" in list(FILEJOB_SECTION.compose(study))[-1].caption) == is_hidden
+    assert (
+        "work around the cipher can explain" in " ".join(claims.answer(study).opening)
+    ) == is_hidden
 
 
 @pytest.mark.parametrize(("bound", "doubted"), [(2.6, False), (3.3, True)])

@@ -3,10 +3,10 @@
 from aeslab_report import load
 from aeslab_report.compare.costs import HostCosts
 from aeslab_report.content import Caution, Figure, Table
+from aeslab_report.paper.overview import overview
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
 from aeslab_report.sections import speed
-from aeslab_report.summary.overview import overview
 from support.reports import copy_run
 from support.sensors import HARDWARE, SUBJECTS, energy_run, windows
 from support.timings import AESNI, TABLE, speed_run
@@ -31,7 +31,7 @@ def test_speeds(tmp_path):
     calls = ["[update]", "[update]", "[message with key set-up]", "[message]"]
     assert [row[0].partition(" ")[2] for row in table.rows] == calls
     assert all(f">encrypt {call}<" in draw(figure, Labels(study.hosts)) for call in calls)
-    assert "aes-256-cbc on" in overview(study).caption
+    assert "AES-256-CBC on" in overview(study).caption
 
 
 def test_hosts_and_runs(tmp_path):

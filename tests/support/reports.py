@@ -3,7 +3,9 @@
 import functools
 import io
 import json
+import re
 import shutil
+import subprocess
 
 import pandas as pd
 from pypdf import PdfReader
@@ -62,3 +64,15 @@ def pdf_pages(content):
 @functools.cache
 def pdf_page_one(content):
     return " ".join(PdfReader(io.BytesIO(content)).pages[0].extract_text().split())
+
+
+def latex_complaints(pdflatex, tables, folder, options=""):
+    """What LaTeX says of boxes that overflow, and its errors. A longtable needs two passes."""
+    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,longtable}}"
+    body = "\\clearpage\n".join(tables)
+    (folder / "all.tex").write_text(f"{preamble}\n\\begin{{document}}\n{body}\\end{{document}}\n")
+    for _ in range(2):
+        subprocess.run([pdflatex, "-interaction=batchmode", "all"], cwd=folder, capture_output=True)
+    log = (folder / "all.log").read_text(errors="replace")
+    assert "Output written" in log
+    return re.findall(r"^(?:!|Overfull|LaTeX Warning: Float too large).*\n.*", log, re.MULTILINE)

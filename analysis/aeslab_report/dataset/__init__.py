@@ -1,7 +1,8 @@
 """Runs as DataFrames, and ways to select their rows. Sections read it, and it knows none."""
 
+import difflib
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,9 +10,21 @@ import pandas as pd
 
 from aeslab_report.dataset.hosts import Host
 from aeslab_runs import Run
+from aeslab_runs.raw_tables import RAW_TABLES
 
 Record = dict[Any, Any]
 Row: TypeAlias = "pd.Series[Any] | Record"
+
+
+class UnknownTableError(KeyError):
+    def __init__(self, problem: str, name: str, names: Collection[str]) -> None:
+        nearest = difflib.get_close_matches(str(name), names, n=3)
+        nearest = [each for each in names if each.startswith(f"{name}_")] or nearest
+        hint = f"did you mean {' or '.join(nearest)}?" if nearest else ""
+        super().__init__(f"{problem}; {hint or 'these runs have ' + (', '.join(names) or 'none')}")
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class Dataset(Mapping[str, pd.DataFrame]):
@@ -28,7 +41,12 @@ class Dataset(Mapping[str, pd.DataFrame]):
         self._tables: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            raise UnknownTableError(f"there is no table {name!r}", name, self._tables)
         return self._tables[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tables
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tables)
@@ -44,9 +62,18 @@ class Dataset(Mapping[str, pd.DataFrame]):
         """For each row, whether its host is emulated."""
         return table["host"].map({name: host.emulated for name, host in self.hosts.items()})
 
+    def raw_tables(self) -> list[str]:
+        """The names for which `observations` has rows."""
+        return sorted({name for host in self.hosts.values() for name in host.run.table_names()})
+
     def observations(self, name: str) -> pd.DataFrame:
-        """A suite's raw table over all runs, with a `host` column; `.empty` if no run has it."""
+        """A suite's raw table over all runs, with a `host` column; `.empty` if no run has it.
+
+        A name that no suite writes is a KeyError.
+        """
         if name not in self._observations:
+            if name not in RAW_TABLES and name not in self.raw_tables():
+                raise UnknownTableError(f"there is no raw table {name!r}", name, self.raw_tables())
             frames = [
                 pd.DataFrame({"host": host.name, **columns})
                 for host in self.hosts.values()
@@ -82,7 +109,8 @@ def matching(table: pd.DataFrame, row: Row, *columns: str) -> pd.DataFrame:
 
 
 def by_host(table: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
-    return ((str(host), rows) for host, rows in table.groupby("host", sort=False))
+    groups = () if table.empty else table.groupby("host", sort=False)
+    return ((str(host), rows) for host, rows in groups)
 
 
 def records(table: pd.DataFrame) -> list[Record]:

@@ -45,6 +45,14 @@ class Host:
         return bool(self.run.manifest.host.get("emulated"))
 
     @property
+    def architecture(self) -> str:
+        """Either x86 or ARM, of any width. Another keeps its own name."""
+        machine = str(self.run.manifest.host.get("architecture") or "unknown")
+        if re.fullmatch(r"x86_64|i\d86", machine):
+            return "x86"
+        return "ARM" if machine.startswith(("aarch64", "arm")) else machine
+
+    @property
     def core_kind(self) -> str:
         """Empty unless the machine has several."""
         return str(self.run.manifest.host.get("core_kind") or "")
@@ -133,7 +141,12 @@ class Host:
         cipher = self.cipher(subject)
         if self.is_own_cipher(subject):
             return cipher_of(cipher)
-        return re.sub(r"-\d+-", "-", cipher).upper().replace("CHACHA20-POLY", "ChaCha20-Poly")
+        return (
+            re.sub(r"-\d+-", "-", cipher)
+            .upper()
+            .replace("CHACHA", "ChaCha")
+            .replace("-POLY", "-Poly")
+        )
 
     def authenticates(self, subject: str) -> bool:
         """Older manifests do not give the tag's size."""

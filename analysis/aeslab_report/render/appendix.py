@@ -1,36 +1,27 @@
-"""The appendix: gaps and warnings, provenance, how to repeat the runs, and references."""
+"""The appendix: gaps and warnings, provenance, how to repeat the runs, and every finding."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from aeslab_report.content import Block, Finding, Paragraph, Table
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.grouping import group_pairs
 from aeslab_report.mismatches import flattened
+from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed
-from aeslab_report.render.document import Listing, Part, References
+from aeslab_report.render.document import Listing, Part
 from aeslab_report.render.labels import Labels
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import KIND_NAMES, Gap, grouped, without_paths
 from aeslab_report.summary.subjects import subjects_joined
 from aeslab_runs.schema import OVER_BUDGET
 
-REFERENCES = (
-    "NIST. Advanced Encryption Standard (AES). FIPS 197.",
-    "NIST. Recommendation for Block Cipher Modes of Operation. SP 800-38A, and SP 800-38D for GCM.",
-    "NIST. A Statistical Test Suite for Random and Pseudorandom Number Generators for"
-    " Cryptographic Applications. SP 800-22, revision 1a.",
-    "R. G. Brown. Dieharder: A Random Number Test Suite.",
-    "O. Reparaz, J. Balasch and I. Verbauwhede. Dude, is my code constant time? DATE, 2017.",
-    "AbdAllah et al. Advanced Encryption Standard New Instructions (AES-NI) Analysis: Security,"
-    " Performance, and Power Consumption. 2020.",
-    "Akdemir et al. Breakthrough AES Performance with Intel AES New Instructions. Intel, 2010.",
-    "N. Drucker, S. Gueron and V. Krasnov. Making AES great again: the forthcoming vectorized AES"
-    " instruction. 2018.",
-    "D. Klinec, M. Sýs, K. Kubíček, P. Švenda and V. Matyáš. Large-scale Randomness Study of"
-    " Security Margins for 100+ Cryptographic Functions. SECRYPT, 2022.",
+_NAMES = (
+    "From here on, a cipher in one implementation is a subject, named as in the CSV files:"
+    " aes-256-gcm@nettle is AES-256-GCM in Nettle. The implementations table, aesni, vaes256,"
+    " vaes512 and armv8 are aeslab’s own. Intervals are 95% unless stated."
 )
-
 _HOST_FACTS = {
     "architecture": "Architecture",
     "kernel_architecture": "Kernel's architecture",
@@ -55,31 +46,40 @@ _HOST_FACTS = {
 def compose_appendix(
     study: Study, answers: Sequence[Finding], gaps: Sequence[Gap], full_results: list[Part]
 ) -> list[Part]:
-    parts = [Part("Gaps and warnings", [_gaps(study, gaps)])]
-    if len(study.hosts) > 1:
-        parts.append(Part("Findings by host", list(_findings(study, answers))))
-    parts.append(Part("Provenance", list(_provenance(study))))
-    parts.append(Part("Repeating the study", list(_repeating(study))))
-    if full_results:
-        parts.append(Part("Full results", parts=full_results))
-    return [*parts, Part("References", [References(REFERENCES)])]
+    return [
+        Part("Gaps and warnings", [_gaps(study, gaps)]),
+        Part("Provenance", list(_provenance(study))),
+        Part("Repeating the study", list(_repeating(study))),
+        Part(
+            "Methods and full results",
+            [Paragraph(_NAMES), *_findings(study, answers)],
+            full_results,
+        ),
+    ]
 
 
 def _gaps(study: Study, gaps: Sequence[Gap]) -> Block:
     if not gaps:
         return Paragraph("Every planned task finished, and nothing was skipped or warned of.")
     rows = []
-    for alike in grouped(gaps, "kind", "suite", "reason", "remedy"):
+    for alike in grouped(gaps, "kind", "reason", "remedy"):
         # Hosts share a row only where they lack the very same things.
-        by_host = grouped(alike, "host")
-        items = {own[0].host: ", ".join(gap.item for gap in own if gap.item) for own in by_host}
-        for item, hosts in _hosts_by_value(study, items):
+        concerns = {own[0].host: _concerns(own) for own in grouped(alike, "host")}
+        for where, hosts in _hosts_by_value(study, concerns):
             gap = alike[0]
-            where = ": ".join(filter(None, (gap.suite, item))) or UNKNOWN
             what = f"{gap.reason.rstrip('.')}. Remedy: {gap.remedy}" if gap.remedy else gap.reason
             rows.append([KIND_NAMES[gap.kind], hosts or UNKNOWN, where, what])
     caption = "Everything that is missing or in doubt, the most serious first."
     return _table(study, "gaps", caption, ["Kind", "Hosts", "Concerns", "Cause and remedy"], rows)
+
+
+def _concerns(gaps: Sequence[Gap]) -> str:
+    items = (
+        (", ".join(filter(None, (g.item for g in own))), own[0].suite)
+        for own in grouped(gaps, "suite")
+    )
+    parts = (filter(None, (", ".join(suites), item)) for item, suites in group_pairs(items).items())
+    return "; ".join(": ".join(part) for part in parts) or UNKNOWN
 
 
 def _table(study: Study, key: str, caption: str, header: list[str], rows: list[list[str]]) -> Table:
@@ -95,7 +95,8 @@ def _findings(study: Study, answers: Sequence[Finding]) -> Iterator[Table]:
     for number, host in enumerate(study.hosts, start=1):
         rows = [[each.label, each.verdict, each.sentence] for each in joined if each.host == host]
         header = ["Question", "Answer", "Finding"]
-        yield Table(f"findings-{number}", f"What was found on {host}.", header, rows, "lll")
+        caption = f"Every finding on {host}."
+        yield Table(f"findings-{number}", caption, header, rows, "lll", place="web")
 
 
 def _hosts_by_value(study: Study, values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -125,9 +126,40 @@ def _provenance(study: Study) -> Iterator[Block]:
     facts = {name: _facts(host) for name, host in study.hosts.items()}
     caption = "The machines, builds and tools behind this report."
     yield _facts_table(study, "provenance", caption, facts)
+    yield from _builds(study)
     for name in Labels(study.hosts).short_names:
         yield Paragraph(f"The full name of {name} is:")
         yield Listing(name)
+
+
+def _builds(study: Study) -> Iterator[Table]:
+    builds = group_pairs(
+        (_build(name, described), host.name)
+        for host in study.hosts.values()
+        for name, described in host.run.manifest.subjects.items()
+        if {"version", "library_sha256", "sha256"} & described.keys() and "/" not in name
+    )
+    rows = [
+        [*build, hosts]
+        for build, names in builds.items()
+        for _, hosts in _hosts_by_value(study, dict.fromkeys(names, ""))
+    ]
+    caption = (
+        "Each library’s version, and the SHA-256 of its file. A mask is the setting that hid some"
+        " of the processor’s instructions from OpenSSL, to make it run other code."
+    )
+    if rows:
+        header = ["Implementation", "Version", "SHA-256", "Mask", "Hosts"]
+        yield _table(study, "builds", caption, header, rows)
+
+
+def _build(subject: str, described: Mapping[str, Any]) -> tuple[str, ...]:
+    """A user's cipher may have several files, and the kernel has none."""
+    files = (f"{name}: {digest}" for name, digest in (described.get("sha256") or {}).items())
+    digests = described.get("library_sha256") or "; ".join(files)
+    name = subject if subject.endswith("@custom") else implementation_of(subject)
+    cells = (name, described.get("version"), digests, described.get("mask") or "none")
+    return tuple(without_paths(str(cell or UNKNOWN)) for cell in cells)
 
 
 def _facts(host: Host) -> dict[str, str]:
@@ -146,6 +178,7 @@ def _facts(host: Host) -> dict[str, str]:
         "Seed": manifest.seed,
         "Tasks": f"{len(records)} of {len(manifest.plan)} ran, for {seconds:,.0f} s in all",
         "aeslab": manifest.aeslab_version,
+        "aeslab’s commit": manifest.build.get("commit") or "not recorded",
         "Compiler": manifest.build.get("compiler"),
         "Compiler flags": manifest.build.get("flags"),
         **manifest.tools,

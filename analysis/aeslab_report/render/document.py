@@ -1,22 +1,39 @@
-"""The whole report as content: chapters of sections, then the appendix."""
+"""The whole report as content: the paper's chapters, and each section's part of the appendix."""
 
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any
 
-from aeslab_report.content import Block, Caution, Exhibit, Fit, Method, Prose, Table
-from aeslab_report.phrasing import listed
+from aeslab_report.content import (
+    Block,
+    Caution,
+    Exhibit,
+    Fit,
+    Heading,
+    Method,
+    Paragraph,
+    Prose,
+    Table,
+)
+from aeslab_report.paper import Paper
+from aeslab_report.paper.absences import losses, skips
+from aeslab_report.paper.limitations import limitations
+from aeslab_report.paper.overview import overview
+from aeslab_report.paper.setup import set_up
+from aeslab_report.paper.shipping import advice_table
+from aeslab_report.phrasing import joined, listed
+from aeslab_report.plain import on_hosts
 from aeslab_report.render.labels import printable
-from aeslab_report.sections.base import Chapter, Section
+from aeslab_report.sections.base import CHAPTERS, RANDOM, Chapter, Section
 from aeslab_report.study import Study
-from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, grouped, on_hosts
-from aeslab_report.summary.overview import overview
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, grouped
 
-PAGE_ONE = "Summary"
+PAGE_ONE, SET_UP = "Summary", "Set-up and method"
 _MAX_GAPS_PER_SECTION = 4
-_APPENDIX_TABLES = ("gaps", "provenance", "settings")
+_MAX_ROWS_IN_PAPER, _MAX_ROWS_IN_APPENDIX = 36, 60
+_APPENDIX_TABLES = ("gaps", "provenance", "builds", "settings")
 
 
 class Alert(Prose):
@@ -32,14 +49,10 @@ class Listing(Prose):
 
 @dataclass(frozen=True)
 class Pointer(Block):
-    """Leads to tables and figures in the appendix."""
+    """Leads to a chapter's exhibits, by their anchors, and to the appendix's parts, by title."""
 
-    anchors: Sequence[str]
-
-
-@dataclass(frozen=True)
-class References(Block):
-    works: Sequence[str]
+    exhibits: Sequence[str]
+    details: Sequence[str]
 
 
 @dataclass
@@ -51,22 +64,49 @@ class Part:
     parts: list["Part"] = field(default_factory=list)
 
 
-def compose(study: Study) -> dict[str, list[Block]]:
-    """Each section's blocks by its title; one that raises keeps its blocks up to the error."""
+def compose(paper: Paper) -> dict[str, list[Block]]:
+    """The blocks of each part by its title; one that raises keeps its blocks up to the error."""
+    study = paper.study
     taken: set[tuple[type, str]] = {(Table, key) for key in _APPENDIX_TABLES}
-    composed: dict[str, list[Block]] = {PAGE_ONE: []}
-    with study.guarding(PAGE_ONE):
-        leads = (each.lead_figure(study) for each in study.sections if each.name in study)
-        if figure := next(filter(None, leads), None) or overview(study):
-            composed[PAGE_ONE].append(_with_unique_key(_with_cores(study, figure), taken))
+    composed: dict[str, list[Block]] = {}
+
+    def add(title: str, blocks: Iterator[Block], is_timed: bool = True) -> None:
+        own = composed.setdefault(title, [])
+        with study.guarding(title):
+            for block in blocks:
+                marked = _with_cores(study, block) if is_timed else block
+                own.append(_with_unique_key(_placed(marked), taken))
+
+    add(PAGE_ONE, _page_one(study))
+    add(SET_UP, set_up(study), is_timed=False)
+    for chapter, answers in paper.answers.items():
+        add(chapter, (table for each in answers for table in each.tables), chapter != RANDOM)
     for section in study.sections:
-        blocks = composed[section.title] = []
-        with study.guarding(section.title):
-            for block in section.compose(study) if section.name in study else ():
-                if section.chapter != "Security" or section.answers == "leakage":
-                    block = _with_cores(study, block)
-                blocks.append(_with_unique_key(block, taken))
+        add(section.title, _blocks(study, section), section.chapter != RANDOM)
     return composed
+
+
+def _blocks(study: Study, section: Section) -> Iterator[Block]:
+    if section.name in study:
+        yield from section.compose(study)
+
+
+def _page_one(study: Study) -> Iterator[Block]:
+    if table := advice_table(study):
+        yield table
+    leads = (each.lead_figure(study) for each in study.sections if each.name in study)
+    if figure := next(filter(None, leads), None) or overview(study):
+        yield replace(figure, place="paper")
+
+
+def _placed(block: Block) -> Block:
+    """A long table moves back."""
+    if isinstance(block, Table) and block.key not in ("advice", "hosts"):
+        if len(block.rows) > _MAX_ROWS_IN_APPENDIX:
+            return replace(block, place="web")
+        if len(block.rows) > _MAX_ROWS_IN_PAPER and block.place == "paper":
+            return replace(block, place="appendix")
+    return block
 
 
 def _with_cores(study: Study, block: Block) -> Block:
@@ -89,36 +129,64 @@ def _with_unique_key(block: Block, taken: set[tuple[type, str]]) -> Block:
 
 
 def arrange(
-    study: Study, composed: dict[str, list[Block]], gaps: Sequence[Gap]
+    paper: Paper, composed: dict[str, list[Block]], gaps: Sequence[Gap]
 ) -> tuple[list[Part], list[Part]]:
-    """The chapters, and the appendix's sections of full results."""
-    chapters = {title: Part(title) for title in get_args(Chapter)}
-    full_results = []
-    for section in study.sections:
-        blocks = composed[section.title]
-        later = [b for b in blocks if isinstance(b, Exhibit) and b.appendix]
-        items: list[Block] = [b for b in blocks if not any(b is moved for moved in later)]
+    """The paper's chapters, and the appendix's sections of methods and full results."""
+    chapters, full_results = [Part(SET_UP, composed[SET_UP])], []
+    for title in CHAPTERS:
+        chapter, details = _chapter(paper, title, composed, gaps)
+        chapters.append(chapter)
+        full_results += details
+    closing = {"Limitations": limitations(paper.study, gaps), "Conclusion": paper.conclusion(gaps)}
+    chapters += [Part(title, list(map(Paragraph, texts))) for title, texts in closing.items()]
+    return chapters, full_results
+
+
+def _is_in_paper(block: Block) -> bool:
+    return isinstance(block, Exhibit) and block.place == "paper"
+
+
+def _chapter(
+    paper: Paper, title: Chapter, composed: dict[str, list[Block]], gaps: Sequence[Gap]
+) -> tuple[Part, list[Part]]:
+    study = paper.study
+    sections = [section for section in study.sections if section.chapter == title]
+    details = [Part(title, [b for b in composed[title] if not _is_in_paper(b)])]
+    for section in sections:
+        items = [block for block in composed[section.title] if not _is_in_paper(block)]
         after_method = int(bool(items) and isinstance(items[0], Method))
-        if blocks or not _is_left_out(section, gaps):
-            items[after_method:after_method] = _notes(study, section, gaps)
-        if later:
-            items.append(Pointer([block.anchor for block in later]))
-            full_results.append(Part(section.title, list(later)))
-        if items:
-            chapters[section.chapter].parts.append(Part(section.title, items))
-    return [_without_repeated_title(each) for each in chapters.values() if each.parts], full_results
+        items[after_method:after_method] = _notes(study, section, gaps) if items else ()
+        details.append(Part(section.title, _without_bare_headings(items)))
+    details = [part for part in details if part.items]
+
+    names = {name for section in sections for name in (section.name, section.title)} | {title}
+    own = [
+        gap for gap in gaps if gap.suite in names or (gap.kind == "problem" and gap.item in names)
+    ]
+    opening: list[Block] = [Paragraph(text) for text in paper.opening(title, gaps)]
+    if lost := joined(losses(study, own)):
+        opening.insert(1, Alert(lost))
+    if not any(each.opening for each in paper.answers[title]) and (
+        why := joined(skips(study, own))
+    ):
+        opening.append(Paragraph(why))
+    blocks = (block for name in (title, *(s.title for s in sections)) for block in composed[name])
+    shown = [block for block in blocks if isinstance(block, Exhibit) and block.place == "paper"]
+    if shown or details:
+        opening.append(Pointer([block.anchor for block in shown], [part.title for part in details]))
+    return Part(title, [*opening, *shown]), details
 
 
-def _is_left_out(section: Section, gaps: Sequence[Gap]) -> bool:
-    """By the profile. Page one and the appendix say so, and a heading would add nothing."""
-    reasons = {gap.reason for gap in gaps if gap.suite == section.name or gap.item == section.title}
-    return all(reason.startswith("not part of profile") for reason in reasons)
-
-
-def _without_repeated_title(chapter: Part) -> Part:
-    """A first section that only repeats its chapter's title needs no heading."""
-    first, *others = chapter.parts
-    return Part(chapter.title, first.items, others) if first.title == chapter.title else chapter
+def _without_bare_headings(blocks: Sequence[Block]) -> list[Block]:
+    """Exhibits that are only on the web page go last, under no heading."""
+    is_web = [isinstance(block, Exhibit) and block.place == "web" for block in blocks]
+    printed = list(itertools.compress(blocks, (not each for each in is_web)))
+    kept = [
+        block
+        for block, following in zip(printed, [*printed[1:], Heading("")], strict=False)
+        if not (isinstance(block, Heading) and isinstance(following, Heading))
+    ]
+    return [*kept, *itertools.compress(blocks, is_web)]
 
 
 def _notes(study: Study, section: Section, gaps: Sequence[Gap]) -> Iterator[Alert | Caution]:

@@ -9,9 +9,7 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from typing import Any
 
-import matplotlib.style
 from matplotlib import ticker
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -21,6 +19,7 @@ from matplotlib.text import Text
 
 from aeslab_report.content import Figure
 from aeslab_report.render.labels import Labels
+from aeslab_report.render.theme import Style
 from aeslab_report.study import Problem
 from aeslab_runs.futures import in_order
 from aeslab_runs.signals import STOP_SIGNALS
@@ -30,43 +29,17 @@ _MAX_PROCESSES = 3
 _RASTER_DPI = 200
 _WIDTH_INCHES = 6.5
 _TEXT_FORMATTERS = (ticker.FixedFormatter, ticker.FuncFormatter, StrCategoryFormatter)
-_THEME: dict[Any, Any] = {
-    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), ".15"),
-    **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 7.488),
-    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 6.864),
-    "legend.title_fontsize": 7.488,
-    "axes.axisbelow": True,
-    "axes.edgecolor": ".8",
-    "axes.grid": True,
-    "axes.linewidth": 1,
-    "axes.titley": 1,  # Left to find their own place, titles take a fifth of the time.
-    "lines.linewidth": 1.2,
-    "lines.solid_capstyle": "round",
-    "patch.edgecolor": "white",
-    "patch.force_edgecolor": True,
-    "patch.linewidth": 0.8,
-    "xtick.bottom": False,
-    "ytick.left": False,
-    "font.sans-serif": ["DejaVu Sans"],
-    "grid.color": "#E4E4E4",
-    "lines.markersize": 4,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "aeslab",
-    "text.parse_math": False,
-    **{f"{axis}tick.{kind}.size": 0 for axis in "xy" for kind in ("major", "minor")},
-}
 
 # A figure's `draw` is a closure and cannot be pickled, so workers inherit the jobs by forking.
 # That is safe only on Linux; elsewhere, this process draws every figure.
-_jobs: list[tuple[str, Figure, Labels]] = []
+_jobs: list[tuple[str, Figure, Labels, Style]] = []
 
 
-def draw_all(figures: Sequence[tuple[str, Figure]], labels: Labels) -> list[str | Problem]:
-    """The SVG of each (section title, figure), or else why it could not be drawn."""
+def draw_all(figures: Sequence[tuple[str, Figure, Labels]], style: Style) -> list[str | Problem]:
+    """The SVG of each (section title, figure, labels), or else why it could not be drawn."""
     processes = min(_MAX_PROCESSES, os.cpu_count() or 1, len(figures) // 3)
     with ExitStack() as cleanup:
-        _jobs[:] = [(part, figure, labels) for part, figure in figures]
+        _jobs[:] = [(*job, style) for job in figures]
         cleanup.callback(_jobs.clear)
         if processes < 2 or sys.platform != "linux":
             return [_draw_job(index) for index in range(len(figures))]
@@ -82,17 +55,16 @@ def _start_worker() -> None:
 
 
 def _draw_job(index: int) -> str | Problem:
-    part, figure, labels = _jobs[index]
+    part, figure, labels, style = _jobs[index]
     try:
-        return draw(figure, labels)
+        return draw(figure, labels, style)
     except Exception as error:
         return Problem.from_error(part, error)
 
 
-def draw(figure: Figure, labels: Labels) -> str:
-    svg = io.StringIO()
-    # Starting from the defaults keeps a user's matplotlibrc out of the report.
-    with matplotlib.style.context(["default", _THEME]), warnings.catch_warnings():
+def draw(figure: Figure, labels: Labels, style: Style | None = None) -> str:
+    svg, style = io.StringIO(), style or Style()
+    with style.applied(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # See `missing-glyph`.
         canvas = Canvas(figsize=(_WIDTH_INCHES, figure.height_inches), layout="constrained")
         figure.draw(canvas)
@@ -100,15 +72,15 @@ def draw(figure: Figure, labels: Labels) -> str:
             _use_plain_log_labels(axis)
             if not axis.get_label_text():
                 axis.set_label_coords(0.5, 0.5)  # Or every tick is measured, to find it a place.
-            if labels.short_names:
+            if labels.changes_text:
                 _shorten_ticks(axis, labels)
-        if labels.short_names:
+        if labels.changes_text:
             for text in canvas.findobj(Text):
                 text.set_text(labels.fit(text.get_text()))
         _lay_out(canvas)
         metadata = {"Date": None, "Creator": None}
         canvas.savefig(svg, format="svg", metadata=metadata, dpi=_RASTER_DPI)
-    return svg.getvalue()
+    return style.recoloured(svg.getvalue())
 
 
 def _lay_out(canvas: Canvas) -> None:

@@ -1,7 +1,7 @@
 """Users' labels on a page of fixed width, in fonts with a fixed set of glyphs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import matplotlib
@@ -11,23 +11,49 @@ FONT_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONT_FILES = tuple(FONT_FOLDER / f"DejaVuSans{face}.ttf" for face in ("", "-Bold", "-Oblique"))
 
 _MAX_LABEL_LENGTH = 30
+_WHOLE_NAME = r"(?<![\w@-])(?:{})(?![\w@]|-\w)"
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Labels:
-    """Shortens hosts' long names wherever they appear, and keeps them distinct."""
+    """Shortens hosts' long names wherever they appear, and gives subjects the user's `names`.
 
-    def __init__(self, hosts: Iterable[str]) -> None:
+    `plain_names` are for the subjects that the user did not name, and apply in the paper alone.
+    """
+
+    def __init__(
+        self,
+        hosts: Iterable[str],
+        names: Mapping[str, str] | None = None,
+        plain_names: Mapping[str, str] | None = None,
+    ) -> None:
+        self._hosts, self._names, self._plain = list(hosts), dict(names or {}), plain_names or {}
         self.short_names = {
             name: f"{name[:14].strip()}…{name[-6:].strip()} [{number}]"
-            for number, name in enumerate(hosts, start=1)
+            for number, name in enumerate(self._hosts, start=1)
             if len(name) > _MAX_LABEL_LENGTH
         }
+        # What is already a name stands for itself, so that no part of it is replaced.
+        kept = {name: name for name in (*self._hosts, *self._names.values())} if self._names else {}
+        self._replacements = kept | self._names | self.short_names
+        longest_first = sorted(self._replacements, key=len, reverse=True)
+        self._pattern = re.compile(_WHOLE_NAME.format("|".join(map(re.escape, longest_first))))
+
+    @property
+    def changes_text(self) -> bool:
+        return bool(self._replacements)
+
+    def for_paper(self) -> "Labels":
+        return Labels(self._hosts, {**self._plain, **self._names})
+
+    def for_files(self) -> "Labels":
+        """With hosts' names in full."""
+        return Labels((), {name: name for name in self._hosts} | self._names)
 
     def fit(self, text: str) -> str:
-        """With long names shortened and control characters replaced."""
-        for name in sorted(self.short_names, key=len, reverse=True):
-            text = text.replace(name, self.short_names[name])
+        """With names replaced, and control characters too."""
+        if self._replacements:
+            text = self._pattern.sub(lambda found: self._replacements[found[0]], text)
         return printable(text)
 
 

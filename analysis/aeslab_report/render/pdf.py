@@ -24,16 +24,21 @@ _MAX_WORD_LENGTH = 34
 
 
 def render_pdfs(
-    layout: Data, figures: Mapping[str, str], created: str, meanwhile: Callable[[], Files] = dict
+    layout: Data,
+    figures: Mapping[str, str],
+    created: str,
+    font_files: Iterable[Path] = (),
+    meanwhile: Callable[[], Files] = dict,
 ) -> Files:
     """With the files that `meanwhile` makes. Text reaches Typst as JSON, never as markup."""
     with tempfile.TemporaryDirectory(prefix="aeslab-report-") as name:
         root = Path(name)
-        for file in (*FONT_FILES, *TEMPLATES.glob("*.typ")):
+        for file in (*FONT_FILES, *font_files, *TEMPLATES.glob("*.typ")):
             shutil.copyfile(file, root / file.name)
         for key, svg in figures.items():
             (root / f"{key}.svg").write_bytes(svg.encode())
-        extents = {table["key"]: _extents(table) for table in items_of_kind(layout, "Table")}
+        printed = (table for table in items_of_kind(layout, "Table") if table["place"] != "web")
+        extents = {table["key"]: _extents(table) for table in printed}
         (root / "data.json").write_bytes(json.dumps({**layout, "extents": extents}).encode())
         fonts = typst.Fonts(include_system_fonts=False, font_paths=[root])
 

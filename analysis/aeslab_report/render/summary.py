@@ -1,7 +1,7 @@
 """summary.json: the answers, for programs."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from aeslab_report.content import Finding
@@ -14,12 +14,12 @@ _FINDING_KEYS = ("host", "topic", "label", "status", "verdict", "sentence", "sub
 
 
 def render_summary(
-    study: Study, title: str, author: str, answers: Sequence[Finding], gaps: Sequence[Gap]
+    study: Study, prose: Mapping[str, str], answers: Sequence[Finding], gaps: Sequence[Gap]
 ) -> str:
+    """`prose` has the title, the author, the abstract and the conclusion."""
     summary = {
         "format_version": FORMAT_VERSION,
-        "title": title,
-        "author": author,
+        **prose,
         "hosts": [_describe(host) for host in study.hosts.values()],
         "findings": [{key: getattr(each, key) for key in _FINDING_KEYS} for each in answers],
         "gaps": [asdict(gap) for gap in gaps],

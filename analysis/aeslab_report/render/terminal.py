@@ -9,11 +9,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from aeslab_report.content import Status
+from aeslab_report.plain import on_hosts
 from aeslab_report.render.labels import Labels, printable
 from aeslab_report.study import Study
 from aeslab_report.summary.answers import STATUS_MARKS, answers
-from aeslab_report.summary.gaps import KIND_NAMES, Gap, find_gaps, on_hosts
-from aeslab_report.summary.page_one import Line, PageOne, compose_page_one
+from aeslab_report.summary.digest import Digest, Line, compose_digest
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, find_gaps
 
 _STYLES: dict[Status, str] = {"good": "cyan", "neutral": "", "doubtful": "yellow", "bad": "red"}
 _ASCII_MARKS: dict[Status, str] = {"good": "+", "neutral": " ", "doubtful": "?", "bad": "x"}
@@ -24,7 +25,7 @@ _MAX_HOST_WIDTH = 20
 def print_summary(study: Study) -> None:
     """To stdout. Users' text goes in as Text, in which rich looks for no markup."""
     found = answers(study)
-    page = compose_page_one(study, found, find_gaps(study))
+    page = compose_digest(study, found, find_gaps(study))
     console = Console(width=min(shutil.get_terminal_size((120, 0)).columns, _MAX_WIDTH))
     marks = STATUS_MARKS if console.encoding.startswith("utf") else _ASCII_MARKS
     printer = _Printer(Labels(study.hosts), marks)
@@ -58,7 +59,7 @@ class _Printer:
     def marked(self, status: Status, words: str) -> Text:
         return self.text(f"{self._marks[status]} {words}", _STYLES[status])
 
-    def matrix(self, page: PageOne) -> Table:
+    def matrix(self, page: Digest) -> Table:
         # Wrap the answers before the hosts' names, which are unreadable when split.
         longest = max(self.text(row.host).cell_len for row in page.rows)
         hosts = Column("Host", width=min(max(longest, len("Host")), _MAX_HOST_WIDTH))

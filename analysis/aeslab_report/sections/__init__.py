@@ -17,10 +17,13 @@ SECTION_MODULES = (
     "leakage",
     "leaks",
     "speed",
+    "gain",
     "cycles",
     "filejob",
     "energy",
+    "saving",
     "tradeoff",
+    "architectures",
     "claims",
 )
 

@@ -10,13 +10,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from aeslab_report.content import Block, Figure, Finding, Method, Paragraph, Table
+from aeslab_report.content import Answer, Block, Figure, Finding, Method, Paragraph, Table
 from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
 from aeslab_report.facts import Exclusion, Tested
 from aeslab_report.phrasing import UNKNOWN, byte_size, counted, listed, significant
+from aeslab_report.plain import cipher_title
 from aeslab_report.sections import strict
-from aeslab_report.sections.base import STATUSES, Section, severity
-from aeslab_report.sections.printing import host_table, interval_text, on_host, value_text
+from aeslab_report.sections.base import RANDOM, STATUSES, Section, severity
+from aeslab_report.sections.printing import (
+    MAX_ROWS_IN_TEXT,
+    host_table,
+    interval_text,
+    listing_place,
+    on_host,
+    value_text,
+)
 from aeslab_report.stats.avalanche import NO_EXPECTATION, Z_LIMIT, Expectation, expectation, judge
 from aeslab_report.stats.intervals import Interval, t_quantile
 from aeslab_report.style import INK, look_of, panels
@@ -80,10 +88,10 @@ def compose(study: Dataset) -> Iterator[Block]:
     header = ["Subject", "Bit flipped in", "Changed, % (95% interval)", "Expected", "SD"]
     header += ["Expected SD", "Verdict"]
     rows = [_cells(row) for row in records(table)]
-    every_row = host_table(study, "avalanche", _summary(table), header, rows, "llrrrrl")
-    if every_row.appendix:
+    if is_long := len(rows) > MAX_ROWS_IN_TEXT:
         yield _table_by_host(table)
-    yield every_row
+    place = listing_place(is_long)
+    yield host_table(study, "avalanche", _summary(table), header, rows, "llrrrrl", place)
     yield from strict.compose(study)
 
 
@@ -134,10 +142,14 @@ def _figure(study: Dataset, table: pd.DataFrame) -> Figure:
     host, subject = (failed if len(failed) else table).iloc[0][["host", "subject"]]
     rows = where(table, host=host, subject=subject)
     caption = (
-        f"Changed bits for {subject}{on_host(study, host)} (bars) and for an ideal cipher (line)."
+        f"The share of ciphertext bits that one flipped bit changes, for {cipher_title(subject)}"
+        " (bars) and for an ideal cipher in the same mode (line). Each title says where the bit was"
+        " flipped: in the message, or plaintext; in the key; or in the mode’s starting value, the"
+        " IV. A mode need not spread a change to the whole message."
         f" {_summary(rows)}"
     )
-    return Figure("avalanche", caption, partial(_draw, study, rows), height_inches=1.9)
+    caption += f" The host is {host}." if len(failed) and on_host(study, host) else ""
+    return Figure("avalanche", caption, partial(_draw, study, rows), 1.7, place="paper")
 
 
 def _draw(study: Dataset, rows: pd.DataFrame, canvas: Canvas) -> None:
@@ -183,6 +195,17 @@ def findings(study: Dataset) -> Iterator[Finding]:
         yield finding(STATUSES[verdict], verdict, sentence, tuple(exclusions))
 
 
+def answer(study: Dataset) -> Answer:
+    if not (rows := records(study.rows("avalanche", flip="key"))):
+        return Answer()
+    row = min(rows, key=lambda each: each["verdict"] != "fail")
+    ideal = row["expected_percent"]
+    beside = "" if math.isnan(ideal) else f", where an ideal cipher gives {ideal:.3g}%"
+    share, cipher = interval_text(row, "mean_percent", "%"), cipher_title(row["subject"])
+    changed = f"{share} of the ciphertext of {cipher}"
+    return Answer([f"Flipping one bit of the key changes {changed}{beside}."])
+
+
 def _summary(rows: pd.DataFrame) -> str:
     failed = rows[rows["verdict"] == "fail"]
     judged = int((rows["verdict"] != NO_EXPECTATION).sum())
@@ -198,4 +221,16 @@ def _summary(rows: pd.DataFrame) -> str:
     return f"Mean and spread match an ideal cipher's in {judged} of {judged} experiments{unjudged}."
 
 
-SECTION = Section("Security", "Avalanche", "avalanche", analyse, compose, findings)
+SECTION = Section(
+    RANDOM,
+    "Avalanche",
+    "avalanche",
+    analyse,
+    compose,
+    findings,
+    answer=answer,
+    measures="diffusion",
+    method="The avalanche test measures diffusion: it flips one bit of the input and counts the"
+    " ciphertext bits that change. The strict criteria ask the same of every pair of input"
+    " and output bits.",
+)

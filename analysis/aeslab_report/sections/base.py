@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from aeslab_report.content import Block, Figure, Finding, Status, Topic
+from aeslab_report.content import Answer, Block, Figure, Finding, Status, Topic
 from aeslab_report.dataset import Dataset, Record, records, where
 from aeslab_report.facts import Exclusion, Tested
 from aeslab_runs import Notice
 
-Chapter = Literal["What to ship", "Security", "Speed", "Energy", "Published claims"]
+Chapter = Literal[
+    "What to ship",
+    "What AES instructions buy",
+    "x86 against ARM",
+    "Does it leak?",
+    "Does it look random?",
+    "The published studies",
+]
+CHAPTERS: tuple[Chapter, ...] = get_args(Chapter)
+SHIP, GAIN, ARCHITECTURES, LEAKS, RANDOM, PUBLISHED = CHAPTERS
 Analyse = Callable[[Dataset], Mapping[str, pd.DataFrame]]
 Compose = Callable[[Dataset], Iterable[Block]]
 Findings = Callable[[Dataset], Iterable[Finding]]
@@ -34,9 +43,12 @@ class Section:
     and `study[NAME]`. It may use the tables of earlier sections, and returns {} without data.
     `name` is that of the main table, and of the suite if there is one. The other functions are
     called only if `study` has that table. The report itself lists the suite's gaps.
-    If no finding answers the question `answers` for a host, page one says why.
+    If no finding answers the question `answers` for a host, the terminal says why.
     `mismatches` warns where the hosts' results cannot be compared.
     The first `lead_figure` that there is stands on page one.
+
+    The rest is for the paper, in words that need no manual: `answer` opens the chapter, `measures`
+    names what is lacking if the suite did not run, and `method` says how it works.
     """
 
     chapter: Chapter
@@ -48,13 +60,20 @@ class Section:
     answers: Topic | None = None
     mismatches: Callable[[Dataset], Iterable[Notice]] = lambda _: ()
     lead_figure: Callable[[Dataset], Figure | None] = lambda _: None
+    answer: Callable[[Dataset], Answer] = lambda _: Answer()
+    measures: str = ""
+    method: str = ""
+
+    @property
+    def tests_security(self) -> bool:
+        return self.chapter in (LEAKS, RANDOM)
 
 
 def battery_section(
-    title: str, suite: str, analyse: Analyse, compose: Compose, findings: Findings
+    title: str, suite: str, analyse: Analyse, compose: Compose, findings: Findings, **more: Any
 ) -> Section:
     """A test of randomness."""
-    return Section("Security", title, suite, analyse, compose, findings, "randomness")
+    return Section(RANDOM, title, suite, analyse, compose, findings, "randomness", **more)
 
 
 def severity(verdict: str) -> int:

@@ -21,7 +21,7 @@ from aeslab_report.sections.base import (
     tested_in,
 )
 from aeslab_report.sections.inputs import counter_note
-from aeslab_report.sections.printing import host_table, on_host
+from aeslab_report.sections.printing import host_table, listing_place, on_host
 from aeslab_report.stats import distribution as statistics
 from aeslab_report.stats.avalanche import KNOWN_MODES, NO_EXPECTATION, Z_LIMIT
 from aeslab_report.style import GREY, INK, look_of, panels
@@ -86,7 +86,9 @@ def compose(study: Dataset) -> Iterator[Block]:
     if is_long:
         yield _table_by_host(table, header)
     rows = [_cells(row) for row in records(table)]
-    yield host_table(study, "distribution", _summary(table), header, rows, "lrrrrl", is_long)
+    yield host_table(
+        study, "distribution", _summary(table), header, rows, "lrrrrl", listing_place(is_long)
+    )
     yield from _figures(study, _rows_to_draw(table))
 
 
@@ -203,4 +205,13 @@ def _summary(rows: pd.DataFrame) -> str:
     )
 
 
-SECTION = battery_section("Distribution", "distribution", analyse, compose, findings)
+SECTION = battery_section(
+    "Distribution",
+    "distribution",
+    analyse,
+    compose,
+    findings,
+    measures="the distribution of values",
+    method="The distribution test asks whether all 16-bit values are equally common in the"
+    " ciphertext of a repeated sentence.",
+)

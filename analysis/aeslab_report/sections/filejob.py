@@ -8,7 +8,7 @@ from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset, where
 from aeslab_report.dataset.repeats import best_of_visits, geometric_means, paired_ratios
 from aeslab_report.phrasing import byte_size, listed
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.printing import (
     cell,
     emulation_cautions,
@@ -66,17 +66,19 @@ def _caption(ratios: pd.DataFrame) -> str:
     cipher, job = (where(ratios, region=region) for region in ("cipher", "json"))
     if cipher.empty or job.empty:
         return "PyCryptodome's speed, with 95% intervals. No ratio can be given."
-    caption = (
+    return (
         f"AES-NI gives {ratio_range(cipher)} the speed around the cipher alone, and"
         f" {ratio_range(job)} around the whole job (95% intervals)."
     )
-    both = cipher.merge(job, on=["host", "mode"], suffixes=("", "_job"))
-    if (both["ratio_high_job"] < both["ratio_low"]).all():
-        caption += (
-            " Work around the cipher hides much of the gain, which can explain the 1.3× that the"
-            " PyCryptodome study reports."
-        )
-    return caption
 
 
-SECTION = Section("Speed", "A file job in PyCryptodome", "filejob", analyse, compose)
+SECTION = Section(
+    GAIN,
+    "A file job in PyCryptodome",
+    "filejob",
+    analyse,
+    compose,
+    measures="a whole file job in Python",
+    method="The file job of the PyCryptodome study 2020 is timed both around the cipher alone"
+    " and around all of the script’s work.",
+)

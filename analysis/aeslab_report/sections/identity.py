@@ -10,7 +10,7 @@ from aeslab_report.dataset import Dataset, Record, by_host, records, where
 from aeslab_report.facts import Exclusion
 from aeslab_report.names import cipher_of, implementation_of, without_implementation
 from aeslab_report.phrasing import byte_size, listed
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import RANDOM, Section
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
@@ -95,4 +95,14 @@ def _summary(table: pd.DataFrame) -> str:
     return "Each cipher has one implementation here, so there is nothing to compare."
 
 
-SECTION = Section("Security", "Same ciphertext", "identity", analyse, compose, findings)
+SECTION = Section(
+    RANDOM,
+    "Same ciphertext",
+    "identity",
+    analyse,
+    compose,
+    findings,
+    measures="the agreement of implementations",
+    method="Implementations of one cipher must give the same ciphertext, so that a test of one"
+    " holds for all.",
+)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from aeslab_report.content import Block, Caution, Exhibit, Heading, Table
+from aeslab_report.content import Block, Caution, Exhibit, Heading, Place, Table
 from aeslab_report.dataset import Dataset, Row, by_host, where
 from aeslab_report.phrasing import UNKNOWN, listed, rounded, span, with_interval
 from aeslab_report.stats.intervals import interval_of
@@ -49,26 +49,43 @@ def host_table(
     header: Sequence[str],
     rows: Sequence[Sequence[str]],
     align: str,
-    appendix: bool = False,
+    place: Place = "appendix",
 ) -> Table:
-    """Each row starts with its host's name, which is left out in a study of one real host.
-
-    A long table goes to the appendix.
-    """
-    appendix = appendix or len(rows) > MAX_ROWS_IN_TEXT
+    """Each row starts with its host's name, which is left out in a study of one real host."""
     if len(study.hosts) == 1 and not any(host.emulated for host in study.hosts.values()):
-        return Table(key, caption, header, [row[1:] for row in rows], align, appendix)
+        return Table(key, caption, header, [row[1:] for row in rows], align, place=place)
     labelled = [[host_label(study, row[0]), *row[1:]] for row in rows]
-    return Table(key, caption, ["Host", *header], labelled, f"l{align}", appendix)
+    return Table(key, caption, ["Host", *header], labelled, f"l{align}", place=place)
+
+
+def paper_table(
+    study: Dataset,
+    key: str,
+    caption: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    align: str,
+) -> Table:
+    """As `host_table`, but a host is named once, and in the caption if it is the only one."""
+    hosts = [row[0] for row in rows]
+    if len(set(hosts)) == 1:
+        caption += f" The host is {hosts[0]}." * (len(study.hosts) > 1)
+        return Table(key, caption, header, [row[1:] for row in rows], align, place="paper")
+    named = [[row[0] * (row[0] not in hosts[:at]), *row[1:]] for at, row in enumerate(rows)]
+    return Table(key, caption, ["Host", *header], named, f"l{align}", place="paper")
 
 
 def subsection(
     study: Dataset, title: str, *parts: tuple[MakeExhibits, pd.DataFrame]
 ) -> list[Block]:
-    """The exhibits of each part that has rows, under a heading unless all go to the appendix."""
+    """The exhibits of each part that has rows, under a heading."""
     exhibits = [block for make, rows in parts if len(rows) for block in make(study, rows)]
-    heading = [] if all(block.appendix for block in exhibits) else [Heading(title)]
-    return [*heading, *exhibits]
+    return [Heading(title), *exhibits] if exhibits else []
+
+
+def listing_place(is_repeated: bool) -> Place:
+    """For a table whose rows another exhibit may sum up."""
+    return "web" if is_repeated else "appendix"
 
 
 def ratio_range(ratios: pd.DataFrame) -> str:

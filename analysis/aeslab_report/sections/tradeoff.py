@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator
 from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, by_host, records, where
 from aeslab_report.phrasing import counted, listed
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import WORKLOAD, basis, first_workload
 from aeslab_report.sections.printing import interval_text, like_calls, timed_calls
@@ -99,7 +99,7 @@ def _table(rows: pd.DataFrame, finding: str) -> Table:
         cells.append([row["host"], basis(row), row["subject"], *figures, winner])
     header = ["Host", "Meter", "Subject", "MB/s", "J/GB above idle", "Beaten by"]
     caption = f"Speed and measured energy, with 95% intervals. {finding}"
-    return Table("tradeoff", caption, header, cells, "lllrrl", appendix=True)
+    return Table("tradeoff", caption, header, cells, "lllrrl", place="web")
 
 
 def _summary(groups: Sequence[pd.DataFrame]) -> str:
@@ -165,4 +165,4 @@ def findings(study: Dataset) -> Iterator[Finding]:
             yield Finding(host, "energy", "Trade-off", "neutral", "yes", trade_off)
 
 
-SECTION = Section("Energy", "Speed against energy", "tradeoff", analyse, compose, findings)
+SECTION = Section(GAIN, "Speed against energy", "tradeoff", analyse, compose, findings)

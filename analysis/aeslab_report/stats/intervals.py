@@ -30,6 +30,13 @@ class Interval(NamedTuple):
     def inverted(self) -> "Interval":
         return Interval(1 / self.value, 1 / self.high, 1 / self.low)
 
+    def over(self, divisor: "Interval") -> "Interval":
+        """For independent, positive figures, whose relative errors add in quadrature."""
+        value = self.value / divisor.value
+        errors = (math.log(e.high / e.low) / 2 if e.low > 0 else math.nan for e in (self, divisor))
+        factor = math.exp(math.hypot(*errors))
+        return Interval(value, value / factor, value * factor)
+
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 

@@ -1,1 +1,1 @@
-"""The advice, page one and the gaps. It reads findings, and never the table of a section."""
+"""The advice, the digest and the gaps. It reads findings, and never the table of a section."""

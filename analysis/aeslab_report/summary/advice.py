@@ -19,7 +19,7 @@ LABELS: dict[Job, str] = {
 NOTHING = "nothing fit to advise"
 
 # In a few words, worst first. A failure has its own.
-_UNFIT = {
+UNFIT = {
     Cause.FAILED: "",
     Cause.LEAK: "leaks in its messages",
     Cause.SUSPECTED_LEAK: "suspected of a leak",
@@ -64,7 +64,7 @@ def _unfit(rows: Sequence[Advice]) -> str:
             why or each.standing.reason.removeprefix("It ").partition(":")[0].rstrip("."),
             each,
         )
-        for cause, why in _UNFIT.items()
+        for cause, why in UNFIT.items()
         for each in rows
         if each.cause == cause
     )
@@ -87,7 +87,7 @@ def advice_in_brief(study: Study, host: Host) -> str:
     if faulty := _unfit([each for each in rows if each.cause in _FAULTS]):
         sentences.append(f"Avoid {faulty}")
     sentences += dict.fromkeys(each.standing.leakage_sentence for each in chosen)
-    return " ".join([*sentences, *dict.fromkeys(_doubts(rows))]) if chosen else ""
+    return " ".join([*sentences, *dict.fromkeys(doubts_about(rows))]) if chosen else ""
 
 
 def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Finding]) -> Finding:
@@ -97,12 +97,13 @@ def _choice(host: Host, job: Job, rows: Sequence[Advice], findings: Sequence[Fin
             f"Not advised: {_unfit(rows)}" if rows else "No subject of this run does this job."
         )
         return Finding(host.name, "choice", LABELS[job], _status_of_none(rows), NOTHING, sentence)
-    sentences = [_cost(chosen, findings), *_alternatives(rows), *_cheaper(chosen, rows, findings)]
+    sentences = [_cost(chosen, findings), *(f"{clause}." for clause in alternatives(rows))]
+    sentences += _cheaper(chosen, rows, findings)
     if job == "disk":
         sentences.append("XTS hides data, but does not detect changes.")
-    doubts = list(_doubts(rows))
+    doubts = list(doubts_about(rows))
     sentences += [chosen.standing.leakage_sentence, *_without_leaks(chosen, rows), *doubts]
-    is_contested = any(each.cause not in _UNFIT for each in rows if each is not chosen)
+    is_contested = any(each.cause not in UNFIT for each in rows if each is not chosen)
     status: Status = "good" if is_contested else "neutral"
     if doubts or chosen.standing.may_leak:
         status = "doubtful"
@@ -113,7 +114,7 @@ def _without_leaks(chosen: Advice, rows: Sequence[Advice]) -> Iterator[str]:
     """Rows of one kind of advice are fastest first, and the slower ones come last."""
     key_bits = chosen.standing.host.key_bits
     for each in rows if chosen.standing.leakage == "key-setup" else ():
-        is_clear = each.cause not in _UNFIT and each.standing.leakage == "clear"
+        is_clear = each.cause not in UNFIT and each.standing.leakage == "clear"
         if is_clear and key_bits(each.subject) == key_bits(chosen.subject):
             yield f"If keys change often, use {each.subject}, in which no leak was found."
             return
@@ -146,7 +147,7 @@ def _cost(chosen: Advice, findings: Sequence[Finding]) -> str:
     return f"{cost}. On this job it has {times(chosen.gain)} the speed of {baseline}."
 
 
-def _doubts(rows: Sequence[Advice]) -> Iterator[str]:
+def doubts_about(rows: Sequence[Advice]) -> Iterator[str]:
     """A shorter key would not be chosen however fast it is, so its noise casts no doubt."""
     bits = {each.subject: each.standing.host.key_bits(each.subject) for each in rows}
     chosen = {each.job: bits[each.subject] for each in rows if each.advice == "use"}
@@ -162,21 +163,24 @@ def _doubts(rows: Sequence[Advice]) -> Iterator[str]:
         yield "OpenSSL's AES instructions were masked, so this is advice for a CPU without them."
 
 
-def _alternatives(rows: Sequence[Advice]) -> Iterator[str]:
+def alternatives(rows: Sequence[Advice]) -> Iterator[str]:
+    """Clauses, each of which starts with a subject."""
     names = group_pairs((each.cause, each.subject) for each in rows)
-    if equal := listed(names.get(Cause.WITHIN_NOISE, ()), 3):
-        yield f"As good within noise: {equal}."
-    if partly := listed(names.get(Cause.FASTER_AT_A_SIZE, ()), 3):
-        yield f"Faster at some sizes: {partly}."
+    for cause, merit in (
+        (Cause.WITHIN_NOISE, "as good within noise"),
+        (Cause.FASTER_AT_A_SIZE, "faster at some sizes"),
+    ):
+        if own := names.get(cause):
+            yield f"{listed(own, 3)} {'is' if len(own) == 1 else 'are'} {merit}"
     if shorter := next((each for each in rows if each.cause == Cause.SHORTER_KEY), None):
         bits = shorter.standing.host.key_bits(shorter.subject)
-        yield f"Faster, if {bits}-bit keys will do: {shorter.subject}."
+        yield f"{shorter.subject} is faster if {bits}-bit keys will do"
 
 
 def _cheaper(chosen: Advice, rows: Sequence[Advice], findings: Sequence[Finding]) -> Iterator[str]:
     """Speed decides, so say where a meter finds that another fit subject uses less energy."""
     key_bits = chosen.standing.host.key_bits
-    rivals = [each.subject for each in rows if each.cause not in _UNFIT]
+    rivals = [each.subject for each in rows if each.cause not in UNFIT]
     rivals = [name for name in rivals if key_bits(name) == key_bits(chosen.subject)]
     costs = [cost for each in findings for cost in each.energy_costs if cost.job == chosen.job]
     own = {cost.work: cost.microjoules for cost in costs if cost.subject == chosen.subject}

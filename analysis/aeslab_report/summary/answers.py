@@ -1,4 +1,4 @@
-"""The study's answers by host and question, for page one, the terminal and summary.json."""
+"""The study's answers by host and question, for the terminal, the appendix and summary.json."""
 
 import itertools
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def answers(study: Study) -> list[Finding]:
     gaps = find_gaps(study)
     with study.guarding(LABEL):
         found += own_ciphers(study, gaps)
-    # A missing answer would read as "nothing wrong", so page one says why it is missing.
+    # A missing answer would read as "nothing wrong", so the digest says why it is missing.
     expected = dict.fromkeys(section.answers for section in study.sections if section.answers)
     for host, topic in itertools.product(study.hosts, expected):
         if (host, topic) not in answered:

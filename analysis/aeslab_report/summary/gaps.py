@@ -15,6 +15,7 @@ from aeslab_report.grouping import group_pairs
 from aeslab_report.inheritance import sources_of
 from aeslab_report.mismatches import mismatches
 from aeslab_report.phrasing import counted, listed
+from aeslab_report.plain import on_hosts
 from aeslab_report.study import Study
 from aeslab_runs.meter_log import attachment_file
 from aeslab_runs.schema import HOSTS_FILE, MANIFEST_FILE, OVER_BUDGET, RUN_ONCE, TASKS_FOLDER
@@ -58,6 +59,11 @@ class Gap:
     @property
     def status(self) -> Status:
         return "bad" if self.kind in ("problem", "damaged", "failed") else "doubtful"
+
+    @property
+    def is_loss(self) -> bool:
+        """Of results that were planned."""
+        return self.status == "bad" or self.kind == "unfinished"
 
     @property
     def sentence(self) -> str:
@@ -142,16 +148,6 @@ def grouped(gaps: Iterable[Gap], *fields: str) -> list[list[Gap]]:
     return list(group_pairs((attrgetter(*fields)(gap), gap) for gap in gaps).values())
 
 
-def on_hosts(study: Study, names: Iterable[str]) -> str:
-    """Such as " on a and b"; nothing where there is no choice of host."""
-    hosts = set(names) - {""}
-    if len(study.hosts) == 1 or not hosts:
-        return ""
-    if len(hosts) == len(study.hosts):
-        return " on every host"
-    return f" on {listed((name for name in study.hosts if name in hosts), limit=3)}"
-
-
 def as_sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
@@ -166,11 +162,11 @@ def in_brief(study: Study, alike: Sequence[Gap]) -> str:
             return f"Could not be computed from these data: {listed(g.item for g in alike)}."
         case "damaged":
             more = f" (and {counted(len(alike) - 1, 'more file')})" if len(alike) > 1 else ""
-            return f"{_clipped(first.reason)}{on_hosts(study, [first.host])}{more}."
+            return f"{clipped(first.reason)}{on_hosts(study, [first.host])}{more}."
         case "failed":
             place = f"{first.suite}{on_hosts(study, [first.host])}: " if first.suite else ""
             total = f" In all, {len(alike)} failures in {suites}{where}." if len(alike) > 1 else ""
-            return as_sentence(f"{place}{_clipped(first.reason)}") + total
+            return as_sentence(f"{place}{clipped(first.reason)}") + total
         case "unfinished":
             return f"{counted(len(alike), 'task')} of {suites}{where}."
         case "skipped":
@@ -191,7 +187,7 @@ def _warnings_in_brief(study: Study, warnings: Sequence[Gap]) -> str:
     by_code = grouped(warnings, "item")
     for alike in by_code[:_MAX_QUOTED_WARNINGS]:
         first = alike[0]
-        opening = _clipped(first.reason.partition(": ")[0], 110).rstrip(".")
+        opening = clipped(first.reason.partition(": ")[0], 110).rstrip(".")
         if len({gap.reason for gap in alike}) > 1:
             where = f"{on_hosts(study, [first.host])} (one of {len(alike)} such warnings)"
         else:
@@ -205,7 +201,7 @@ def _warnings_in_brief(study: Study, warnings: Sequence[Gap]) -> str:
 def _skipped_in_brief(study: Study, skips: Sequence[Gap]) -> str:
     whole = [gap for gap in skips if not gap.item]
     parts = [
-        f"{_suites_and_hosts(study, alike)} ({_clipped(alike[0].reason, 80)})"
+        f"{_suites_and_hosts(study, alike)} ({clipped(alike[0].reason, 80)})"
         for alike in grouped(whole, "reason")
     ]
     if len(parts) > 3:
@@ -233,5 +229,5 @@ def _suites_and_hosts(study: Study, gaps: Sequence[Gap]) -> str:
     )
 
 
-def _clipped(text: str, limit: int = 170) -> str:
+def clipped(text: str, limit: int = 170) -> str:
     return text if len(text) <= limit else f"{text[:limit].rsplit(' ', 1)[0][: limit - 1]}…"

@@ -1,7 +1,8 @@
 """What stops `aeslab run --strict`, as one line each."""
 
+from aeslab_report.plain import on_hosts
 from aeslab_report.study import Study
-from aeslab_report.summary.gaps import as_sentence, find_gaps, on_hosts
+from aeslab_report.summary.gaps import as_sentence, find_gaps
 
 _UNDECIDED = ("inconclusive", "suspected")
 
@@ -15,7 +16,7 @@ def open_questions(study: Study) -> list[str]:
     """A gate must not pass because a test of security could not run, or could not tell."""
     undecided = [each for each in study.findings if each.verdict in _UNDECIDED]
     lines = [_placed(study, each.host, each.sentence) for each in undecided]
-    suites = {section.name for section in study.sections if section.chapter == "Security"}
+    suites = {section.name for section in study.sections if section.tests_security}
     for name, host in study.hosts.items():
         manifest = host.run.manifest
         for skip in manifest.skipped:

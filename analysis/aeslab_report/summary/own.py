@@ -77,6 +77,7 @@ class _Record:
         # These go by the task's name, which starts with its subject's.
         lost = (gap for gap in own if gap.kind in ("damaged", "unfinished"))
         self.lost = [gap.suite for gap in lost if gap.item.startswith(tuple(subjects))]
+        self.measures = {section.name: section.measures for section in study.sections}
 
     def answer(self) -> tuple[Status, str, list[str]]:
         broken = [as_sentence(gap.reason) for gap in self.gaps if gap.kind == "failed"][:1]
@@ -93,7 +94,7 @@ class _Record:
         if stopped:
             return "bad", "incomplete" if in_full else "did not run", stopped
         doubts = [each.test for each in self.tested if each.verdict in ("suspect", "inconclusive")]
-        doubts += [f"the missing results of {suite}" for suite in self.lost]
+        doubts += [f"the missing results on {self._named(suite)}" for suite in self.lost]
         passed = [e.test for e in self.tested if e.verdict == "pass" and e.test not in doubts]
         sentences = [f"It is left in doubt by {listed(doubts, _MAX_NAMED)}."] if doubts else []
         sentences += [f"It passed {listed(passed, _MAX_NAMED)}."] if passed else []
@@ -112,21 +113,24 @@ class _Record:
             sentences,
         )
 
+    def _named(self, suite: str) -> str:
+        return self.measures.get(suite) or suite
+
     def _limits(self) -> Iterator[str]:
         """What makes a pass worth less."""
         if 0 < self.key_bits <= _SEARCHABLE_KEY_BITS:
             yield f"Its {self.key_bits}-bit key is short enough to be found by trying them all."
         omitted = (g.suite for g in self.gaps if g.kind == "skipped" and g.remedy == RAISE_BUDGET)
-        if suites := listed(omitted, _MAX_NAMED):
-            yield f"It is too slow for some or all of {suites}, which was left out."
+        if suites := listed(map(self._named, omitted), _MAX_NAMED):
+            yield f"It is too slow for some or all of the tests of {suites}, which were left out."
 
     def _notes(self) -> Iterator[str]:
         yield from (each.sentence for each in self.reach)
         cut = (
             gap.suite for gap in self.gaps if gap.kind == "shortened" and gap.suite != "identity"
         )
-        if suites := listed(cut, _MAX_NAMED):
-            yield f"To fit the time, {suites} had less data than the profile asks."
+        if suites := listed(map(self._named, cut), _MAX_NAMED):
+            yield f"To fit the time, the tests of {suites} had less data than usual."
         if {each.verdict for each in self.tested if each.test == ROUND_TRIP} == {"not judged"}:
             yield "It has no decryption, so nothing shows that it can be inverted."
         yield from self.speed

@@ -17,14 +17,12 @@
 
 #show heading: set text(fill: accent)
 #show heading: set par(justify: false)
-#show heading.where(level: 1): set text(size: 17pt)
-#show heading.where(level: 1): set block(above: 1.6em, below: 0.8em)
-#show heading.where(level: 2): set text(size: 13pt)
+#show heading.where(level: 1): set text(size: 14.5pt)
+#show heading.where(level: 1): set block(above: 1.4em, below: 0.7em)
+#show heading.where(level: 2): set text(size: 12pt)
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.75em)
-#show heading.where(level: 3): set text(size: 11pt, fill: ink)
+#show heading.where(level: 3): set text(size: 10.5pt, fill: ink)
 #show link: set text(fill: accent)
-#show outline.entry.where(level: 1): set text(weight: "bold")
-#show outline.entry.where(level: 1): set block(above: 0.85em)
 
 #let note(title, words, status) = block(
   width: 100%, inset: (x: 0.9em, y: 0.7em),
@@ -36,10 +34,21 @@
   },
 )
 
+#let links(targets) = targets.map(each => (
+  link(label(each.anchor), each.name.replace(" ", sym.space.nobreak))
+)).join(", ", last: " and ")
+
+#let web-only(items) = if items != () {
+  set par(justify: false)
+  let keys = items.map(item => emph(item.key)).join(", ", last: " and ")
+  par(text(size: 0.9em)[Full listings, in report.html and as files of their own: #keys.])
+}
+
 #let show-item(item) = if item.kind == "Heading" {
   heading(level: 3, outlined: false, bookmarked: true, item.text)
 } else if item.kind == "Figure" {
-  show-figure(item)
+  // In the paper a figure floats, since it would leave a gap wherever it did not fit.
+  if item.place == "paper" { place(bottom, float: true, show-figure(item)) } else { show-figure(item) }
 } else if item.kind == "Table" {
   show-table(item, data.extents.at(item.key), text-width)
 } else if item.kind == "Method" {
@@ -53,10 +62,15 @@
   block(width: 100%, inset: 0.7em, fill: wash, text(font: mono, size: 8pt, breakable(item.text)))
 } else if item.kind == "References" {
   set par(justify: false)
-  text(size: 9pt, enum(numbering: "[1]", ..item.works))
+  set text(size: 9pt)
+  for (name, work) in item.works {
+    par(hanging-indent: 1.5em, spacing: 0.65em)[*#name.trim(".").* #work]
+  }
 } else if item.kind == "Pointer" {
-  let links = item.targets.map(target => link(label(target.anchor), target.name))
-  par(text(size: 0.9em)[The appendix has more in #links.join(", ", last: " and ").])
+  par({
+    if item.exhibits != () [The evidence is in #links(item.exhibits). ]
+    if item.details != none [Methods and full results are in #links((item.details,)).]
+  })
 } else {
   par(breakable(item.text))
 }
@@ -65,13 +79,27 @@
 #page-one(data, text-width, 297mm - margin.top - margin.bottom)
 #pagebreak(weak: true)
 
-#outline(title: "Contents", depth: 2, indent: 1.4em)
+#block(width: 100%, inset: 0.9em, fill: wash, {
+  set text(size: 9pt)
+  show link: set text(fill: ink)
+  let chapters = data.parts.filter(part => part.level == 1).map(part => link(label(part.anchor), grid(
+    columns: (1.5em, 1fr, auto), part.number, part.title,
+    context counter(page).at(label(part.anchor)).first(),
+  )))
+  block(below: 0.7em)[*Contents*]
+  let columns = chapters.chunks(calc.ceil(chapters.len() / 3)).map(own => stack(spacing: 0.55em, ..own))
+  grid(columns: (1fr,) * 3, column-gutter: 2em, ..columns)
+})
 
 #for part in data.parts {
   if part.number == "A" { pagebreak(weak: true) }
   let number = if part.number.match(regex("^[A-Z]$")) == none { part.number } else {
     "Appendix " + part.number
   }
-  [#heading(level: part.level, numbering: (..) => number + h(0.35em), part.title)#label(part.anchor)]
-  for item in part.items { show-item(item) }
+  if part.title == "Limitations" { place.flush() }
+  let numbering = if number != "" { (..) => number + h(0.35em) }
+  [#heading(level: part.level, numbering: numbering, part.title)#label(part.anchor)]
+  let is-web(item) = item.at("place", default: "") == "web"
+  for item in part.items.filter(item => not is-web(item)) { show-item(item) }
+  web-only(part.items.filter(is-web))
 }

@@ -41,7 +41,7 @@
   (size, between("min", "short", size))
 }
 
-#let show-table(item, extents, room) = context {
+#let show-table(item, extents, room, compact: false) = context {
   let gutters = range(item.header.len()).map(x => (
     if x > 0 and item.align.slice(x - 1, x + 1) == "rl" { gutter } else { 0em }
   ))
@@ -58,7 +58,7 @@
     table(
       columns: widths.map(width => width * stretch * size),
       align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
-      inset: (x, _) => (left: padding + gutters.at(x), right: padding, y: 0.38em),
+      inset: (x, _) => (left: padding + gutters.at(x), right: padding, y: if compact and item.rows.len() > 6 { 0.26em } else { 0.38em }),
       stroke: none,
       fill: (_, y) => if y > 0 and calc.even(y) { wash },
       table.header(

@@ -1,14 +1,14 @@
 """For each published figure, the same quantity on one of the user's hosts."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 from aeslab_report.dataset import Record
+from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import counted
-from aeslab_report.sections.claims.evidence import Evidence, Measured, NoResultError
-from aeslab_report.sections.claims.published import AKDEMIR, PYCRYPTODOME, Published
-from aeslab_report.stats.intervals import Interval, interval_of
+from aeslab_report.sections.claims.evidence import OPENSSL, Evidence, Measured, NoResultError
+from aeslab_report.sections.claims.published import ABDALLAH, AKDEMIR, PYCRYPTODOME, Published
+from aeslab_report.stats.intervals import interval_of
 
 _FLIPS = {"diffusion": "first-block", "confusion": "key", "iv_change": "iv"}
 _ROLES = {"software": "table", "hardware": "hardware"}
@@ -22,6 +22,8 @@ _BATTERY_COLUMNS = {
     "nist_sts_fail": "tests_failed",
 }
 _PAPER_WORK = {"direction": "encrypt", "threads": 1}
+_REAL_METER = {"source": "measured", "simulated": False}
+_METERED_WORK = {**_PAPER_WORK, **_REAL_METER, "size_bytes": 1024}
 
 
 def counterpart(evidence: Evidence, row: Published) -> Measured:
@@ -55,32 +57,35 @@ def _throughput(evidence: Evidence, row: Published) -> Measured:
     return Measured.of(found, "mb_per_s", row.implementation)
 
 
+def _pair(evidence: Evidence, table: str) -> dict[str, str]:
+    subject, baseline = (evidence.subject(table, role) for role in ("hardware", "table"))
+    return {"subject": subject, "baseline": baseline}
+
+
 def _speedup(evidence: Evidence, row: Published) -> Measured:
     """Without a size, the greatest over the sizes."""
     evidence.require_real_timings()
-    pair = {"subject": evidence.subject("speed", "hardware")}
-    pair["baseline"] = evidence.subject("speed", "table")
+    pair = _pair(evidence, "speed")
     size = {"size_bytes": row.block_bytes} if row.block_bytes else {}
-    if not (found := evidence.rows("speed_ratio", **pair, **size, **_PAPER_WORK)):
+    if not (found := evidence.rows("gain", **pair, **size, **_PAPER_WORK)):
         raise evidence.not_run("speed")
     return Measured.of(max(found, key=lambda each: each["ratio"]), "ratio", row.implementation)
 
 
-def _metered_row(evidence: Evidence, table: str, role: str) -> Record:
-    """A row from a real sensor. An estimate or a simulation cannot reproduce a claim."""
+def _require_meter(evidence: Evidence) -> None:
+    """An estimate or a simulation cannot reproduce a claim."""
     evidence.require_real_timings()
     rows = evidence.rows("energy")
-    if rows and not evidence.rows("energy", source="measured", simulated=False):
+    if rows and not evidence.rows("energy", **_REAL_METER):
         is_simulated = any(each["simulated"] for each in rows)
         reason = "the sensor was simulated" if is_simulated else "no energy sensor could be read"
         raise NoResultError(reason)
-    subject = evidence.subject(table, role)
-    real = {"source": "measured", "simulated": False}
-    return evidence.row(table, subject=subject, size_bytes=1024, **real, **_PAPER_WORK)
 
 
 def _power(evidence: Evidence, row: Published) -> Measured:
-    found = _metered_row(evidence, "energy", _ROLES.get(row.implementation, "table"))
+    _require_meter(evidence)
+    subject = evidence.subject("energy", _ROLES.get(row.implementation, "table"))
+    found = evidence.row("energy", subject=subject, **_METERED_WORK)
     if row.metric in ("voltage", "current"):
         raise NoResultError("the meter reports energy, not volts and amperes")
     if row.metric.endswith("_above_idle"):
@@ -90,8 +95,15 @@ def _power(evidence: Evidence, row: Published) -> Measured:
     return Measured.of(found, column, row.implementation)
 
 
+def saving_row(evidence: Evidence) -> Record:
+    _require_meter(evidence)
+    for found in evidence.rows("gain_energy", **_pair(evidence, "energy"), **_METERED_WORK):
+        return found
+    raise evidence.not_run("energy")
+
+
 def _energy_saving(evidence: Evidence, row: Published) -> Measured:
-    return Measured.of(_metered_row(evidence, "energy_saving", "hardware"), "net_saving_percent")
+    return Measured.of(saving_row(evidence), "net_saving_percent")
 
 
 def cycles_row(evidence: Evidence, experiment: str, **case: object) -> Record:
@@ -105,6 +117,12 @@ def _akdemir(evidence: Evidence, row: Published) -> Measured:
     experiment = "small" if row.table == "text" else "cores"
     found = cycles_row(evidence, experiment, **work, cores=row.cores, threads=row.threads)
     return Measured.of(found, row.metric, placement(row))
+
+
+def whose(row: Published, subject: str) -> str:
+    """For a label, where AbdAllah et al. have OpenSSL and we have other code."""
+    is_other = row.source == ABDALLAH and row.implementation and subject not in OPENSSL.values()
+    return f" ({implementation_of(subject)})" if is_other else ""
 
 
 def placement(row: Published) -> str:
@@ -155,14 +173,6 @@ def _file_job(evidence: Evidence, row: Published) -> Measured:
     if found["bytes"] == _FILE_BYTES[row.mode]:
         return seconds
     return replace(seconds.times(_FILE_BYTES[row.mode] / found["bytes"]), status="estimated")
-
-
-def quotient(over: Measured, under: Measured) -> Measured:
-    """For independent figures, whose relative errors add in quadrature."""
-    value = over.interval.value / under.interval.value
-    errors = (math.log(each.interval.high / each.interval.low) / 2 for each in (over, under))
-    factor = math.exp(math.hypot(*errors))
-    return replace(over, interval=Interval(value, value / factor, value * factor))
 
 
 _BY_METRIC: dict[str, Callable[[Evidence, Published], Measured]] = {

@@ -12,6 +12,8 @@ from aeslab_runs.schema import RUN_ONCE
 
 NOT_MEASURABLE = "not measurable here"
 NOT_RUN = "not run"
+CIPHER = "aes-256-cbc"
+OPENSSL = {"hardware": f"{CIPHER}@openssl", "table": f"{CIPHER}@openssl-table"}
 
 # What a claim may need of the CPU, and which back ends show that it is there.
 _FEATURES: dict[str, Callable[[Backend], bool]] = {
@@ -38,7 +40,7 @@ class Measured:
     interval: Interval
     exact: bool = False
     flags: str = ""
-    # Or "estimated" from a measurement of another case, or NOT_MEASURABLE or NOT_RUN.
+    # Or "estimated" or "scaled" from a measurement of another case, or NOT_MEASURABLE or NOT_RUN.
     status: str = "measured"
     missing_because: str = ""
     scope: str = ""
@@ -87,14 +89,22 @@ class Evidence:
         return NoResultError(f"the {suite} suite was not run", NOT_RUN)
 
     def subject(self, table: str, role: str | None = None) -> str:
-        """The first subject in the table with the papers' cipher, and with that kind of code."""
+        """The first subject in the table with the papers' cipher, and with that kind of code.
+
+        AbdAllah et al. timed OpenSSL against its own tables, so that pair comes first.
+        """
         if role == "hardware":
             self.require("AES instructions")
+        if role and all(self._has(table, subject, own) for own, subject in OPENSSL.items()):
+            return OPENSSL[role]
         for row in self.rows(table):
             shape = self.host.subject(row["subject"])
-            if shape.get("cipher") == "aes-256-cbc" and role in (None, shape.get("role")):
+            if shape.get("cipher") == CIPHER and role in (None, shape.get("role")):
                 return str(row["subject"])
         raise self.not_run(table)
+
+    def _has(self, table: str, subject: str, role: str) -> bool:
+        return self.host.role(subject) == role and bool(self.rows(table, subject=subject))
 
     def require_real_timings(self) -> None:
         if self.host.emulated:

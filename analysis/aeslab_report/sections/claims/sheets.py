@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from aeslab_report.content import Table
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, rounded, significant
-from aeslab_report.sections.claims.counterparts import placement
+from aeslab_report.sections.claims.counterparts import placement, whose
 from aeslab_report.sections.claims.evidence import Measured
 from aeslab_report.sections.claims.published import (
     ABDALLAH,
@@ -17,7 +17,6 @@ from aeslab_report.sections.claims.published import (
     Published,
     select,
 )
-from aeslab_report.sections.printing import MAX_ROWS_IN_TEXT
 
 # For each of the user's hosts, the counterpart of each published figure, or why there is none.
 Results = Mapping[str, Mapping[Published, Measured]]
@@ -126,7 +125,10 @@ def as_table(sheet: Sheet, results: Results) -> Table:
                 reasons.append(result.missing_because)
             else:
                 basis = ", ".join(filter(None, (result.status, result.scope)))
-                place = (f"{host} ({basis})", result.label)
+                place = (
+                    f"{host} ({basis})",
+                    result.label and result.label + whose(row, result.subject),
+                )
                 lines.setdefault(place, {})[sheet.column(row)] = _text(result)
     columns = list(dict.fromkeys(map(sheet.column, published)))
     labels = 2 if sheet.label else 1
@@ -137,8 +139,7 @@ def as_table(sheet: Sheet, results: Results) -> Table:
         host_above = host
     caption = f"{sheet.source}, {sheet.caption} {_coverage(len(published) * len(results), reasons)}"
     header, align = [*("Host", "Case")[:labels], *columns], "l" * labels + "r" * len(columns)
-    is_long = len(results) > 1 and len(rows) > MAX_ROWS_IN_TEXT
-    return Table(f"published-{sheet.key}", caption, header, rows, align, is_long)
+    return Table(f"published-{sheet.key}", caption, header, rows, align)
 
 
 def _coverage(wanted: int, reasons: Sequence[str]) -> str:

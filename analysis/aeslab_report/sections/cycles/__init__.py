@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset, where
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.cycles import figures, tables
 from aeslab_report.sections.cycles.analysis import analyse
 from aeslab_report.sections.printing import emulation_cautions, sharing_cautions, subsection
@@ -41,4 +41,13 @@ def compose(study: Dataset) -> Iterator[Block]:
     )
 
 
-SECTION = Section("Speed", "Cycles per byte", "cycles", analyse, compose)
+SECTION = Section(
+    GAIN,
+    "Cycles per byte",
+    "cycles",
+    analyse,
+    compose,
+    measures="clock cycles for each mode",
+    method="Costs in clock cycles repeat the experiments of Akdemir et al. 2010 and Drucker et"
+    " al. 2018.",
+)

@@ -78,7 +78,7 @@ def modes(study: Dataset, rows: pd.DataFrame) -> Iterator[Table]:
             cells.append([*case, cost, significant(bound), *speed])
     caption = f"Every mode, key size and back end, with 95% intervals. {bound_sentence(rows)}"
     header = ["Work", "Key bits", "Back end", "Cycles/byte", "Bound", "MB/s", "Speed"]
-    yield host_table(study, "cycles-modes", caption, header, cells, "lrlrrrr", appendix=True)
+    yield host_table(study, "cycles-modes", caption, header, cells, "lrlrrrr", place="web")
 
 
 def instruction_rates(study: Dataset, rows: pd.DataFrame) -> Iterator[Table]:

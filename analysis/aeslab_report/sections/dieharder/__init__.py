@@ -178,14 +178,13 @@ def _flagged_table(study: Dataset) -> Iterator[Table]:
     if len(shown) < len(flagged):
         caption += f" The {len(shown)} lowest are shown."
     cells = [[_name(study, row), *_row_cells(row)] for row in records(shown)]
-    is_long = len(shown) > _MAX_ROWS_IN_TEXT
-    yield Table("dieharder-flagged", caption, ["Source", *_ROW_HEADER], cells, "llrrlrrl", is_long)
+    yield Table("dieharder-flagged", caption, ["Source", *_ROW_HEADER], cells, "llrrlrrl")
 
 
 def _row_table(study: Dataset, summary: Record) -> Table:
     rows = [_row_cells(row) for row in records(_rows_of(study["dieharder_rows"], summary))]
     caption = f"Every Dieharder row for {_name(study, summary)}. {_sentence(study, [summary])}"
-    return Table("dieharder-all-rows", caption, _ROW_HEADER, rows, "lrrlrrl", appendix=True)
+    return Table("dieharder-all-rows", caption, _ROW_HEADER, rows, "lrrlrrl", place="web")
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
@@ -201,4 +200,14 @@ def findings(study: Dataset) -> Iterator[Finding]:
         )
 
 
-SECTION = battery_section("Dieharder", "dieharder", analyse, compose, findings)
+SECTION = battery_section(
+    "Dieharder",
+    "dieharder",
+    analyse,
+    compose,
+    findings,
+    measures="randomness (Dieharder)",
+    method="Dieharder (Brown et al.) is a battery, or collection, of statistical tests for"
+    " random numbers; its verdict counts only if a known good source passes and a known"
+    " bad one fails.",
+)

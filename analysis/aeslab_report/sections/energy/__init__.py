@@ -8,10 +8,10 @@ from aeslab_report.dataset import Dataset, by_host
 from aeslab_report.grouping import group_pairs
 from aeslab_report.mismatches import differences
 from aeslab_report.phrasing import counted, fixed, listed, significant
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.energy.analysis import analyse
 from aeslab_report.sections.energy.figures import cost_figure, trace_figure
-from aeslab_report.sections.energy.sentences import findings
+from aeslab_report.sections.energy.sentences import answer, findings
 from aeslab_report.sections.energy.series import FLAG_NAMES, Series, all_series
 from aeslab_report.sections.energy.tables import tables
 from aeslab_report.sections.printing import unlike_call_cautions
@@ -128,5 +128,18 @@ def mismatches(study: Dataset) -> Iterator[Notice]:
 
 
 SECTION = Section(
-    "Energy", "Energy per gigabyte", "energy", analyse, compose, findings, "energy", mismatches
+    GAIN,
+    "Energy per gigabyte",
+    "energy",
+    analyse,
+    compose,
+    findings,
+    "energy",
+    mismatches,
+    answer=answer,
+    measures="energy for each gigabyte",
+    method="Energy is what the work uses above the idle machine. Where there is a meter, periods"
+    " of work alternate with idle ones. Where there is none, it is estimated as processor"
+    " time multiplied by an assumed range of power (Cloud Carbon Footprint), and is always"
+    " called an estimate.",
 )

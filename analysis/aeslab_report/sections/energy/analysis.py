@@ -1,6 +1,7 @@
 """The energy tables. A round gives each load one trial, and intervals are taken over rounds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,9 @@ def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
         if (trials := _trials(series)).empty:
             continue
         by_load = _by_load(series.host, trials)
+        ciphers = {name: series.host.subject(name).get("cipher") for name, *_ in by_load}
         loads += [_summary(series, load, rows) for load, rows in by_load.items()]
-        savings += _savings(series, by_load)
+        savings += _savings(series, by_load, partial(series.host.baseline, ciphers=ciphers))
         if series.measured:
             trials.insert(0, "host", series.host.name)
             all_trials.append(trials.assign(**series.labels()))
@@ -53,6 +55,12 @@ def summaries(series: Series) -> list[dict[str, Any]]:
     trials = _trials(series)
     by_load = {} if trials.empty else _by_load(series.host, trials)
     return [_summary(series, load, rows) for load, rows in by_load.items()]
+
+
+def savings_against(series: Series, baselines: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Rows as in the table `energy_saving`, for these subjects and their baselines."""
+    trials = _trials(series)
+    return [] if trials.empty else [*_savings(series, _by_load(series.host, trials), baselines.get)]
 
 
 def _trials(series: Series) -> pd.DataFrame:
@@ -111,11 +119,12 @@ def _per_watt_hour(gross: Interval) -> Interval:
 
 
 def _savings(
-    series: Series, by_load: dict[tuple[Any, ...], pd.DataFrame]
+    series: Series,
+    by_load: dict[tuple[Any, ...], pd.DataFrame],
+    baseline_of: Callable[[str], str | None],
 ) -> Iterator[dict[str, Any]]:
-    ciphers = {subject: series.host.subject(subject).get("cipher") for subject, *_ in by_load}
     for load, trials in by_load.items():
-        baseline = series.host.baseline(load[0], ciphers)
+        baseline = baseline_of(load[0])
         if (baseline, *load[1:]) not in by_load:
             continue
         baseline_trials = by_load[baseline, *load[1:]]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from aeslab_report.content import Figure
+from aeslab_report.content import Figure, Place
 from aeslab_report.dataset import Dataset, records
 from aeslab_report.phrasing import counted, significant
 from aeslab_report.sections.energy import sentences
@@ -41,7 +41,10 @@ def cost_figure(study: Dataset) -> Iterator[Figure]:
     finding = sentences.headline(study, study["energy"])
     caption = f"Energy above idle ({workload_name(groups[0].iloc[0])}). {legend} {finding}"
     height = panel_rows(len(groups), 2) * (0.75 + 0.2 * max(map(len, groups)))
-    yield Figure("energy", caption, partial(_draw_costs, study, groups), min(height, 8.0))
+    place: Place = "appendix" if "gain_energy" in study or len(groups) > 2 else "paper"
+    yield Figure(
+        "energy", caption, partial(_draw_costs, study, groups), min(height, 8), place=place
+    )
 
 
 def _draw_costs(study: Dataset, groups: Sequence[pd.DataFrame], canvas: Canvas) -> None:

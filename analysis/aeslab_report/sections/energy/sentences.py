@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from aeslab_report.content import Finding, Status
+from aeslab_report.content import Answer, Finding, Status
 from aeslab_report.dataset import Dataset, Row, by_host, matching
 from aeslab_report.phrasing import (
     UNKNOWN,
@@ -16,6 +16,7 @@ from aeslab_report.phrasing import (
     significant,
     with_interval,
 )
+from aeslab_report.plain import on_real_hosts
 from aeslab_report.sections.energy.series import LOAD
 from aeslab_report.sections.printing import interval_text, like_calls, value_text
 from aeslab_report.stats.energy import ABOVE_IDLE, LIKE_IDLE, NO_INTERVAL, NOT_MEASURED
@@ -141,6 +142,26 @@ def findings(study: Dataset) -> Iterator[Finding]:
             verdict = f"{estimated_saving(saving)}%{mark} (estimate)"
         sentence = saving_sentence(saving) + _flagged(saving)
         yield Finding(host, "energy", "Energy saving", status, verdict, sentence)
+
+
+def answer(study: Dataset) -> Answer:
+    """One host's cost, unless the saving is known."""
+    real = study.rows("energy", emulated=False, simulated=False)
+    if "gain_energy" in study or real.empty:
+        return Answer()
+    row = headline_row(study, real)
+    cost = f"{value_text(row, 'net_j_per_gb')} joules above idle"
+    if row["source"] == "estimate":
+        cost = f"an estimated {estimated_range(row)} joules"
+    elif row["verdict"] not in (ABOVE_IDLE, NO_INTERVAL):
+        return Answer(
+            [f"The meter{on_real_hosts(study, [row['host']])} gave no figure above idle."]
+        )
+    said = (
+        f"To {row['direction']} a gigabyte{on_real_hosts(study, [row['host']])}, {row['subject']}"
+    )
+    said += f" uses {cost}."
+    return Answer([f"{said} No saving is known: no code was run both ways."], said)
 
 
 def _flagged(row: Row) -> str:

@@ -10,7 +10,6 @@ from aeslab_report.phrasing import significant
 from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import WORKLOAD, basis, workload_name
 from aeslab_report.sections.printing import (
-    MAX_ROWS_IN_TEXT,
     interval_text,
     marking_calls,
     value_text,
@@ -38,7 +37,7 @@ def _estimated(row: Row) -> dict[str, str]:
     return {
         "MB/s": value_text(row, "mb_per_s"),
         "CPU s/GB": interval_text(row, "cpu_seconds_per_gb"),
-        "Estimated J/GB": significant(row["net_j_per_gb"], 1),
+        "Estimated J/GB": significant(row["net_j_per_gb"], 2),
         "Estimated range": sentences.estimated_range(row),
     }
 
@@ -89,6 +88,5 @@ def _table(key: str, title: str, finding: str, rows: pd.DataFrame, cells: pd.Dat
             common.append(describe(rows.iloc[0]))
     note = f" ({'; '.join(common)})" if common else ""
     caption, align = f"{title}{note}. {finding}".strip(), "l" * len(labels) + "r" * cells.shape[1]
-    is_long = len(rows) > MAX_ROWS_IN_TEXT
     body = pd.DataFrame(labels).join(cells).to_numpy().tolist()
-    return Table(key, caption, [*labels, *cells.columns], body, align, is_long)
+    return Table(key, caption, [*labels, *cells.columns], body, align)

@@ -7,11 +7,17 @@ import pandas as pd
 from aeslab_report.content import Block, Caution, Method, Paragraph, Table
 from aeslab_report.dataset import Dataset, Row, by_host, records
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, significant
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import LEAKS, Section
 from aeslab_report.sections.leakage.analysis import TYPICAL_CROP, analyse
 from aeslab_report.sections.leakage.figures import figures, with_controls
 from aeslab_report.sections.leakage.sentences import by_subject, summary, t_text
-from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, host_table, interval_text, on_host
+from aeslab_report.sections.printing import (
+    MAX_HOSTS_IN_FULL,
+    host_table,
+    interval_text,
+    listing_place,
+    on_host,
+)
 from aeslab_report.stats.leakage import LEAK_LIMIT, QUIET_LIMIT
 
 _MAX_ROWS_IN_TEXT = 20
@@ -78,7 +84,7 @@ def _tables(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
         f"{summary(table)} Times are means of the fastest {TYPICAL_CROP}% of calls in the trial"
         f" with the largest |t|, timer included. Intervals are ±{QUIET_LIMIT:g} standard errors."
     )
-    yield host_table(study, "leakage", caption, header, rows, "lllrrrrl", is_long)
+    yield host_table(study, "leakage", caption, header, rows, "lllrrrrl", listing_place(is_long))
 
 
 def _cells(row: Row) -> list[str]:
@@ -107,4 +113,15 @@ def _table_by_host(table: pd.DataFrame) -> Table:
     return Table("leakage-hosts", caption, header, rows, "llll")
 
 
-SECTION = Section("Security", "Timing leakage", "leakage", analyse, compose, answers="leakage")
+SECTION = Section(
+    LEAKS,
+    "Timing leakage",
+    "leakage",
+    analyse,
+    compose,
+    answers="leakage",
+    measures="leaks (by timing)",
+    method="The timing test compares the time of many calls with a fixed key and message to that"
+    " of calls with random ones (Reparaz et al. 2017). It counts only if it finds a leak"
+    " that we planted.",
+)

@@ -5,13 +5,13 @@ from functools import partial
 
 import pandas as pd
 
-from aeslab_report.content import Block, Caution, Figure, Finding, Method, Table
+from aeslab_report.content import Answer, Block, Caution, Figure, Finding, Method, Table
 from aeslab_report.dataset import Dataset, records, where
 from aeslab_report.facts import Exclusion, Tested
 from aeslab_report.grouping import group_pairs
-from aeslab_report.phrasing import UNKNOWN, counted, listed
+from aeslab_report.phrasing import UNKNOWN, counted, joined, listed
 from aeslab_report.sections import strict
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import RANDOM, Section
 from aeslab_report.sections.margin import figures, references
 from aeslab_report.sections.margin.analysis import AVALANCHE_INPUT, analyse
 from aeslab_report.sections.margin.sweep import BATTERIES, Sweep, last_detected, sweeps_of
@@ -19,6 +19,7 @@ from aeslab_report.sections.printing import host_table, interval_text, on_host
 from aeslab_report.stats.margin import FALSE_DETECTION_RATE
 
 _TITLE = "Reach of these tests"
+_MAX_REACHES = 4
 
 
 def compose(study: Dataset) -> Iterator[Block]:
@@ -104,7 +105,7 @@ def _test_table(lasts: pd.DataFrame, cipher: str) -> Table:
     finding = f"The furthest is round {best}, by {listed(leaders)}." if best else "None sees any."
     caption = f"The last round of {cipher} that each test tells from random, by input. {finding}"
     header, align = ["Battery", "Test", *inputs], "ll" + "r" * len(inputs)
-    return Table("margin-last-round", caption, header, rows, align, appendix=True)
+    return Table("margin-last-round", caption, header, rows, align, place="web")
 
 
 def _avalanche_figures(
@@ -170,4 +171,22 @@ def findings(study: Dataset) -> Iterator[Finding]:
             yield finding("neutral", verdict, worst.sentence() + proof, tested=(test("pass"),))
 
 
-SECTION = Section("Security", _TITLE, "margin", analyse, compose, findings, lead_figure=lead_figure)
+def answer(study: Dataset) -> Answer:
+    reaches = [sweep.sentence(with_known=False) for sweep in sweeps_of(study)]
+    limit = "Attacks designed for one cipher break more rounds than such general tests can see."
+    return Answer([joined([*list(dict.fromkeys(reaches))[:_MAX_REACHES], limit])])
+
+
+SECTION = Section(
+    RANDOM,
+    _TITLE,
+    "margin",
+    analyse,
+    compose,
+    findings,
+    lead_figure=lead_figure,
+    answer=answer,
+    measures="reduced rounds",
+    method="A block cipher repeats one step, called a round. To show how little such tests can"
+    " see, we run them on the cipher cut to fewer rounds, as Klinec et al. 2022 did.",
+)

@@ -50,7 +50,7 @@ def compose(study: Dataset, sweeps: Sequence[Sweep]) -> Iterator[Block]:
     ]
     if rows:
         caption = (
-            "The last round told from random, here and by Klinec et al. (SECRYPT 2022). They ran"
+            "The last round told from random, here and by Klinec et al. 2022. They ran"
             " NIST, Dieharder, TestU01 and BoolTest on up to 1 GB for each input: far more data."
         )
         header = ["Cipher", "Both batteries", "Avalanche", "Klinec et al."]

@@ -58,7 +58,7 @@ class Sweep:
         cells = where(self.cells, rounds=self.last_detected, detected=True)
         return listed("avalanche" if each == "Avalanche" else each for each in cells["battery"])
 
-    def sentence(self) -> str:
+    def sentence(self, with_known: bool = True) -> str:
         name, last = self.name, self.last_detected
         if reason := self.why_inconclusive():
             return f"The reach of these tests on {name} is inconclusive: {reason}."
@@ -70,7 +70,7 @@ class Sweep:
         if beyond > last + 1:
             rest = f"and not at {beyond}; the counts between were not tried"
         known = max((row["rounds"] for row in self._references), default=0)
-        further = f" A known property reaches {known}." if known > last else ""
+        further = f" A known property reaches {known}." if with_known and known > last else ""
         return (
             f"These tests tell {name} from random up to {last} of its {self.full_rounds} rounds,"
             f" {rest}.{further}"

@@ -28,7 +28,6 @@ from aeslab_runs.nist import Row as NistRow
 
 _TITLE = "NIST SP 800-22"
 _MAX_SUBJECTS_DRAWN = 3
-_MAX_ROWS_IN_TEXT = 16
 _MAX_RETESTS_LISTED = 24
 _DECISIVE_CHANCE = 1e-6
 _CONTROL_NOTES = {"good control": " (must pass)", "bad control": " (must fail)"}
@@ -102,8 +101,7 @@ def _verdict_table(study: Dataset, table: pd.DataFrame) -> Table:
         stars = [f"{row['starred_rows']} of {row['rows']}", fixed(row["expected_starred_rows"], 2)]
         verdict = row["verdict"] + _CONTROL_NOTES.get(row["role"], "")
         rows.append([row["host"], *source, *stars, str(row["failed_rows"]), verdict])
-    is_long = len(rows) > _MAX_ROWS_IN_TEXT
-    return host_table(study, "nist", _summary(study, table), header, rows, "lrrrrrl", is_long)
+    return host_table(study, "nist", _summary(study, table), header, rows, "lrrrrrl")
 
 
 def _pass_rate(row: Record) -> str:
@@ -131,8 +129,7 @@ def _retest_table(study: Dataset) -> Iterator[Table]:
         caption += f" The first {_MAX_RETESTS_LISTED} are listed."
     header = ["Subject", "Row", "Passed", "Chance", "Retest", "Chance", "Outcome"]
     cells = [[row["host"], *_retest_cells(row)] for row in records(rows.head(_MAX_RETESTS_LISTED))]
-    is_long = len(rows) > _MAX_ROWS_IN_TEXT
-    yield host_table(study, "nist-retests", caption, header, cells, "llrrrrl", is_long)
+    yield host_table(study, "nist-retests", caption, header, cells, "llrrrrl")
 
 
 def _retest_cells(row: Record) -> list[str]:
@@ -174,7 +171,7 @@ def _table_by_test(study: Dataset, host: str, drawn: pd.DataFrame) -> Table:
     ]
     caption = f"Each test’s worst rows{on_host(study, host)}. {_stars(drawn)}."
     header = ["Subject", "Test", "Rows", "Fewest passing", "Least uniformity p", "Starred"]
-    return Table("nist-tests", caption, [*header, "Outcome"], rows, "llrrrrl", appendix=True)
+    return Table("nist-tests", caption, [*header, "Outcome"], rows, "llrrrrl")
 
 
 def _test_cells(rows: pd.DataFrame) -> list[str]:
@@ -226,4 +223,13 @@ def _stars(rows: pd.DataFrame) -> str:
     )
 
 
-SECTION = battery_section(_TITLE, "nist", analyse, compose, findings)
+SECTION = battery_section(
+    _TITLE,
+    "nist",
+    analyse,
+    compose,
+    findings,
+    measures="randomness (NIST)",
+    method="NIST SP 800-22 is a standard battery of 15 tests on sequences of bits, which we also"
+    " check with a good and a bad source.",
+)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from aeslab_report.content import Block, Caution, Method, Paragraph
+from aeslab_report.content import Block, Caution, Method
 from aeslab_report.dataset import Dataset
 from aeslab_report.phrasing import listed
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import SHIP, Section
 from aeslab_report.sections.packets import tables
 from aeslab_report.sections.packets.analysis import analyse
 from aeslab_report.sections.packets.figures import figures, lead_figure
-from aeslab_report.sections.packets.sentences import findings
+from aeslab_report.sections.packets.sentences import answer, findings
 from aeslab_report.sections.printing import (
     emulation_cautions,
     how_averaged,
@@ -38,19 +38,8 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield from emulation_cautions(table)
     yield from sharing_cautions(study, "packets")
     yield from _cautions(study)
-    yield Paragraph(
-        "Only standard ciphers are advised, and for packets and bulk data only those that"
-        " authenticate. The choice is the fastest with the longest keys, with each size and"
-        " direction weighed alike. A failed test, a leak in every message or untraced table code"
-        " rules a subject out; a leak in key set-up is named, and does not. The advice is about"
-        " cost on this host, and does not weigh a library's licence, size or record. GCM, CCM and"
-        " ChaCha20-Poly1305 break if a nonce is used twice."
-    )
     yield from tables.advice(study)
     yield from figures(study)
-    for each in findings(study):
-        if each.status == "doubtful":
-            yield Paragraph(f"On {each.host}: " * (len(study.hosts) > 1) + each.sentence)
     yield from tables.libraries(study)
     yield from tables.energy(study)
     yield from tables.estimates(study)
@@ -82,5 +71,18 @@ def _cautions(study: Dataset) -> Iterator[Caution]:
 
 
 SECTION = Section(
-    "What to ship", "What to ship", "packets", analyse, compose, findings, lead_figure=lead_figure
+    SHIP,
+    "Libraries on packets, bulk data and disks",
+    "packets",
+    analyse,
+    compose,
+    findings,
+    lead_figure=lead_figure,
+    answer=answer,
+    measures="the libraries’ speed",
+    method="Every library does the same three jobs with a key that is already set: it encrypts"
+    " and decrypts network packets, 16 KiB pieces of bulk data, and 4 KiB disk sectors."
+    " Packets and bulk data need a cipher that also detects forgery, such as AES in the"
+    " mode GCM (NIST SP 800-38D) or ChaCha20-Poly1305 (RFC 8439). Disks use the mode XTS"
+    " (NIST SP 800-38E). A standard cipher must first match published test vectors.",
 )

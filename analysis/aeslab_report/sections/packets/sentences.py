@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from aeslab_report.content import Finding
+from aeslab_report.content import Answer, Finding
 from aeslab_report.dataset import Dataset, Record, by_host, matching, records, where
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import BULK_BYTES, EnergyCost, JobTiming, Rounds
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import byte_size, listed, times
+from aeslab_report.plain import brand, is_shipped, on_hosts
 from aeslab_report.sections.packets.analysis import best_of_blocks, jobs_of, message_repeats
 from aeslab_report.stats.intervals import geometric_mean_interval, interval_of
 
@@ -36,6 +37,26 @@ def findings(study: Dataset) -> Iterator[Finding]:
         )
         for sentence in without_aes_instructions(host, libraries, own):
             yield Finding(name, "choice", "No AES instructions", "doubtful", "", sentence)
+
+
+def answer(study: Dataset) -> Answer:
+    """Names the builds that leave the AES instructions unused, where another build uses them."""
+    unused: list[tuple[str, str]] = []
+    for name, rows in by_host(study["packets"]):
+        host = study.hosts[name]
+        shipped = (each for each in rows["subject"].unique() if is_shipped(host, each))
+        seen = group_pairs(
+            (host.subject(s).get("aes_instructions"), brand(host, s)) for s in shipped
+        )
+        if True in seen:
+            unused += [
+                (library, name) for library in seen.get(False, ()) if library not in seen[True]
+            ]
+    builds = listed(
+        f"{each}{on_hosts(study, hosts)}" for each, hosts in group_pairs(unused).items()
+    )
+    said = f"The processor’s AES instructions go unused in the installed build of {builds}."
+    return Answer([f"{said} Another build may use them."] if builds else [])
 
 
 def _build(host: Host, subject: str) -> str:

@@ -34,7 +34,7 @@ def advice(study: Dataset) -> Iterator[Table]:
     )
     if cells:
         header = ["Job", "Advice", "Subject", "Gain", "Reason"]
-        yield host_table(study, "choice", caption, header, cells, "lllrl")
+        yield host_table(study, "choice", caption, header, cells, "lllrl", "web")
 
 
 def _gain(row: Row) -> str:
@@ -63,7 +63,7 @@ def libraries(study: Dataset) -> Iterator[Table]:
     )
     if cells:
         header = ["Library", "Ciphers", "AES instructions", "SHA-256 begins"]
-        yield host_table(study, "libraries", caption, header, cells, "llll")
+        yield host_table(study, "libraries", caption, header, cells, "llll", "web")
 
 
 def energy(study: Dataset) -> Iterator[Table]:
@@ -107,7 +107,7 @@ def estimates(study: Dataset) -> Iterator[Table]:
         "Time for the advised subjects to encrypt one message, and the energy estimated from it."
     )
     header = ["Subject", "Size", "ns", "Estimated µJ"]
-    yield host_table(study, "packets-estimates", caption, header, cells, "lrrr")
+    yield host_table(study, "packets-estimates", caption, header, cells, "lrrr", "web")
 
 
 def costs(study: Dataset) -> Iterator[Table]:
@@ -149,4 +149,4 @@ def _times(
         f" to set a key. {spread if widths.notna().any() else 'One visit gives no interval.'}"
     )
     header = ["Subject", *map(byte_size, sizes), "Key"]
-    return host_table(study, key, caption, header, cells, "l" + "r" * (len(sizes) + 1), True)
+    return host_table(study, key, caption, header, cells, "l" + "r" * (len(sizes) + 1), "web")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aeslab_report.content import Block, Method
 from aeslab_report.dataset import Dataset
 from aeslab_report.phrasing import listed
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.printing import (
     emulation_cautions,
     how_averaged,
@@ -17,7 +17,7 @@ from aeslab_report.sections.printing import (
 from aeslab_report.sections.speed import tables
 from aeslab_report.sections.speed.analysis import analyse
 from aeslab_report.sections.speed.figures import figures
-from aeslab_report.sections.speed.sentences import findings
+from aeslab_report.sections.speed.sentences import answer, findings
 
 _CYCLE_SOURCES = {
     "pmu": "the CPU's cycle counter",
@@ -54,4 +54,17 @@ def method(study: Dataset, suite: str) -> str:
     return f"{text} Core cycles come from {listed(sources)}." if sources else text
 
 
-SECTION = Section("Speed", "Speed by message size", "speed", analyse, compose, findings, "speed")
+SECTION = Section(
+    GAIN,
+    "Speed by message size",
+    "speed",
+    analyse,
+    compose,
+    findings,
+    "speed",
+    answer=answer,
+    measures="speed by message size",
+    method="Speed is timed on messages in memory, in short runs that take turns, so that a"
+    " disturbance falls on all code alike. To see what the AES instructions buy, the same"
+    " library is timed with them and without.",
+)

@@ -7,10 +7,11 @@ from typing import Literal
 
 import pandas as pd
 
-from aeslab_report.content import Finding
+from aeslab_report.content import Answer, Finding
 from aeslab_report.dataset import Dataset, Row, by_host, matching, records, where
 from aeslab_report.facts import Timing
 from aeslab_report.phrasing import byte_size, rounded, with_interval
+from aeslab_report.plain import on_real_hosts
 from aeslab_report.sections.printing import like_calls, value_text
 from aeslab_report.sections.speed.analysis import WORK
 from aeslab_report.stats.intervals import interval_of
@@ -75,6 +76,21 @@ def _best_ratio(rows: pd.DataFrame, ratios: pd.DataFrame) -> Row:
     candidates = ratios if hardware.empty else hardware
     first_baseline = where(candidates, baseline=candidates["baseline"].iloc[0])
     return first_baseline.sort_values("ratio").iloc[-1]
+
+
+def answer(study: Dataset) -> Answer:
+    """The highest speed, unless the gain from AES instructions is known."""
+    if "gain" in study or (real := study.rows("speed", emulated=False)).empty:
+        return Answer()
+    rows = like_calls(study, headline_rows(real))
+    row = where(rows, direction=rows["direction"].iloc[0]).sort_values("mb_per_s").iloc[-1]
+    said = (
+        f"The highest speed is that of {row['subject']}{on_real_hosts(study, [row['host']])}, which"
+        f" {row['direction']}s messages of {row['size_bytes']:,} bytes at"
+        f" {value_text(row, 'mb_per_s')} megabytes a second."
+    )
+    lack = "No code was timed both with and without AES instructions, so their gain is not known."
+    return Answer([f"{lack} {said}"], said, said)
 
 
 def _speed(row: Row) -> str:

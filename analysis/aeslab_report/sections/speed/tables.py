@@ -53,7 +53,7 @@ def headline(study: Dataset) -> Iterator[Table]:
             ratio += f" to {row['baseline']}"
         cells.append([row["host"], row["subject"], row["direction"], *figures, ratio])
     header = ["Subject", "Direction", "MB/s", "Cycles/byte", "Ratio"]
-    yield host_table(study, "speed", caption, header, cells, "llrrr")
+    yield host_table(study, "speed", caption, header, cells, "llrrr", "web")
 
 
 def hosts(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
@@ -103,7 +103,7 @@ def program(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
             speeds = [interval_text(row, "mb_per_s"), value_text(row, "direct")]
             cells.append([*point, *speeds, interval_text(row, "ratio", "×")])
         header = ["Subject", "Direction", "Size", "Program, MB/s", "Direct, MB/s", "To its tables"]
-        yield host_table(study, key, caption, header, cells, "llrrrr", key != "speed-openssl")
+        yield host_table(study, key, caption, header, cells, "llrrrr", "web")
 
 
 def conditions(study: Dataset) -> Iterator[Table]:
@@ -134,9 +134,7 @@ def conditions(study: Dataset) -> Iterator[Table]:
         )
         header = ["Governor", "Turbo", "Throttling", "Peak °C", "Peak load", "Steal, s"]
         header.append("CPU time, % of wall")
-        yield host_table(
-            study, "speed-conditions", caption, header, cells, "lllrrrr", appendix=True
-        )
+        yield host_table(study, "speed-conditions", caption, header, cells, "lllrrrr")
 
 
 def every_size(study: Dataset) -> Iterator[Table]:
@@ -163,4 +161,4 @@ def every_size(study: Dataset) -> Iterator[Table]:
         ]
         key = f"speed-sizes-{start // _MAX_SIZE_COLUMNS + 1}"
         header = ["Subject", *map(byte_size, part)]
-        yield host_table(study, key, caption, header, cells, "l" + "r" * len(part), appendix=True)
+        yield host_table(study, key, caption, header, cells, "l" + "r" * len(part), place="web")

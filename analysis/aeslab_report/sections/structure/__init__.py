@@ -11,8 +11,8 @@ from aeslab_report.facts import ROUND_TRIP, Exclusion, Tested
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import without_implementation
 from aeslab_report.phrasing import counted, listed
-from aeslab_report.sections.base import Section
-from aeslab_report.sections.printing import host_table, on_host
+from aeslab_report.sections.base import RANDOM, Section
+from aeslab_report.sections.printing import host_table, listing_place, on_host
 from aeslab_report.sections.structure.analysis import FOUND, NO_EVIDENCE, NOT_APPLICABLE, analyse
 from aeslab_report.stats.structure import BIAS_LEVEL
 from aeslab_runs.structure import DECRYPTION, Witness
@@ -41,7 +41,9 @@ def compose(study: Dataset) -> Iterator[Block]:
     header, is_long = ["Subject", "Check", "Verdict", "Evidence"], len(rows) > _MAX_ROWS_IN_TEXT
     if is_long:
         yield _table_by_subject(study, table)
-    yield host_table(study, "structure", _summary(table), header, rows, "llll", is_long)
+    yield host_table(
+        study, "structure", _summary(table), header, rows, "llll", listing_place(is_long)
+    )
     for row in records(where(table, verdict=FOUND))[:_MAX_WITNESSES]:
         yield _witness_table(study, row)
 
@@ -86,7 +88,7 @@ def _witness_table(study: Dataset, row: Record) -> Table:
         f"A witness for {row['subject']}{on_host(study, row['host'])}: {row['evidence']}."
         " The command “aeslab replay RUN” tries it on the cipher again."
     )
-    return Table(f"structure-witness-{row['check']}", caption, ["Part", "Value"], cells, "ll", True)
+    return Table(f"structure-witness-{row['check']}", caption, ["Part", "Value"], cells, "ll")
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
@@ -131,4 +133,14 @@ def _summary(rows: pd.DataFrame) -> str:
     return f"In {name}, {evidence}.{also}"
 
 
-SECTION = Section("Security", "Structure", "structure", analyse, compose, findings)
+SECTION = Section(
+    RANDOM,
+    "Structure",
+    "structure",
+    analyse,
+    compose,
+    findings,
+    measures="structural flaws",
+    method="The structure checks look directly for flaws of design, such as key bits that have"
+    " no effect or an output that is a linear function of the input.",
+)

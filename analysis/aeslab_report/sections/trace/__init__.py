@@ -7,7 +7,7 @@ import pandas as pd
 from aeslab_report.content import Block, Caution, Method, Paragraph, Table
 from aeslab_report.dataset import Dataset, Row, records
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
-from aeslab_report.sections.base import Section
+from aeslab_report.sections.base import LEAKS, Section
 from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, host_table, on_host
 from aeslab_report.sections.trace import sentences
 from aeslab_report.sections.trace.analysis import OPERATIONS, analyse
@@ -92,7 +92,7 @@ def _subjects(study: Dataset, table: pd.DataFrame) -> Table:
         " dash is an operation that it does not have."
     )
     header = ["Subject", "Key set-up", "Encrypt", "Decrypt", "Reject", "Lengths, bytes"]
-    return host_table(study, "trace", caption, header, rows, "llllll", appendix=True)
+    return host_table(study, "trace", caption, header, rows, "llllll", place="web")
 
 
 def _cell(row: Row) -> str:
@@ -100,4 +100,14 @@ def _cell(row: Row) -> str:
     return sites or ("none" if row["verdict"] == "no-evidence" else "inconclusive")
 
 
-SECTION = Section("Security", "Instruction trace", "trace", analyse, compose, answers="leakage")
+SECTION = Section(
+    LEAKS,
+    "Instruction trace",
+    "trace",
+    analyse,
+    compose,
+    answers="leakage",
+    measures="leaks (by tracing)",
+    method="The trace follows a library one instruction at a time, with different keys and"
+    " messages, and reports each branch or memory address that depends on them.",
+)

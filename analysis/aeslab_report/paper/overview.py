@@ -14,7 +14,8 @@ from aeslab_report.content import Figure
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.facts import Timing
 from aeslab_report.names import cipher_of
-from aeslab_report.phrasing import byte_size, counted, listed, rounded, span
+from aeslab_report.phrasing import byte_size, capitalised, counted, listed, rounded, span
+from aeslab_report.plain import brand, cipher_title
 from aeslab_report.stats.intervals import Interval
 from aeslab_report.study import Study
 from aeslab_report.style import BLUE, INK, ORANGE, VERMILION, look_of, panel_rows, panels
@@ -22,13 +23,13 @@ from aeslab_report.style import BLUE, INK, ORANGE, VERMILION, look_of, panel_row
 KEY = "summary"
 
 _MAX_BARS = 8
-_LEGEND_COLUMNS = 4
+_LEGEND_COLUMNS = 3
 _OUTCOMES = {"finished": (BLUE, ""), "failed": (VERMILION, "xxx"), "not finished": (ORANGE, "///")}
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`name` is the subject, or its implementation alone where all compute one cipher."""
+    """`name` is the subject, or whose code it is where all compute one cipher."""
 
     subject: str
     name: str
@@ -66,7 +67,7 @@ def _contest(host: Host, timings: list[Timing]) -> Contest:
     for each in timings:
         if each.size_bytes == size:
             speeds.setdefault(each.subject, {})[each.direction] = each.mb_per_s
-    candidates = [Candidate(s, s.removeprefix(f"{cipher}@"), own) for s, own in speeds.items()]
+    candidates = [Candidate(s, brand(host, s) if cipher else s, own) for s, own in speeds.items()]
     return Contest(host, cipher, size, candidates)
 
 
@@ -74,8 +75,8 @@ def overview(study: Study) -> Figure | None:
     if not (timed := list(_contests(study))):
         return _work_done(study)
     work = listed(byte_size(contest.size_bytes) for contest in timed)
-    ciphers = listed(contest.cipher or "several ciphers" for contest in timed)
-    caption = f"Speed of {ciphers} on {work} messages, with 95% intervals."
+    ciphers = listed(_title(contest) for contest in timed)
+    caption = f"Speed of {ciphers} on {work} messages, with 95% confidence intervals."
     if len(study.hosts) == 1:
         bars = min(len(timed[0].candidates), _MAX_BARS)
         if bars < len(timed[0].candidates):
@@ -90,6 +91,11 @@ def overview(study: Study) -> Figure | None:
     return Figure(KEY, f"{caption} {_speed_ranges(timed)}", draw, height)
 
 
+def _title(contest: Contest) -> str:
+    first = contest.candidates[0].subject
+    return cipher_title(first.partition("/")[0]) if contest.cipher else "several ciphers"
+
+
 def _directions(timed: Sequence[Contest]) -> list[str]:
     ways = {way for contest in timed for each in contest.candidates for way in each.speeds}
     return sorted(ways, reverse=True)
@@ -101,7 +107,7 @@ def _speed_ranges(timed: Sequence[Contest]) -> str:
     for direction in _directions(timed):
         speeds = sorted(each.speeds[direction] for each in everyone if direction in each.speeds)
         ends = span(rounded(*speeds[end]) for end in (0, -1))
-        ranges.append(f"{direction}ion runs at {ends} MB/s")
+        ranges.append(f"{direction}ion runs at {ends} megabytes a second")
     text = " and ".join(ranges)
     return f"{text[0].upper()}{text[1:]}."
 
@@ -137,7 +143,7 @@ def _draw_bars(study: Study, contest: Contest, canvas: Canvas) -> None:
             error_kw={"ecolor": INK, "elinewidth": 0.8, "capsize": 1.5, "capthick": 0.8},
         )
         panel.bar_label(bars, [rounded(*speed) for speed in speeds], padding=3, fontsize="small")
-        panel.set(xlabel="Speed (MB/s)", xmargin=0.3)
+        panel.set(xlabel="Megabytes a second", xmargin=0.3)
         panel.xaxis.set_major_locator(MaxNLocator(4))
         panel.xaxis.set_major_formatter("{x:,g}")
         panel.grid(axis="y", visible=False)
@@ -167,20 +173,22 @@ def _draw_dots(study: Study, timed: Sequence[Contest], canvas: Canvas) -> None:
                 look = {**look_of(study, subject).line(), "linestyle": "none", "elinewidth": 0.8}
                 values = [speed.value for speed in speeds]
                 handles[name] = panel.errorbar(values, list(points), xerr=_errors(speeds), **look)
-        panel.set(xscale="log", xlabel="Speed (MB/s, log scale)", xmargin=0.08)
-    columns = _LEGEND_COLUMNS * (2 if one_cipher and all(c.cipher for c in timed) else 1)
+        panel.set(xscale="log", xlabel="Megabytes a second", xmargin=0.08)
     marks = [drawn.lines[0] for drawn in handles.values()]
     spacing = {"handletextpad": 0.1, "columnspacing": 0.8}
-    canvas.legend(marks, list(handles), loc="outside lower center", ncols=columns, **spacing)
+    canvas.legend(
+        marks, list(handles), loc="outside lower center", ncols=_LEGEND_COLUMNS, **spacing
+    )
 
 
 def _work_done(study: Study) -> Figure | None:
     tally: Counter[tuple[str, str]] = Counter()
+    titles = {section.name: capitalised(section.measures) for section in study.sections}
     for host in study.hosts.values():
         for task in host.run.manifest.plan:
             record = host.run.records.get(task.id)
             outcome = "not finished" if not record else "failed" if record.failures else "finished"
-            tally[task.suite, outcome] += 1
+            tally[titles.get(task.suite) or task.suite, outcome] += 1
     suites = list(dict.fromkeys(suite for suite, _ in tally))
     if not suites:
         return None

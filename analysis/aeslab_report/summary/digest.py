@@ -1,4 +1,4 @@
-"""Page one: the answers, one figure, and what was skipped or is in doubt."""
+"""The digest that closes a run: the answers, and what was skipped or is in doubt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,11 @@ from aeslab_report.facts import Fault
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import implementation_of
 from aeslab_report.phrasing import UNKNOWN, counted, listed, span
+from aeslab_report.plain import on_hosts
 from aeslab_report.study import Study
 from aeslab_report.summary.advice import LABELS, NOTHING, advice_in_brief
 from aeslab_report.summary.answers import QUESTIONS
-from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, grouped, in_brief, on_hosts
+from aeslab_report.summary.gaps import KIND_NAMES, Gap, as_sentence, grouped, in_brief
 from aeslab_report.summary.subjects import subjects_joined
 
 _MAX_HIGHLIGHTS = 5
@@ -36,24 +37,22 @@ class Line:
 @dataclass(frozen=True)
 class MatrixRow:
     host: str
-    machine: str
     cells: list[Line]
 
 
 @dataclass(frozen=True)
-class PageOne:
+class Digest:
     """One host has `leads` and a line for each finding; several have `rows` and a few lines."""
 
     subtitle: str
     leads: list[Line]
     questions: list[str]
     rows: list[MatrixRow]
-    legend: str
     lines: list[Line]
     doubts: list[Line]
 
 
-def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Gap]) -> PageOne:
+def compose_digest(study: Study, answers: Sequence[Finding], gaps: Sequence[Gap]) -> Digest:
     # One failure can leave every question unanswered. Its cause stands once.
     failed = next((gap for gap in gaps if gap.kind == "failed"), None)
     is_above = failed and any(failed.reason in e.sentence for e in answers if e.topic == "own")
@@ -72,7 +71,7 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
         replace(each, sentence=pointer) if failed and each.sentence == failed.sentence else each
         for each in subjects_joined(study, answers)
     ]
-    subtitle, own = _subtitle(study), _own_ciphers(study, answers)
+    subtitle, own = _subtitle(study), own_cipher_lines(answers)
     # A run that times no library has no advice, which a cipher's designer did not come for.
     answers = [
         each
@@ -83,13 +82,13 @@ def compose_page_one(study: Study, answers: Sequence[Finding], gaps: Sequence[Ga
     if len(study.hosts) > 1:
         questions, rows = _matrix(study, answers)
         highlights = _highlights(study, answers)
-        return PageOne(subtitle, own, questions, rows, _legend(answers), more + highlights, doubts)
+        return Digest(subtitle, own, questions, rows, more + highlights, doubts)
     leads = [*own, *(_line(each) for each in answers if _is_advice(each))]
     lines = _skips_joined([_line(each) for each in answers if not _is_advice(each)])
-    return PageOne(subtitle, leads, [], [], "", more + lines, doubts)
+    return Digest(subtitle, leads, [], [], more + lines, doubts)
 
 
-def _own_ciphers(study: Study, answers: Sequence[Finding]) -> list[Line]:
+def own_cipher_lines(answers: Sequence[Finding]) -> list[Line]:
     """Each once, from the host on which it did worst."""
     by_cipher = group_pairs((each.label, each) for each in answers if each.topic == "own")
     worst = [min(own, key=lambda each: _RANK_OF_OWN[each.status]) for own in by_cipher.values()]
@@ -128,12 +127,10 @@ def _skips_joined(lines: Sequence[Line]) -> list[Line]:
 def _matrix(study: Study, answers: Sequence[Finding]) -> tuple[list[str], list[MatrixRow]]:
     topics = [topic for topic in QUESTIONS if any(each.topic == topic for each in answers)]
     rows = []
-    for name, host in study.hosts.items():
+    for name in study.hosts:
         own = [each for each in answers if each.host == name]
         cells = [_cell([each for each in own if each.topic == topic]) for topic in topics]
-        architecture = str(host.run.manifest.host.get("architecture", ""))
-        machine = f"{architecture}, emulated" if host.emulated else architecture
-        rows.append(MatrixRow(name, machine, cells))
+        rows.append(MatrixRow(name, cells))
     return [QUESTIONS[topic] for topic in topics], rows
 
 
@@ -151,15 +148,6 @@ def _cell(findings: Sequence[Finding]) -> Line:
     if shown.topic in _QUANTITIES and shown.status != "bad":
         return Line(shown.status, " / ".join(each.verdict for each in findings[:2]))
     return Line(shown.status, shown.verdict)
-
-
-def _legend(answers: Sequence[Finding]) -> str:
-    quantities = [each for each in answers if each.topic in _QUANTITIES]
-    labels = group_pairs(((each.topic, each.host), each.label.lower()) for each in quantities)
-    pairs = dict.fromkeys(" / ".join(own[:2]) for own in labels.values() if len(own) > 1)
-    if not pairs:
-        return "Each cell is the host's worst finding."
-    return f"Pairs are {listed(pairs)}; other cells are the host's worst finding."
 
 
 def _highlights(study: Study, answers: Sequence[Finding]) -> list[Line]:

@@ -1,0 +1,98 @@
+"""Whether the ciphertext looks random, from the findings of every test of it."""
+
+from collections.abc import Iterator, Sequence
+
+from aeslab_report.content import Answer, Finding, Table
+from aeslab_report.facts import ROUND_TRIP
+from aeslab_report.grouping import group_pairs
+from aeslab_report.phrasing import capitalised, joined, listed
+from aeslab_report.plain import cipher_title, on_hosts
+from aeslab_report.study import Study
+
+_TOPICS = ("structure", "diffusion", "randomness")
+_RESULTS = {
+    "pass": "passed",
+    "fail": "failed",
+    "suspect": "in doubt",
+    "no-expectation": "not judged",
+}
+_TERMS = {
+    "rows": "A row is one result of Dieharder.",
+    "sweep": "The sweep runs the batteries and the avalanche test for each number of rounds.",
+}
+_MAX_EVIDENCE = 5
+_NO_PROOF = "which shows no flaw but does not prove security"
+
+
+def answer(study: Study) -> Answer:
+    findings = [each for each in study.findings if each.topic in _TOPICS]
+    verdicts = group_pairs((cipher_title(t.subject), t.verdict) for f in findings for t in f.tested)
+    failed = [cipher_title(each.subject) for f in findings for each in f.rules_out]
+    failed += [name for name, own in verdicts.items() if "fail" in own]
+    # A finding in doubt may not say of which cipher, as when a control misbehaves.
+    shaky = {cipher_title(t.subject) for f in findings if _is_shaky(f) for t in f.tested}
+    rest = {name: own for name, own in verdicts.items() if name not in failed}
+    unsure = [n for n, own in rest.items() if n in shaky or {"suspect", "inconclusive"} & {*own}]
+    passed = [name for name, own in rest.items() if name not in unsure and "pass" in own]
+    sentences = []
+    if failed:
+        sentences.append(f"Tests of the encrypted data found a flaw in {listed(failed)}.")
+    if unsure:
+        sentences.append(f"Tests of the encrypted data leave {listed(unsure)} in doubt.")
+    if passed:
+        names = listed(_briefly(passed, failed + unsure))
+        sentences.append(
+            f"Data encrypted with {names} passed the tests of randomness that ran, {_NO_PROOF}."
+        )
+    if not (said := joined(sentences)):
+        said = "The tests of the encrypted data gave no verdict." if findings else ""
+        return Answer([said], tables=list(_table(study, findings)))
+    advice = f"Do not use {listed(failed)}, in which the tests found a flaw." if failed else ""
+    conclusion = joined([advice, *sentences[bool(failed) :]])
+    opening = [joined([said, *_evidence(study, findings)])]
+    return Answer(opening, said, conclusion, list(_table(study, findings)))
+
+
+def _is_shaky(finding: Finding) -> bool:
+    return finding.status == "doubtful" and all(t.verdict == "pass" for t in finding.tested)
+
+
+def _briefly(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    """AES stands for all its modes and key sizes, if they all passed."""
+    if any(name.startswith("AES") for name in others):
+        return list(names)
+    return ["AES" if name.startswith("AES-") and " " not in name else name for name in names]
+
+
+def _evidence(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
+    worst_first = sorted(findings, key=lambda each: each.status != "bad")
+    told = group_pairs((f.sentence, f.host) for f in worst_first if f.status in ("bad", "doubtful"))
+    for sentence, hosts in list(told.items())[:_MAX_EVIDENCE]:
+        where = on_hosts(study, hosts) if len({f.host for f in findings}) > len({*hosts}) else ""
+        yield f"{sentence.rstrip('.')}{f' ({where.strip()})' if where else ''}."
+
+
+def _table(study: Study, findings: Sequence[Finding]) -> Iterator[Table]:
+    tested = ((f.host, t) for f in findings for t in f.tested if t.test != ROUND_TRIP)
+    outcomes = group_pairs(((t.test, cipher_title(t.subject)), (t.verdict, h)) for h, t in tested)
+    lines = []
+    for (test, cipher), own in outcomes.items():
+        # One failed experiment fails the test.
+        hosts = group_pairs(own)
+        verdict = min(hosts, key=lambda each: (each != "fail", each == "pass"))
+        is_everywhere = {host for _, host in own} == {*hosts[verdict]}
+        lines.append(
+            ((test, verdict, "" if is_everywhere else on_hosts(study, hosts[verdict])), cipher)
+        )
+    rows = [
+        [capitalised(test), listed(ciphers, 6), _RESULTS.get(verdict, verdict) + where]
+        for (test, verdict, where), ciphers in group_pairs(lines).items()
+    ]
+    if rows:
+        caption = "Each test of the ciphertext, with how much of it ran, and its verdict."
+        caption += "".join(
+            f" {note}" for term, note in _TERMS.items() if any(term in r[0] for r in rows)
+        )
+        yield Table(
+            "randomness", caption, ["Test", "Ciphers", "Result"], rows, "lll", place="paper"
+        )
