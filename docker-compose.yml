@@ -1,5 +1,5 @@
 # One service for each experiment and one for the report, all on one run folder.
-# `make experiments` sets the variables; docs/containers.md lists them.
+# `make experiments` sets the variables; docs/setup.md lists them.
 
 x-confined: &confined
   image: ${AESLAB_IMAGE:-aeslab}

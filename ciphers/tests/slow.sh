@@ -95,7 +95,7 @@ check_install() {
     ${MAKE:-make} -s --no-print-directory BUILD="$native" PREFIX="$prefix" install
     flags=$(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs aeslab)
     # The example in the manual is the test program.
-    sed -n '/^```c$/,/^```$/p' ../docs/library.md | grep -v '^```' >"$build/example.c"
+    sed -n '/^```c$/,/^```$/p' ../docs/c-library.md | grep -v '^```' >"$build/example.c"
     for linking in -static "-Wl,-rpath,$prefix/lib"; do
         # shellcheck disable=SC2086
         cc -std=c11 -Wall -Wextra -Werror "$build/example.c" $flags "$linking" -o "$build/example"
