@@ -1,4 +1,4 @@
-"""Each limit in docs/commands.md gives one line that names it, under a cap on memory and CPU time."""
+"""Each limit in docs/commands.md gives one line that names it, under a cap on memory and time."""
 
 import os
 import resource
