@@ -44,6 +44,7 @@ def make_report(
     labels, style = labels_for(study, names or {}), style or Style()
     found = answers(study)
     paper = write_paper(study)
+    title = paper.default_title if title == DEFAULT_TITLE else title
     composed = compose(paper)
     figures = _draw(study, composed, labels, style)
     versions = listed(host.run.manifest.aeslab_version for host in study.hosts.values())

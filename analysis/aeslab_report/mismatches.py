@@ -23,6 +23,7 @@ def mismatches(study: Dataset) -> Iterator[Notice]:
 
     versions = {
         host: {"aeslab": each.aeslab_version, "compiler": each.build.get("compiler"), **each.tools}
+        | {"aeslab’s source": each.build.get("commit")}
         for host, each in manifests.items()
     }
     for tool in dict.fromkeys(tool for tools in versions.values() for tool in tools):

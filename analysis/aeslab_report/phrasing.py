@@ -9,7 +9,8 @@ UNKNOWN = "–"
 def significant(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return UNKNOWN
-    return fixed(value, _decimals(value, digits))
+    # Rounding may add a leading digit, as from 0.0996 to 0.10.
+    return fixed(value, _decimals(round(value, _decimals(value, digits)), digits))
 
 
 def fixed(value: float, decimals: int) -> str:

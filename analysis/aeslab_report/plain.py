@@ -17,6 +17,7 @@ _BACK_ENDS = {
     "armv8": "ARM AES instructions",
 }
 _MASKED = {"table": "lookup tables", "simd": "vector code"}
+_TABLES_OF_SUBJECTS = ("packets", "speed", "energy", "leaks", "identity", "avalanche", "structure")
 _VERSION = re.compile(r" v?\d[^\s)]*")
 
 
@@ -56,6 +57,20 @@ def plain_name(host: Host, subject: str) -> str:
     if "@custom" in subject:
         return cipher_title(subject)
     return f"{cipher_title(subject)} in {brand(host, subject)}"
+
+
+def tested(study: Dataset) -> list[tuple[Host, str]]:
+    """The subjects that have results, with their hosts."""
+    return [
+        (study.hosts[host], subject)
+        for table in map(study.rows, _TABLES_OF_SUBJECTS)
+        for host, subject in zip(table.get("host", ()), table.get("subject", ()), strict=True)
+    ]
+
+
+def new_ciphers(study: Dataset) -> list[str]:
+    own = (host.design(name) for host, name in tested(study) if host.is_own_cipher(name))
+    return list(dict.fromkeys(name.partition("/")[0] for name in own))
 
 
 def on_hosts(study: Dataset, names: Iterable[str], timed: bool = False) -> str:

@@ -219,7 +219,7 @@ def test_the_reach_on_speck_stands_beside_the_published_one(require_tool, tmp_pa
     ("cipher", "rounds", "verdict", "said"),
     [
         ("FEISTEL", 2, "fails", "can be told from random with all its rounds"),
-        ("FEISTEL", 8, "no flaw found", "up to 2 of its 8 rounds, and no further"),
+        ("FEISTEL", 8, "no flaw found", "up to 2 of its 8 rounds, and at no higher count"),
     ],
 )
 def test_the_whole_cipher_is_in_question_and_no_control(tmp_path, cipher, rounds, verdict, said):

@@ -123,6 +123,12 @@ def test_runs_that_differ_are_warned_of(tiny_run, tmp_path, change, code, words)
     assert words in gap.reason
 
 
+def test_runs_from_two_commits_are_warned_of(tiny_run, tmp_path):
+    runs = (copy_run(tiny_run, tmp_path / each, build={"commit": each * 40}) for each in "ab")
+    (gap,) = of_kind(load(*runs), "mismatch")
+    assert f"{'b' * 40} on bench (2)" in gap.reason
+
+
 def test_equal_runs_of_one_name_are_kept_apart_without_a_warning(tiny_run, tmp_path):
     study = load(tiny_run, copy_run(tiny_run, tmp_path / "b", seed=2))
     assert set(study["identity"]["host"]) == {"bench", "bench (2)"}

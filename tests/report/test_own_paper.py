@@ -83,7 +83,7 @@ def test_names_are_text_everywhere_but_in_the_data(tmp_path):
     assert "&lt;b&gt;$x_1$ #read &amp; 5% \\y" in texts["figures/summary.svg"]
     assert ">Our fork<" in texts["figures/summary.svg"]
     assert r"\$x\_1\$" in texts["tables/standings.tex"]
-    assert "the best choice is aes-256-gcm in our fork" in texts["report.html"].lower()
+    assert "we advise aes-256-gcm in our fork" in texts["report.html"].lower()
     assert "<b>$x" not in texts["report.html"]
     shown = (text for name, text in texts.items() if name.endswith((".svg", ".md", ".tex")))
     assert not any("toy@custom" in text for text in shown)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from aeslab_report.content import Figure
-from aeslab_report.phrasing import with_interval
+from aeslab_report.phrasing import significant, with_interval
 from aeslab_report.render.figures import draw
 from aeslab_report.render.labels import Labels
 from aeslab_report.style import look_of
@@ -54,3 +54,7 @@ def test_a_log_axis_has_at_least_two_labels(limits):
 )
 def test_digits_are_no_finer_than_the_interval(interval, text):
     assert with_interval(*interval) == text
+
+
+def test_rounding_up_adds_no_digit():
+    assert [significant(each, 2) for each in (0.0996, 9.97, 0.0994)] == ["0.10", "10", "0.099"]

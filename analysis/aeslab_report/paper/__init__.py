@@ -3,25 +3,31 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from aeslab_report import DEFAULT_TITLE
 from aeslab_report.content import Answer
 from aeslab_report.grouping import group_pairs
 from aeslab_report.paper import randomness, shipping
 from aeslab_report.paper.absences import why_unanswered
 from aeslab_report.phrasing import joined, listed
-from aeslab_report.plain import brand, is_shipped
+from aeslab_report.plain import brand, is_shipped, new_ciphers, tested
 from aeslab_report.sections.base import CHAPTERS, LEAKS, RANDOM, SHIP, Chapter
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap
 
 # These weigh the findings of many sections, and so open their chapters.
 _OVERALL = {SHIP: shipping.answer, RANDOM: randomness.answer}
-_TABLES_OF_SUBJECTS = ("packets", "speed", "energy", "leaks", "identity", "avalanche", "structure")
 
 
 @dataclass(frozen=True)
 class Paper:
     study: Study
     answers: dict[Chapter, list[Answer]]
+
+    @property
+    def default_title(self) -> str:
+        if _has_aes(self.study) or not (designs := new_ciphers(self.study)):
+            return DEFAULT_TITLE
+        return DEFAULT_TITLE.replace("AES", "New ciphers" if designs[1:] else "A new cipher")
 
     def opening(self, chapter: Chapter, gaps: Sequence[Gap]) -> list[str]:
         """The chapter's answer, or why there is none."""
@@ -66,18 +72,19 @@ def write_paper(study: Study) -> Paper:
     return Paper(study, answers)
 
 
+def _has_aes(study: Study) -> bool:
+    return any(subject.startswith("aes-") for _, subject in tested(study))
+
+
 def _scope(study: Study) -> str:
-    tested = [
-        (study.hosts[host], subject)
-        for table in map(study.rows, _TABLES_OF_SUBJECTS)
-        for host, subject in zip(table.get("host", ()), table.get("subject", ()), strict=True)
-    ]
-    designs = {host.design(s).partition("/")[0] for host, s in tested if host.is_own_cipher(s)}
-    libraries = {brand(host, s) for host, s in tested if is_shipped(host, s) and "@custom" not in s}
+    designs, subjects = new_ciphers(study), tested(study)
+    libraries = {
+        brand(h, name) for h, name in subjects if is_shipped(h, name) and "@custom" not in name
+    }
     ciphers = (
         [f"{len(designs)} new ciphers" if len(designs) > 1 else "a new cipher"] if designs else []
     )
-    if any(subject.startswith("aes-") for _, subject in tested):
+    if _has_aes(study):
         ciphers.append("the standard cipher AES")
         ciphers[-1] += f" in {len(libraries)} libraries" if len(libraries) > 1 else ""
     said = f"With the test suite aeslab, we studied {listed(ciphers) or 'encryption'}"

@@ -10,6 +10,11 @@ from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap, clipped, grouped
 
 _MAX_NAMED = 16
+_MISMATCHES = {
+    "profile-differs": "their settings",
+    "tool-version-differs": "the versions of their tools",
+    "meter-scope-differs": "what their meters cover",
+}
 _NEVER_SKIPPED: dict[Chapter, str] = {
     ARCHITECTURES: "This study cannot set x86 against ARM, since it has only one host.",
     PUBLISHED: "No result of this study can be set beside a published one.",
@@ -69,15 +74,14 @@ def losses(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
 def skips(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
     """Whole suites, by their reason and their hosts."""
     whole = (gap for gap in gaps if gap.kind == "skipped" and not gap.item)
-    hosts = group_pairs(((gap.reason, gap.suite), gap.host) for gap in whole)
+    hosts = group_pairs((("" if g.is_chosen else g.reason, g.suite), g.host) for g in whole)
     suites = group_pairs(((reason, tuple(own)), suite) for (reason, suite), own in hosts.items())
     for (reason, names), own in suites.items():
         what = listed((_measures(study, suite) for suite in own), _MAX_NAMED)
-        is_chosen = reason.startswith(("left out by", "not part of profile"))
         clause = (
-            f"we chose not to measure {what}"
-            if is_chosen
-            else f"we could not measure {what}: {reason}"
+            f"we could not measure {what}: {reason}"
+            if reason
+            else f"we chose not to measure {what}"
         )
         yield placed(study, names, clause.rstrip("."))
 
@@ -87,7 +91,7 @@ def not_measured(study: Study, gaps: Sequence[Gap]) -> str:
     sentences = []
     if emulated := [name for name, host in study.hosts.items() if host.emulated]:
         clause = (
-            "the processor is emulated by software, so no speed, energy or advice comes from it"
+            "the processor is emulated by software, so we give no speed, energy or ranking for it"
         )
         sentences.append(placed(study, emulated, clause))
     sentences += energy_bases(study)
@@ -100,18 +104,25 @@ def not_measured(study: Study, gaps: Sequence[Gap]) -> str:
     named = {name for questions, hosts in lacking.items() if questions for name in hosts}
     if any(gap.kind in ("skipped", "shortened") and gap.host not in named for gap in gaps):
         sentences.append("Some tests were left out or shortened; the limitations say which.")
-    if any(gap.kind == "mismatch" for gap in gaps):
-        sentences.append("The hosts’ runs differ in their settings, tools or meters.")
+    if kinds := differences(gaps):
+        sentences.append(f"The hosts’ runs differ in {kinds}.")
     if any(section.chapter == LEAKS and section.name in study for section in study.sections):
-        sentences.append("Leaks through power use or radiation were not tested.")
+        sentences.append(
+            "We did not test leaks through power use or radiation, nor the code that a library"
+            " would choose on another processor."
+        )
     return joined(sentences)
+
+
+def differences(gaps: Sequence[Gap]) -> str:
+    return listed(_MISMATCHES.get(gap.item, "set-up") for gap in gaps if gap.kind == "mismatch")
 
 
 def _lacking(study: Study, host: str) -> Iterator[str]:
     topics = {each.topic for each in study.findings if each.host == host}
     if not study.hosts[host].emulated:
         if study.rows("packets", host=host).empty:
-            yield "which library to ship"
+            yield "the choice of library"
         if study.rows("speed", host=host).empty and study.rows("packets", host=host).empty:
             yield "speed"
         if study.rows("energy", host=host).empty and study.rows("packets", host=host).empty:

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from aeslab_report.dataset import records
-from aeslab_report.paper.absences import energy_bases, losses, skips
+from aeslab_report.grouping import group_pairs
+from aeslab_report.paper.absences import differences, energy_bases, losses, skips
 from aeslab_report.phrasing import joined, listed
 from aeslab_report.plain import on_hosts, placed, placed_on_real
+from aeslab_report.sections.leaks.evidence import NOT_TESTED
+from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, how_averaged
 from aeslab_report.stats.energy import WATTS_PER_BUSY_CPU
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import Gap, as_sentence, clipped, grouped
 
-_MISMATCHES = {
-    "profile-differs": "their settings",
-    "tool-version-differs": "the versions of their tools",
-    "meter-scope-differs": "what their meters cover",
-}
+_SPELLED = {"kernel": "the Linux kernel’s ciphers"}
 # These have sentences of their own.
 _TOLD_WARNINGS = ("emulated", "energy-estimate", "energy-simulated")
 _WARNINGS = {
@@ -54,7 +53,7 @@ def _hardware(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
     real = [host for host in hosts if host.name in timed]
     if virtual := [host.name for host in real if host.run.manifest.host.get("virtual_machine")]:
         yield placed_on_real(
-            study, virtual, "we timed a virtual machine, whose neighbours can slow it"
+            study, virtual, "we timed a virtual machine, whose neighbours may share its cores"
         )
     if inside := [host.name for host in real if host.run.manifest.host.get("image")]:
         yield placed_on_real(
@@ -65,15 +64,21 @@ def _hardware(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
             yield placed_on_real(study, warned, clause)
     if real:
         yield "An interval covers the variation within one run, not that between machines or days."
+    if real and any(how_averaged(study, s, "") for s in ("speed", "packets") if s in study):
+        yield "We keep the best of repeated timings, so a busy machine will be slower than we say."
 
 
 def _left_out(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
     yield from skips(study, gaps)
     for kind, verb in (("skipped", "left out"), ("shortened", "shortened")):
-        if own := [gap for gap in gaps if gap.kind == kind and gap.item]:
-            items = listed(gap.item for gap in own)
-            yield placed(study, (gap.host for gap in own), f"some tests of {items} were {verb}")
-    if kinds := listed(_MISMATCHES.get(g.item, "set-up") for g in gaps if g.kind == "mismatch"):
+        named = (gap for gap in gaps if gap.kind == kind and gap.item)
+        items = group_pairs((gap.host, _SPELLED.get(gap.item, gap.item)) for gap in named)
+        places = group_pairs((listed(own), host) for host, own in items.items())
+        if len(places) > MAX_HOSTS_IN_FULL:
+            places = {"various code": list(items)}
+        for names, hosts in places.items():
+            yield placed(study, hosts, f"some tests of {names} were {verb}")
+    if kinds := differences(gaps):
         yield f"The runs differ in {kinds}, so not every difference is due to the hosts."
     told = (*_TOLD_WARNINGS, *_WARNINGS)
     if others := [gap for gap in gaps if gap.kind == "warning" and gap.item not in told]:
@@ -89,8 +94,11 @@ def _methods(study: Study) -> Iterator[str]:
         yield (
             "Finding no leak does not prove that there is none. Neither a trace nor a timing test"
             " sees speculative execution, power use or inputs that were not tried, and a trace"
-            " misses instructions whose time depends on their data."
+            " misses instructions whose time depends on their data. A library chooses its code by"
+            " the processor, so one that is clear here may leak on another."
         )
+        if study["leaks"][["trace", "timing"]].eq(NOT_TESTED).any(axis=None):
+            yield "Not every cipher had both tests; the table of leaks says which it had."
     if any(each.tested for each in study.findings):
         yield "Tests of the ciphertext find only general flaws, and are no cryptanalysis."
     rows = (row for name in ("speed", "packets", "leaks") for row in records(study.rows(name)))

@@ -18,10 +18,9 @@ _RESULTS = {
 }
 _TERMS = {
     "rows": "A row is one result of Dieharder.",
-    "sweep": "The sweep runs the batteries and the avalanche test for each number of rounds.",
+    "sweep": "The sweep tests a cipher with more and more of its rounds, up to all of them.",
 }
 _MAX_EVIDENCE = 5
-_NO_PROOF = "which shows no flaw but does not prove security"
 
 
 def answer(study: Study) -> Answer:
@@ -34,21 +33,25 @@ def answer(study: Study) -> Answer:
     rest = {name: own for name, own in verdicts.items() if name not in failed}
     unsure = [n for n, own in rest.items() if n in shaky or {"suspect", "inconclusive"} & {*own}]
     passed = [name for name, own in rest.items() if name not in unsure and "pass" in own]
-    sentences = []
+    names, sentences = listed(_briefly(passed, failed + unsure)), []
     if failed:
         sentences.append(f"Tests of the encrypted data found a flaw in {listed(failed)}.")
     if unsure:
         sentences.append(f"Tests of the encrypted data leave {listed(unsure)} in doubt.")
     if passed:
-        names = listed(_briefly(passed, failed + unsure))
         sentences.append(
-            f"Data encrypted with {names} passed the tests of randomness that ran, {_NO_PROOF}."
+            f"Data encrypted with {names} passed every test of randomness that gave a result,"
+            " which shows no flaw but does not prove security."
         )
     if not (said := joined(sentences)):
         said = "The tests of the encrypted data gave no verdict." if findings else ""
         return Answer([said], tables=list(_table(study, findings)))
-    advice = f"Do not use {listed(failed)}, in which the tests found a flaw." if failed else ""
-    conclusion = joined([advice, *sentences[bool(failed) :]])
+    lessons = (
+        (failed, f"Do not use {listed(failed)}, in which the tests found a flaw."),
+        (unsure, f"The output of {listed(unsure)} needs more testing."),
+        (passed, f"The output of {names} looks random, as that of even a weak cipher may."),
+    )
+    conclusion = joined(lesson for ciphers, lesson in lessons if ciphers)
     opening = [joined([said, *_evidence(study, findings)])]
     return Answer(opening, said, conclusion, list(_table(study, findings)))
 

@@ -6,7 +6,7 @@ from aeslab_report.content import Block, Heading, Paragraph, Table
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, counted, joined, listed
-from aeslab_report.plain import is_shipped, on_hosts
+from aeslab_report.plain import is_shipped, new_ciphers, on_hosts
 from aeslab_report.sections.base import GAIN, LEAKS, RANDOM, SHIP, Chapter
 from aeslab_report.study import Study
 
@@ -21,7 +21,8 @@ _QUESTIONS = (
 _TERMS = (
     "AES, the Advanced Encryption Standard (FIPS 197), encrypts blocks of 16 bytes under a key of"
     " 128, 192 or 256 bits. A mode extends it to whole messages, so AES-256-GCM is AES with a"
-    " 256-bit key in the mode GCM. The encrypted message is the ciphertext. Most x86 and ARM"
+    " 256-bit key in the mode GCM; other modes are CBC, CTR, CCM, GCM-SIV and XTS. The encrypted"
+    " message is the ciphertext. Most x86 and ARM"
     " processors have AES instructions, which compute a step of the cipher in hardware. Without"
     " them a library uses lookup tables, or vector code, which works on many bytes at once and"
     " needs no tables. Code leaks if its timing or its use of memory depends on a secret, since"
@@ -76,6 +77,8 @@ def _what_ran(study: Study) -> Iterator[str]:
     if 0 < len(by_hosts) <= 3:
         parts = (listed(own, _MAX_LIBRARIES) + where for where, own in by_hosts.items())
         yield f"The libraries are those that were installed: {'; '.join(parts)}."
+    if designs := listed(new_ciphers(study)):
+        yield f"Among the ciphers, we report on {designs} as new, and never advise a new one."
     yield "The appendix identifies each build, and gives the commands that repeat the study."
 
 

@@ -45,8 +45,8 @@ _WHY_OUT = {
 _RULE = (
     "We advise the fastest library with the longest keys, weighing each message size, and"
     " encryption and decryption, alike. It must use a standard cipher, and for packets and bulk"
-    " data one that detects forgery. A failed test rules it out, and so do a leak with every"
-    " message and lookup tables that no trace has cleared. The advice does not weigh a library’s"
+    " data one that detects forgery. We rule out code that fails a test, that leaks with every"
+    " message, or that uses lookup tables and was not traced. The advice does not weigh a library’s"
     " licence, size or record. GCM, CCM and ChaCha20-Poly1305 break if the number that makes each"
     " message unique, the nonce, is used twice, and XTS does not detect changes."
 )
@@ -85,9 +85,20 @@ def answer(study: Study) -> Answer:
     )
     if not chosen:
         return Answer([none, _RULE] if none else [], none, none, list(_standings(study)))
-    choices = joined([*_choices(study, chosen), none])
+    caveats = joined([_provisional(study, chosen), none])
+    choices = joined([*_choices(study, chosen), caveats])
     opening = [choices, *_details(study, chosen), _RULE]
-    return Answer(opening, choices, joined([*_costs(study, chosen), none]), list(_standings(study)))
+    conclusion = joined([*_costs(study, chosen), caveats])
+    return Answer(opening, choices, conclusion, list(_standings(study)))
+
+
+def _provisional(study: Study, chosen: dict[str, list[Advice]]) -> str:
+    tests = ((name, each.standing.leak_test) for name, own in chosen.items() for each in own)
+    hosts = [name for name, test in tests if not (test and test.traced)]
+    clause = (
+        "the advice is provisional, since the stricter test for leaks has not cleared all of it"
+    )
+    return placed_on_real(study, hosts, clause) if hosts else ""
 
 
 def _choices(study: Study, chosen: dict[str, list[Advice]]) -> Iterator[str]:
@@ -101,11 +112,13 @@ def _choices(study: Study, chosen: dict[str, list[Advice]]) -> Iterator[str]:
         yield f"No one library is best on every host: among the choices are {libraries}."
         return
     for hosts in groups.values():
-        said = placed(study, hosts, f"the best choice is {_uses(chosen[hosts[0]])}", timed=True)
+        clause = f"we advise {_uses(chosen[hosts[0]])}, as the fastest that no test ruled out"
+        said = placed(study, hosts, clause, timed=True)
         firsts = [chosen[name][0] for name in hosts]
         if all(map(_has_gain, firsts)):
             gain, job = roughly(*(each.gain for each in firsts)), _JOBS[firsts[0].job]
-            said += f" The choice for {job} is {gain} times as fast as the common library OpenSSL."
+            said += f" The choice for {job} is on average {gain} times as fast as the common"
+            said += " library OpenSSL."
         yield said
 
 
@@ -239,7 +252,7 @@ def _standings(study: Study) -> Iterator[Table]:
     caption = (
         "Each library’s best cipher for each job, with the longest keys, and its speed as a"
         " multiple of OpenSSL’s best; brackets give 95% confidence intervals. AES is named by"
-        " its mode."
+        " its mode, ChaCha20 stands for ChaCha20-Poly1305, and a dash means none."
     )
     if not all(each.baseline for each in ranked):
         caption += (

@@ -193,7 +193,7 @@ def _notes(study: Study, section: Section, gaps: Sequence[Gap]) -> Iterator[Aler
     for gap in gaps:
         if gap.kind == "problem" and gap.item == section.title:
             yield Alert(f"This section is incomplete: an error arose on these data. {gap.reason}")
-    own = [gap for gap in gaps if gap.suite == section.name]
+    own = [gap for gap in gaps if gap.suite == section.name and not gap.is_chosen]
     if faults := [gap for gap in own if gap.status == "bad"]:
         yield Alert(_describe(study, faults))
     if doubts := [gap for gap in own if gap.status != "bad"]:

@@ -133,23 +133,24 @@ def answer(study: Dataset) -> Answer:
     first, hosts = groups[0][0], [row["host"] for row in groups[0]]
     ratios = [interval_of(row, "ratio") for row in groups[0]]
     conclusion = (
-        f"without AES instructions, {first['code']} takes {roughly(*ratios)} times as long to"
-        f" {first['direction']} {first['size_bytes']:,} bytes"
+        f"with lookup tables in place of AES instructions, {first['code']} takes"
+        f" {roughly(*ratios)} times as long to {first['direction']} {_messages(first)}"
     )
     if all(ratio.low > 1 for ratio in ratios):
-        conclusion += ", so check that the build you ship uses them"
+        conclusion += ", so check that the build you ship uses the instructions"
     return Answer(opening, _in_brief(study, groups[0]), placed_on_real(study, hosts, conclusion))
 
 
-def _work(row: Record) -> str:
-    return f"{row['code']} {row['direction']} messages of {row['size_bytes']:,} bytes"
+def _messages(row: Record) -> str:
+    return f"messages of {row['size_bytes']:,} bytes in {cipher_title(row['cipher'])}"
 
 
 def _in_brief(study: Dataset, alike: Sequence[Record]) -> str:
-    ratio = roughly(*(interval_of(row, "ratio") for row in alike))
+    first, ratio = alike[0], roughly(*(interval_of(row, "ratio") for row in alike))
     clause = (
-        f"the processor’s built-in AES instructions make {_work(alike[0])} {ratio} times as fast"
-        " as it can with lookup tables"
+        f"the processor’s built-in AES instructions make {first['code']} {first['direction']}"
+        f" {ratio} times as fast as with lookup tables, the classic method in software, on"
+        f" {_messages(first)}"
     )
     return placed_on_real(study, (row["host"] for row in alike), clause)
 
@@ -164,8 +165,8 @@ def _in_full(study: Dataset, row: Record) -> str:
         for name in (row["subject"], row["baseline"])
     )
     clause = (
-        f"the AES instructions make {_work(row)} {ratio()} as fast as its lookup tables do:"
-        f" {with_them} megabytes a second against {without}, in {cipher_title(row['cipher'])}"
+        f"the AES instructions make {row['code']} {row['direction']} {ratio()} as fast as its"
+        f" lookup tables do: {with_them} megabytes a second against {without}, on {_messages(row)}"
     )
     sentences = [placed_on_real(study, [row["host"]], clause)]
     if row["ratio_low"] <= 1:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from aeslab_report.sections.energy.sentences import estimated_range, estimated_s
 from aeslab_report.sections.energy.series import LOAD, all_series
 from aeslab_report.sections.gain import OPENSSL, pairs_of
 from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, interval_text, paper_table
+from aeslab_report.stats.energy import POWER_FACTOR
 from aeslab_report.stats.intervals import interval_of
 
 # The best evidence first.
@@ -60,10 +62,14 @@ def compose(study: Dataset) -> Iterator[Block]:
     if any(row["source"] == "measured" for row in rows):
         caption += " Brackets give 95% confidence intervals."
     if any(row["source"] == "estimate" for row in rows):
-        caption += " An estimate is a range, which follows from processor time alone."
+        caption += (
+            " An estimate is a range, which follows from processor time alone. Its saving assumes"
+            f" that the two kinds of code differ in power by a factor of {POWER_FACTOR:g} at most."
+        )
     header = ["Work", "Joules with instructions", "Joules with tables", "Saved, %", "Basis"]
     cells = [_cells(study, row) for row in rows]
-    yield paper_table(study, "gain-energy", caption, header, cells, "lrrrl")
+    table = paper_table(study, "gain-energy", caption, header, cells, "lrrrl")
+    yield replace(table, place="appendix") if all(row["simulated"] for row in rows) else table
 
 
 def _cells(study: Dataset, row: Record) -> list[str]:
@@ -100,7 +106,7 @@ def _clause(alike: Sequence[Record]) -> str:
     savings = [interval_of(row, "net_saving_percent") for row in alike]
     basis, energy = (
         _basis(alike[0]),
-        f"the energy that {alike[0]['code']} needs to {alike[0]['direction']}",
+        f"the energy that {alike[0]['code']} needs to {alike[0]['direction']} with lookup tables",
     )
     if basis == MEASURED:
         is_clear = all(each.low > 0 for each in savings)

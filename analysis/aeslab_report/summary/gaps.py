@@ -66,6 +66,11 @@ class Gap:
         return self.status == "bad" or self.kind == "unfinished"
 
     @property
+    def is_chosen(self) -> bool:
+        """The user left it out."""
+        return self.reason.startswith(("left out by", "not part of profile"))
+
+    @property
     def sentence(self) -> str:
         return as_sentence(f"{KIND_NAMES[self.kind]}: {self.reason}")
 

@@ -47,8 +47,7 @@
 #let show-item(item) = if item.kind == "Heading" {
   heading(level: 3, outlined: false, bookmarked: true, item.text)
 } else if item.kind == "Figure" {
-  // In the paper a figure floats, since it would leave a gap wherever it did not fit.
-  if item.place == "paper" { place(bottom, float: true, show-figure(item)) } else { show-figure(item) }
+  show-figure(item)
 } else if item.kind == "Table" {
   show-table(item, data.extents.at(item.key), text-width)
 } else if item.kind == "Method" {
@@ -96,7 +95,6 @@
   let number = if part.number.match(regex("^[A-Z]$")) == none { part.number } else {
     "Appendix " + part.number
   }
-  if part.title == "Limitations" { place.flush() }
   let numbering = if number != "" { (..) => number + h(0.35em) }
   [#heading(level: part.level, numbering: numbering, part.title)#label(part.anchor)]
   let is-web(item) = item.at("place", default: "") == "web"

@@ -48,7 +48,9 @@
   let (size, widths) = fit(natural-widths(item.header, extents, gutters), room)
   let stretch = calc.min(max-stretch, room / (widths.sum() * size))
   let characters = item.rows.flatten().map(str.len).sum(default: 0)
-  let is-long = item.rows.len() > max-rows-kept-together or characters > 1500
+  // The paper's tables stay whole for longer than the appendix's.
+  let patience = if item.place == "paper" { 1.7 } else { 1 }
+  let is-long = item.rows.len() > patience * max-rows-kept-together or characters > patience * 1500
   let sides = item.align.clusters().map(letter => if letter == "r" { right } else { left })
   block(breakable: is-long, above: 1.3em, below: 1.4em, width: 100%, {
     block(sticky: true, below: 0.6em, [#metadata(none)#label(item.anchor)#caption-of(item)])

@@ -51,7 +51,8 @@ def answer(study: Dataset) -> Answer:
         if emulated := [host.architecture for host in pair if host.emulated]:
             cause = f"no real {' or '.join(emulated)} processor took part"
         said = f"The speed and energy of x86 and ARM cannot be compared, since {cause}."
-        return Answer([joined([said, untimed])], said, said)
+        conclusion = "How x86 and ARM compare in speed and energy remains open."
+        return Answer([joined([said, untimed])], said, conclusion)
     first = records(matching(rows, rows.iloc[0], *WORK, "baseline_host"))
     energy = _for_each_joule(study, rows)
     brief = _for_each_core(study, first, in_full=False)
@@ -127,9 +128,9 @@ def _untimed(study: Dataset, pair: tuple[Host, Host]) -> Iterator[str]:
         outcome = "different" if len(differing) else "the same"
         yield f"The two kinds of host give {outcome} ciphertext with {ciphers}."
     x86, arm = map(exhibits.libraries_by_use, pair)
-    for kind, with_them, without in (("ARM", x86, arm), ("x86", arm, x86)):
+    for kind, peer, with_them, without in (("ARM", "x86", x86, arm), ("x86", "ARM", arm, x86)):
         if names := listed(n for n in without.get(False, ()) if n in with_them.get(True, ())):
-            yield f"On {kind} alone, the AES instructions go unused in {names}."
+            yield f"The AES instructions go unused in {names} on {kind}, though not on {peer}."
 
 
 SECTION = Section(

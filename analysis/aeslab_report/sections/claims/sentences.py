@@ -30,13 +30,15 @@ _SENTENCES = {
     REPRODUCED: "We reproduce the published results on {}.",
     DIFFERS: "Our results differ on {}.",
     UNDECIDED: "Our data are too uncertain to decide on {}.",
-    OTHER_HARDWARE: "Our hardware is different, so we can only compare {}.",
+    OTHER_HARDWARE: "Our hardware is different, so we can neither confirm nor refute {}.",
 }
 _RULE = (
     "We compare like with like: where a study timed OpenSSL against OpenSSL, so do we. A claim is"
-    f" reproduced if our whole interval lies near the published figure, within {LOOSE:.0%} for one"
-    f" that depends on the processor and {TIGHT:.0%} for most others, and undecided if the interval"
-    " crosses that limit. A figure that belongs to one processor is not refuted by another’s."
+    " reproduced if our whole interval lies in the range that we accept, and undecided if it"
+    f" crosses a limit. For most claims that range is {LOOSE:.0%} either side of a figure that"
+    f" depends on the processor, and {TIGHT:.0%} for one that does not, but a gain must keep at"
+    " least half its size. A figure that belongs to one processor is not refuted by"
+    " another’s."
 )
 # The published speed-ups on either side of OpenSSL's limit of 512 bytes.
 _SHORT, _LONG = 256, 1024
@@ -63,7 +65,7 @@ def _verdicts(study: Dataset, rows: pd.DataFrame) -> Iterator[str]:
     if not judged:
         yield "No published claim could be tested."
     elif untested := listed((t for t in topics.values() if t not in judges), _MAX_TOPICS):
-        yield f"We could not test {untested}."
+        yield f"The study has no like-for-like test of {untested}."
 
 
 def findings(study: Dataset) -> Iterator[Finding]:
@@ -98,15 +100,16 @@ def _steps(study: Dataset) -> Iterator[tuple[str, str]]:
             continue
         where_ = on_real_hosts(study, [host])
         yield (
-            f"Our data explain the best-known figure, the speed-up of {headline:g}× in {ABDALLAH}."
+            f"Our data can explain the headline of {ABDALLAH}, a speed-up of {headline:g}×."
             f" It was measured on messages of {_SHORT} bytes, and below 512 bytes OpenSSL’s x86"
             " table code changes to a slower method with a smaller table. We see that step"
-            f"{where_}: the tables run at {value_text(short, 'mb_per_s')} megabytes a second at"
-            f" {_SHORT} bytes, and at {value_text(long, 'mb_per_s')} at {_LONG:,}. So the speed-up"
-            f" falls from {times(gains[_SHORT])} to {times(gains[_LONG])}, as theirs falls to"
-            f" {theirs}×. Their own table shows the same step, so the peak comes from slow tables.",
+            f"{where_}: the tables encrypt {value_text(short, 'mb_per_s')} megabytes a second in"
+            f" messages of {_SHORT} bytes, and {value_text(long, 'mb_per_s')} in those of"
+            f" {_LONG:,}. So the speed-up falls from {times(gains[_SHORT])} to"
+            f" {times(gains[_LONG])}, as theirs falls to {theirs}×. Their figures for that"
+            " processor have the same step, which points to slow tables as the peak’s cause.",
             f"The published speed-up of {headline:g} times is a peak on short messages, where"
-            f" OpenSSL’s tables are slow; our own peak{where_} is"
+            f" OpenSSL’s tables are slow; our own peak in encryption{where_} is"
             f" {roughly(max(gains.values()))} times.",
         )
 

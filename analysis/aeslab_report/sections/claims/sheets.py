@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from aeslab_report.content import Table
+from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, byte_size, listed, rounded, significant
 from aeslab_report.sections.claims.counterparts import placement, whose
 from aeslab_report.sections.claims.evidence import Measured
@@ -122,7 +123,7 @@ def as_table(sheet: Sheet, results: Results) -> Table:
     for host, own in results.items():
         for row in published:
             if (result := own[row]).missing_because:
-                reasons.append(result.missing_because)
+                reasons.append((result.missing_because, host))
             else:
                 basis = ", ".join(filter(None, (result.status, result.scope)))
                 place = (
@@ -137,16 +138,21 @@ def as_table(sheet: Sheet, results: Results) -> Table:
         names = ["" if host == host_above else host, label][:labels]
         rows.append([*names, *(line.get(column, UNKNOWN) for column in columns)])
         host_above = host
-    caption = f"{sheet.source}, {sheet.caption} {_coverage(len(published) * len(results), reasons)}"
+    caption = f"{sheet.source}, {sheet.caption} {_coverage(len(published), len(results), reasons)}"
     header, align = [*("Host", "Case")[:labels], *columns], "l" * labels + "r" * len(columns)
     return Table(f"published-{sheet.key}", caption, header, rows, align)
 
 
-def _coverage(wanted: int, reasons: Sequence[str]) -> str:
+def _coverage(figures: int, hosts: int, reasons: Sequence[tuple[str, str]]) -> str:
+    """A reason names its hosts, unless it holds for all."""
     if not reasons:
         return "Every figure has a counterpart."
-    share = "All" if len(reasons) == wanted else "Some"
-    return f"{share} counterparts are missing: {listed(reasons, limit=5)}."
+    share = "All" if len(reasons) == figures * hosts else "Some"
+    placed = (
+        reason if len(set(own)) == hosts else f"{reason} ({listed(own, 2)})"
+        for reason, own in group_pairs(reasons).items()
+    )
+    return f"{share} counterparts are missing: {listed(placed, limit=5)}."
 
 
 def _text(result: Measured) -> str:

@@ -47,9 +47,11 @@ def judged(study: Dataset) -> Iterator[Table]:
         first = own.iloc[0]
         results = [cell for row in records(own) for cell in (_ours(row), row["verdict"])]
         source, above = first["source"] * (first["source"] != above), first["source"]
-        rows.append([source, first["claim"], _published(first), *results])
+        accepted = first["rule"].removeprefix("the battery ")
+        rows.append([source, first["claim"], _published(first), accepted, *results])
     ours = [f"On {host}" if len(study.hosts) > 1 else "Here" for host in hosts]
-    header = ["Study", "Claim", "Published", *(c for name in ours for c in (name, "Verdict"))]
+    header = ["Study", "Claim", "Published", "Accepted"]
+    header += [title for name in ours for title in (name, "Verdict")]
     caption = "The published claims that this study could test; brackets give 95% intervals."
     notes = {
         "passes": "A battery is judged by its verdict, since its count of passes varies by chance.",
@@ -60,7 +62,7 @@ def judged(study: Dataset) -> Iterator[Table]:
     caption += "".join(f" {note}" for term, note in notes.items() if term in " ".join(table.claim))
     if table["basis"].eq("scaled").any():
         caption += " A scaled value was measured on narrower vectors, and converted."
-    yield Table("claims", caption, header, rows, "llr" + "rl" * len(hosts), place="paper")
+    yield Table("claims", caption, header, rows, "llrr" + "rl" * len(hosts), place="paper")
 
 
 def _by_verdict(table: pd.DataFrame, in_paper: bool) -> Table:

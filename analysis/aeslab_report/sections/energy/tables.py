@@ -11,12 +11,14 @@ from aeslab_report.sections.energy import sentences
 from aeslab_report.sections.energy.sentences import WORKLOAD, basis, workload_name
 from aeslab_report.sections.printing import (
     interval_text,
+    listing_place,
     marking_calls,
     value_text,
 )
 from aeslab_report.stats.energy import ABOVE_IDLE, NO_INTERVAL, NOT_MEASURED
 
 _BASIS = ["meter", "scope", "simulated", "emulated"]
+_MAX_ESTIMATES = 12
 
 
 def _measured(row: Row) -> dict[str, str]:
@@ -89,4 +91,7 @@ def _table(key: str, title: str, finding: str, rows: pd.DataFrame, cells: pd.Dat
     note = f" ({'; '.join(common)})" if common else ""
     caption, align = f"{title}{note}. {finding}".strip(), "l" * len(labels) + "r" * cells.shape[1]
     body = pd.DataFrame(labels).join(cells).to_numpy().tolist()
-    return Table(key, caption, [*labels, *cells.columns], body, align)
+    # The figure shows what a long list of estimates would repeat.
+    is_repeated = len(body) > _MAX_ESTIMATES and set(rows["source"]) == {"estimate"}
+    header = [*labels, *cells.columns]
+    return Table(key, caption, header, body, align, place=listing_place(is_repeated))

@@ -74,7 +74,7 @@ def _tables(study: Dataset, table: pd.DataFrame) -> Iterator[Table]:
         for row in records(of_label)
     ]
     is_long = len(rows) > _MAX_ROWS_IN_TEXT
-    if is_long and len(study.hosts) > 1:
+    if is_long and table["host"].nunique() > 1:
         yield _table_by_host(table)
     if is_long and table["host"].nunique() > MAX_HOSTS_IN_FULL:
         return

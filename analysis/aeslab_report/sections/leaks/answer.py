@@ -9,6 +9,9 @@ from aeslab_report.phrasing import joined, listed
 from aeslab_report.plain import brand, is_shipped, on_hosts
 from aeslab_report.sections.leaks.evidence import KEY_SETUP, MESSAGES, Evidence, gather
 
+# By outcome.
+Names = dict[str, list[str]]
+
 # Worst first.
 _SENTENCES = {
     "messages": "We found a leak with every message in {}.",
@@ -19,11 +22,12 @@ _SENTENCES = {
     "traced": "We found no leak in {}.",
     "timed": "Timing alone, which misses many leaks, found none in {}.",
 }
+_LEAKING = ("messages", "key", "key-at-least")
 _CLEAR = ("traced", "timed")
 _MAX_NAMED = 10
 _DEFINITION = (
-    "Code leaks if its timing or its use of memory depends on the key or the message, which may"
-    " reveal them to another program."
+    "A leak is timing or use of memory that depends on the key or the message, and so may reveal"
+    " them to another program."
 )
 _MEANING = (
     "A leak with every message gives an attacker on the same machine many observations, so it rules"
@@ -45,8 +49,8 @@ def _outcome(both: Evidence) -> str:
     return "traced" if both.trace == "no-evidence" else "timed"
 
 
-def _names(study: Dataset, tested: Sequence[Evidence]) -> dict[str, list[str]]:
-    """By outcome. A library is narrowed to its ciphers or hosts only where they differ."""
+def _names(study: Dataset, tested: Sequence[Evidence]) -> Names:
+    """A library is narrowed to its ciphers or hosts only where they differ."""
     named: list[tuple[str, str]] = []
     by_library = group_pairs((brand(study.hosts[e.host], e.subject), e) for e in tested)
     for library, own in by_library.items():
@@ -59,13 +63,12 @@ def _names(study: Dataset, tested: Sequence[Evidence]) -> dict[str, list[str]]:
                 continue
             hosts = _hosts(alike) - (_hosts_in_doubt(own) if outcome in _CLEAR else set())
             others = [each for each in own if each.host in hosts and each not in alike]
-            limits = (
-                [f"{_ciphers(study, alike, others)} only"]
-                if others and outcome not in _CLEAR
-                else []
-            )
-            limits += [on_hosts(study, hosts).strip()] if hosts != _hosts(own) else []
-            named.append((outcome, f"{library} ({', '.join(limits)})" if limits else library))
+            name = library
+            if others and outcome not in _CLEAR:
+                ciphers = _ciphers(study, alike, others)
+                name = f"{ciphers} of {name}" if name.endswith(")") else f"{name}’s {ciphers}"
+            where = f" ({on_hosts(study, hosts).strip()})" if hosts != _hosts(own) else ""
+            named.append((outcome, name + where))
     return group_pairs(named)
 
 
@@ -84,7 +87,7 @@ def _ciphers(study: Dataset, alike: Sequence[Evidence], others: Sequence[Evidenc
     return listed(own, _MAX_NAMED)
 
 
-def _sentences(names: dict[str, list[str]]) -> Iterator[str]:
+def _sentences(names: Names) -> Iterator[str]:
     for outcome, sentence in _SENTENCES.items():
         if outcome in names:
             yield sentence.format(listed(names[outcome], _MAX_NAMED))
@@ -95,26 +98,29 @@ def answer(study: Dataset) -> Answer:
     shipped, compared = (_names(study, by_use.get(each, [])) for each in (True, False))
     found = joined(_sentences(shipped))
     others = joined(_sentences(compared))
-    has_leaks = any(kind in (*shipped, *compared) for kind in ("messages", "key", "key-at-least"))
+    has_leaks = any(kind in (*shipped, *compared) for kind in _LEAKING)
     opening = [joined([found or others, _MEANING * has_leaks])]
     if found and others:
         opening.append(f"Some code is there only for comparison. {others}")
     # Where no library's AES was tested, ours is all that speaks for AES.
-    has_aes = any(each.subject.startswith("aes-") for each in by_use.get(True, ()))
-    brief = (
-        shipped
-        if has_aes
-        else {k: shipped.get(k, []) + compared.get(k, []) for k in shipped | compared}
-    )
-    return Answer(opening, joined([_DEFINITION, *_sentences(brief)]), joined(_advice(brief)))
+    if any(each.subject.startswith("aes-") for each in by_use.get(True, ())):
+        compared = {}
+    both = {kind: shipped.get(kind, []) + compared.get(kind, []) for kind in shipped | compared}
+    conclusion = joined(_conclusions(shipped, compared, both))
+    return Answer(opening, joined([_DEFINITION, *_sentences(both)]), conclusion)
 
 
-def _advice(names: dict[str, list[str]]) -> Iterator[str]:
-    if leaking := listed(names.get("messages", ()), _MAX_NAMED):
+def _conclusions(shipped: Names, compared: Names, both: Names) -> Iterator[str]:
+    def among(names: Names, outcomes: Sequence[str]) -> str:
+        return listed((name for each in outcomes for name in names.get(each, ())), _MAX_NAMED)
+
+    if leaking := among(shipped, ["messages"]):
         yield f"Avoid {leaking}, as built here, since secrets leak with every message."
-    if keyed := listed([*names.get("key", ()), *names.get("key-at-least", ())], _MAX_NAMED):
-        yield f"If keys change often, avoid {keyed}, where setting a key leaks."
-    if unsure := listed([*names.get("suspected", ()), *names.get("open", ())], _MAX_NAMED):
+    if keyed := among(shipped, ["key", "key-at-least"]):
+        yield f"Setting a key leaks in {keyed}, which matters most if keys change often."
+    if ours := among(compared, _LEAKING):
+        yield f"Of the code that is there only for comparison, secrets leak in {ours}."
+    if unsure := among(both, ["suspected", "open"]):
         yield f"Whether secrets leak in {unsure} remains open."
-    if set(names) <= set(_CLEAR):
+    if set(both) <= set(_CLEAR):
         yield "No leak was found in the code that was tested, which is no proof that it has none."

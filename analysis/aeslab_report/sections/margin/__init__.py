@@ -159,7 +159,7 @@ def findings(study: Dataset) -> Iterator[Finding]:
         subject = worst.cipher if worst.is_own else ""
         finding = partial(Finding, worst.host, "randomness", _TITLE, subject=subject)
         verdict = f"{worst.last_detected} of {worst.full_rounds} rounds"
-        test = partial(Tested, worst.cipher, "the sweep with all its rounds")
+        test = partial(Tested, worst.cipher, "the last step of the sweep")
         if worst.why_inconclusive():
             yield finding("doubtful", "inconclusive", worst.sentence())
         elif worst.fails:

@@ -66,7 +66,7 @@ class Sweep:
             tests = self.detecting_tests()
             return f"With all its {last} rounds, {name} is told from random by {tests}."
         beyond = self.first_undetected
-        rest = "and no further"
+        rest = "and at no higher count that was tried"
         if beyond > last + 1:
             rest = f"and not at {beyond}; the counts between were not tried"
         known = max((row["rounds"] for row in self._references), default=0)

@@ -40,6 +40,7 @@ def lead_figure(study: Dataset) -> Figure | None:
         ((name, rows),) = hosts.items()
         parts = dict(list(_by_cipher(rows).items())[:2])
         caption = f"Each library’s time to encrypt one message{on_host(study, name)}; {_READING}."
+        caption += " ChaCha20-Poly1305 is another standard cipher." * ("ChaCha20-Poly1305" in parts)
         return _figure(study, "summary", caption, parts, 2, "paper")
     firsts = {name: next(iter(_by_cipher(rows).items())) for name, rows in hosts.items()}
     shown = list(firsts.items())[:_MAX_LEAD_HOSTS]

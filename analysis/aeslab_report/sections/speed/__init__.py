@@ -33,11 +33,11 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield from unlike_call_cautions(study, speed)
     yield from figures(study)
     yield from tables.headline(study)
+    yield from tables.conditions(study)
     yield from subsection(study, "Hosts side by side", (tables.hosts, study.rows("speed_hosts")))
     yield from subsection(study, "More threads", (tables.scaling, study.rows("speed_scaling")))
     printed = study.rows("speed_openssl")
     yield from subsection(study, "The openssl speed program", (tables.program, printed))
-    yield from tables.conditions(study)
     yield from tables.every_size(study)
 
 
