@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from aeslab_report import DEFAULT_TITLE
 from aeslab_report.content import Block, Figure, Table
-from aeslab_report.paper import write_paper
+from aeslab_report.paper import scope, write_paper
 from aeslab_report.paper.page_one import compose_page_one
 from aeslab_report.phrasing import listed
 from aeslab_report.render.appendix import compose_appendix
@@ -44,7 +44,7 @@ def make_report(
     labels, style = labels_for(study, names or {}), style or Style()
     found = answers(study)
     paper = write_paper(study)
-    title = paper.default_title if title == DEFAULT_TITLE else title
+    title = scope.title(study) if title == DEFAULT_TITLE else title
     composed = compose(paper)
     figures = _draw(study, composed, labels, style)
     versions = listed(host.run.manifest.aeslab_version for host in study.hosts.values())

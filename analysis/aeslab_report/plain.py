@@ -8,6 +8,7 @@ from aeslab_report.dataset import Dataset
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.names import cipher_of, implementation_of
 from aeslab_report.phrasing import capitalised, counted, listed
+from aeslab_report.stats.intervals import Interval
 
 _BACK_ENDS = {
     "table": "lookup tables",
@@ -60,7 +61,7 @@ def plain_name(host: Host, subject: str) -> str:
 
 
 def tested(study: Dataset) -> list[tuple[Host, str]]:
-    """The subjects that have results, with their hosts."""
+    """The implementations that have results, with their hosts."""
     return [
         (study.hosts[host], subject)
         for table in map(study.rows, _TABLES_OF_SUBJECTS)
@@ -68,9 +69,10 @@ def tested(study: Dataset) -> list[tuple[Host, str]]:
     ]
 
 
-def new_ciphers(study: Dataset) -> list[str]:
-    own = (host.design(name) for host, name in tested(study) if host.is_own_cipher(name))
-    return list(dict.fromkeys(name.partition("/")[0] for name in own))
+def if_unclear(ratios: Iterable[Interval]) -> str:
+    """A clause for ratios that are quoted without their intervals."""
+    is_clear = all(each.low > 1 or each.high < 1 for each in ratios)
+    return "" if is_clear else ", though the timings are too uncertain to show a difference"
 
 
 def on_hosts(study: Dataset, names: Iterable[str], timed: bool = False) -> str:

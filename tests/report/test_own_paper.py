@@ -56,6 +56,8 @@ def test_a_style_reaches_every_format(tmp_path):
         ("axes.prop_cycle: __import__('os')", "axes.prop_cycle:"),
         ("font.size: 900", "font.size must be from 1 to 24 points"),
         ("font.family: No Such Face", "font.family: no such font is installed"),
+        ("axes.titlepad: inf", "axes.titlepad must be a finite number"),
+        ("lines.dashed_pattern: 0, 0", "lines.dashed_pattern: no figure can be drawn"),
         ("axes.grid.which: sideways", "axes.grid.which:"),
         ("lines.linewidth: 2\nlegend.numpoints: 0", "legend.numpoints: no figure can be drawn"),
     ],
@@ -88,6 +90,23 @@ def test_names_are_text_everywhere_but_in_the_data(tmp_path):
     shown = (text for name, text in texts.items() if name.endswith((".svg", ".md", ".tex")))
     assert not any("toy@custom" in text for text in shown)
     assert "toy@custom" in texts["tables/packets.csv"]
+
+
+def test_a_name_neither_takes_anothers_nor_rewrites_a_paper(tmp_path):
+    run = packets_run(
+        tmp_path / "run", TIMES, facts={"aes-256-gcm@openssl": {"version": "OpenSSL 3"}}
+    )
+    options = ("report", run, "--out", tmp_path / "out", "--name")
+    assert "two subjects would be called 'OpenSSL'" in refused(*options, "@nettle=OpenSSL")
+    for name in ("aes-256-gcm@openssl=OpenSSL", "@openssl=Our fork"):
+        call(*options, name)
+    page = (tmp_path / "out/report.html").read_text()
+    assert "as fast as Our fork" in page
+    assert not re.search(r"AbdAllah et al\. 2020[^.]*Our fork", page)
+
+
+def test_a_dark_style_gets_light_ink():
+    assert parse_style("text.color: white").recoloured("stroke: #222222") == "stroke: #ffffff"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from aeslab_report.dataset import records
 from aeslab_report.grouping import group_pairs
+from aeslab_report.names import implementation_of
 from aeslab_report.paper.absences import differences, energy_bases, losses, skips
 from aeslab_report.phrasing import joined, listed
 from aeslab_report.plain import on_hosts, placed, placed_on_real
@@ -19,6 +20,7 @@ _TOLD_WARNINGS = ("emulated", "energy-estimate", "energy-simulated")
 _WARNINGS = {
     "timing-noisy": "some timings were noisy, so their intervals are wide",
     "timing-shared-cpu": "other programs took processor time from some timings",
+    "timing-steal": "other virtual machines took processor time from some timings",
     "throttling-not-checked": "we could not check whether heat slowed the processor",
 }
 
@@ -72,7 +74,9 @@ def _left_out(study: Study, gaps: Sequence[Gap]) -> Iterator[str]:
     yield from skips(study, gaps)
     for kind, verb in (("skipped", "left out"), ("shortened", "shortened")):
         named = (gap for gap in gaps if gap.kind == kind and gap.item)
-        items = group_pairs((gap.host, _SPELLED.get(gap.item, gap.item)) for gap in named)
+        items = group_pairs(
+            (g.host, _SPELLED.get(implementation_of(g.item), g.item)) for g in named
+        )
         places = group_pairs((listed(own), host) for host, own in items.items())
         if len(places) > MAX_HOSTS_IN_FULL:
             places = {"various code": list(items)}

@@ -1,13 +1,16 @@
 """Whether the ciphertext looks random, from the findings of every test of it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from aeslab_report.content import Answer, Finding, Table
 from aeslab_report.facts import ROUND_TRIP
 from aeslab_report.grouping import group_pairs
+from aeslab_report.paper.scope import is_bit_source
 from aeslab_report.phrasing import capitalised, joined, listed
 from aeslab_report.plain import cipher_title, on_hosts
 from aeslab_report.study import Study
+from aeslab_report.summary.gaps import without_paths
 
 _TOPICS = ("structure", "diffusion", "randomness")
 _RESULTS = {
@@ -17,6 +20,7 @@ _RESULTS = {
     "no-expectation": "not judged",
 }
 _TERMS = {
+    "strict": "The strict criteria test avalanche for every pair of input and output bits.",
     "rows": "A row is one result of Dieharder.",
     "sweep": "The sweep tests a cipher with more and more of its rounds, up to all of them.",
 }
@@ -25,26 +29,29 @@ _MAX_EVIDENCE = 5
 
 def answer(study: Study) -> Answer:
     findings = [each for each in study.findings if each.topic in _TOPICS]
-    verdicts = group_pairs((cipher_title(t.subject), t.verdict) for f in findings for t in f.tested)
-    failed = [cipher_title(each.subject) for f in findings for each in f.rules_out]
+    title = partial(_title, study)
+    has_source = any(is_bit_source(study, t.subject) for f in findings for t in f.tested)
+    data, made = ("data", "from") if has_source else ("encrypted data", "encrypted with")
+    verdicts = group_pairs((title(t.subject), t.verdict) for f in findings for t in f.tested)
+    failed = [title(each.subject) for f in findings for each in f.rules_out]
     failed += [name for name, own in verdicts.items() if "fail" in own]
     # A finding in doubt may not say of which cipher, as when a control misbehaves.
-    shaky = {cipher_title(t.subject) for f in findings if _is_shaky(f) for t in f.tested}
+    shaky = {title(t.subject) for f in findings if _is_shaky(f) for t in f.tested}
     rest = {name: own for name, own in verdicts.items() if name not in failed}
     unsure = [n for n, own in rest.items() if n in shaky or {"suspect", "inconclusive"} & {*own}]
     passed = [name for name, own in rest.items() if name not in unsure and "pass" in own]
     names, sentences = listed(_briefly(passed, failed + unsure)), []
     if failed:
-        sentences.append(f"Tests of the encrypted data found a flaw in {listed(failed)}.")
+        sentences.append(f"Tests of the {data} found a flaw in {listed(failed)}.")
     if unsure:
-        sentences.append(f"Tests of the encrypted data leave {listed(unsure)} in doubt.")
+        sentences.append(f"Tests of the {data} leave {listed(unsure)} in doubt.")
     if passed:
         sentences.append(
-            f"Data encrypted with {names} passed every test of randomness that gave a result,"
+            f"Data {made} {names} passed every test of randomness that gave a result,"
             " which shows no flaw but does not prove security."
         )
     if not (said := joined(sentences)):
-        said = "The tests of the encrypted data gave no verdict." if findings else ""
+        said = f"The tests of the {data} gave no verdict." if findings else ""
         return Answer([said], tables=list(_table(study, findings)))
     lessons = (
         (failed, f"Do not use {listed(failed)}, in which the tests found a flaw."),
@@ -54,6 +61,10 @@ def answer(study: Study) -> Answer:
     conclusion = joined(lesson for ciphers, lesson in lessons if ciphers)
     opening = [joined([said, *_evidence(study, findings)])]
     return Answer(opening, said, conclusion, list(_table(study, findings)))
+
+
+def _title(study: Study, subject: str) -> str:
+    return without_paths(subject) if is_bit_source(study, subject) else cipher_title(subject)
 
 
 def _is_shaky(finding: Finding) -> bool:
@@ -77,7 +88,7 @@ def _evidence(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
 
 def _table(study: Study, findings: Sequence[Finding]) -> Iterator[Table]:
     tested = ((f.host, t) for f in findings for t in f.tested if t.test != ROUND_TRIP)
-    outcomes = group_pairs(((t.test, cipher_title(t.subject)), (t.verdict, h)) for h, t in tested)
+    outcomes = group_pairs(((t.test, _title(study, t.subject)), (t.verdict, h)) for h, t in tested)
     lines = []
     for (test, cipher), own in outcomes.items():
         # One failed experiment fails the test.

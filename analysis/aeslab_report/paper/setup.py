@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from aeslab_report.content import Block, Heading, Paragraph, Table
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.grouping import group_pairs
+from aeslab_report.paper.scope import new_ciphers
 from aeslab_report.phrasing import UNKNOWN, counted, joined, listed
-from aeslab_report.plain import is_shipped, new_ciphers, on_hosts
+from aeslab_report.plain import is_shipped, on_hosts
 from aeslab_report.sections.base import GAIN, LEAKS, RANDOM, SHIP, Chapter
 from aeslab_report.study import Study
 
@@ -16,7 +17,7 @@ _QUESTIONS = (
     " energy and in what they reveal while they work, and the differences depend on the machine and"
     " the build. We ask what to ship, what the processor’s support for AES buys, how x86 and ARM"
     " compare, whether the code leaks and whether its output looks random. AbdAllah et al. 2020"
-    " asked some of these questions of OpenSSL, and we test their results and others."
+    " asked some of these questions of one library, and we test their results and others."
 )
 _TERMS = (
     "AES, the Advanced Encryption Standard (FIPS 197), encrypts blocks of 16 bytes under a key of"

@@ -19,7 +19,14 @@ from aeslab_report.phrasing import (
     span,
     times,
 )
-from aeslab_report.plain import brand, cipher_title, on_real_hosts, placed, placed_on_real
+from aeslab_report.plain import (
+    brand,
+    cipher_title,
+    if_unclear,
+    on_real_hosts,
+    placed,
+    placed_on_real,
+)
 from aeslab_report.sections.packets.analysis import jobs_of
 from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, paper_table
 from aeslab_report.stats.intervals import Interval, interval_of
@@ -85,11 +92,23 @@ def answer(study: Study) -> Answer:
     )
     if not chosen:
         return Answer([none, _RULE] if none else [], none, none, list(_standings(study)))
-    caveats = joined([_provisional(study, chosen), none])
+    caveats = joined([_provisional(study, chosen), *_unserved(study, chosen), none])
     choices = joined([*_choices(study, chosen), caveats])
     opening = [choices, *_details(study, chosen), _RULE]
     conclusion = joined([*_costs(study, chosen), caveats])
     return Answer(opening, choices, conclusion, list(_standings(study)))
+
+
+def _unserved(study: Study, chosen: dict[str, list[Advice]]) -> Iterator[str]:
+    """Jobs that were timed, and for which everything is ruled out."""
+    lacking = group_pairs(
+        (job, name)
+        for name, own in chosen.items()
+        for job in JOBS
+        if len(study.rows("packets", host=name, job=job)) and job not in {e.job for e in own}
+    )
+    for job, hosts in lacking.items():
+        yield placed_on_real(study, hosts, f"no library is fit to advise for {_JOBS[job]}")
 
 
 def _provisional(study: Study, chosen: dict[str, list[Advice]]) -> str:
@@ -106,19 +125,17 @@ def _choices(study: Study, chosen: dict[str, list[Advice]]) -> Iterator[str]:
     keyed = ((tuple((e.job, e.subject) for e in own), name) for name, own in chosen.items())
     groups = group_pairs(keyed)
     if len(groups) > 2:
-        libraries = listed(
-            brand(e.standing.host, e.subject) for own in chosen.values() for e in own
-        )
-        yield f"No one library is best on every host: among the choices are {libraries}."
+        libraries = (brand(e.standing.host, e.subject) for own in chosen.values() for e in own)
+        yield f"The advice differs from host to host, and draws on {listed(libraries)}."
         return
     for hosts in groups.values():
         clause = f"we advise {_uses(chosen[hosts[0]])}, as the fastest that no test ruled out"
-        said = placed(study, hosts, clause, timed=True)
+        said = placed(study, hosts, clause)
         firsts = [chosen[name][0] for name in hosts]
         if all(map(_has_gain, firsts)):
-            gain, job = roughly(*(each.gain for each in firsts)), _JOBS[firsts[0].job]
-            said += f" The choice for {job} is on average {gain} times as fast as the common"
-            said += " library OpenSSL."
+            gains, job = [each.gain for each in firsts], _JOBS[firsts[0].job]
+            said += f" The choice for {job} is on average {roughly(*gains)} times as fast as"
+            said += f" OpenSSL, the library that we compare with{if_unclear(gains)}."
         yield said
 
 
@@ -135,7 +152,7 @@ def _costs(study: Study, chosen: dict[str, list[Advice]]) -> Iterator[str]:
     for name, own in chosen.items():
         row = _longest(study, own[0])
         cost = f"encrypts {row['size_bytes']:,} bytes in {_time(row)}"
-        advice = placed_on_real(study, [name], f"ship {_uses(own)}")
+        advice = placed(study, [name], f"ship {_uses(own)}")
         yield f"{advice} The choice for {_JOBS[own[0].job]} {cost}."
 
 

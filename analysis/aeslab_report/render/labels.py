@@ -34,8 +34,9 @@ class Labels:
             if len(name) > _MAX_LABEL_LENGTH
         }
         # What is already a name stands for itself, so that no part of it is replaced.
-        kept = {name: name for name in (*self._hosts, *self._names.values())} if self._names else {}
-        self._replacements = kept | self._names | self.short_names
+        kept = {name: name for name in self._names.values()}
+        labels = {name: name for name in self._hosts if self._names}
+        self._replacements = kept | self._names | labels | self.short_names
         longest_first = sorted(self._replacements, key=len, reverse=True)
         self._pattern = re.compile(_WHOLE_NAME.format("|".join(map(re.escape, longest_first))))
 
@@ -48,7 +49,7 @@ class Labels:
 
     def for_files(self) -> "Labels":
         """With hosts' names in full."""
-        return Labels((), {name: name for name in self._hosts} | self._names)
+        return Labels((), self._names | {name: name for name in self._hosts})
 
     def fit(self, text: str) -> str:
         """With names replaced, and control characters too."""

@@ -10,7 +10,7 @@ from aeslab_report.render.labels import Labels
 from aeslab_report.study import Study
 
 
-class UnknownSubjectError(Exception):
+class NamingError(Exception):
     """The message is one line."""
 
 
@@ -32,7 +32,7 @@ def labels_for(study: Study, names: Mapping[str, str]) -> Labels:
             known = [*plain, *by_implementation]
             nearest = difflib.get_close_matches(key, known, n=3) or known[:6]
             hint = f"; did you mean {' or '.join(nearest)}?" if nearest else ""
-            raise UnknownSubjectError(f"these runs have no subject {key[:80]!r}{hint}")
+            raise NamingError(f"these runs have no subject {key[:80]!r}{hint}")
         own = by_implementation.get(key, [key])
         for subject in own:
             is_whole = key == subject or (key == "@custom" and len(own) == 1)
@@ -48,4 +48,10 @@ def labels_for(study: Study, names: Mapping[str, str]) -> Labels:
         if slash and whole_cipher in chosen:
             cut = cipher_title(subject).removeprefix(cipher_title(whole_cipher))
             chosen.setdefault(subject, chosen[whole_cipher] + cut)
+    for key, text in names.items():
+        # A subject may go by its own library's name.
+        rivals = (name for name in hosts if implementation_of(name) != implementation_of(key))
+        taken = {brand(hosts[name], name) for name in rivals} | {*plain.values()} - {plain.get(key)}
+        if text in taken - chosen.keys() or [*names.values()].count(text) > 1:
+            raise NamingError(f"two subjects would be called {text!r}")
     return Labels(study.hosts, chosen, plain)

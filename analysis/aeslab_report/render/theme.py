@@ -1,6 +1,8 @@
 """The look of every figure as matplotlib's settings, and a user's style file on top of it."""
 
 import io
+import itertools
+import math
 import re
 import warnings
 from collections.abc import Iterator, Mapping
@@ -15,7 +17,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure as Canvas
 from matplotlib.font_manager import FontProperties, findfont
 
-from aeslab_report.style import SERIES_COLOURS
+from aeslab_report.style import INK, SERIES_COLOURS
 
 _THEME: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), ".15"),
@@ -88,12 +90,12 @@ class Style:
 
     def recoloured(self, svg: str) -> str:
         """Each subject keeps one colour in all figures, now taken from the style's cycle."""
-        cycle = self.settings.get("axes.prop_cycle")
-        if not (colours := cycle and cycle.by_key().get("color")):
-            return svg
-        own = {
-            old.lower(): to_hex(colours[n % len(colours)]) for n, old in enumerate(SERIES_COLOURS)
-        }
+        cycle, own = self.settings.get("axes.prop_cycle"), {}
+        if colours := cycle and cycle.by_key().get("color"):
+            pairs = zip(SERIES_COLOURS, itertools.cycle(colours))
+            own = {old.lower(): to_hex(new) for old, new in pairs}
+        if ink := self.settings.get("text.color"):
+            own[INK] = to_hex(ink)
         return _COLOUR_IN_SVG.sub(lambda found: own.get(found[0], found[0]), svg)
 
 
@@ -130,6 +132,8 @@ def _value(key: Any, colon: str, text: str) -> Any:
         value = matplotlib.RcParams({key: re.sub('^"(.*)"$', r"\1", text)})[key]
     except Exception as error:  # Each setting has a validator of its own.
         raise ValueError(f"{key}: {_in_a_line(error).removeprefix(f'Key {key}: ')}") from error
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{key} must be a finite number")
     is_size = key in ("font.size", *_SIZES) and isinstance(value, float)
     if is_size and not 1 <= value <= _MAX_POINTS:
         raise ValueError(f"{key} must be from 1 to {_MAX_POINTS} points")
@@ -145,7 +149,11 @@ def _fault(settings: Mapping[str, Any]) -> str:
         return "no such font is installed"
     try:
         with style.applied(), warnings.catch_warnings(action="ignore"):
-            panel = (canvas := Canvas()).subplots()
+            panel = (canvas := Canvas(layout="constrained")).subplots()
+            for dashes in ("--", "-.", ":"):
+                panel.plot([1, 2], linestyle=dashes)
+            panel.set(title="title", xlabel="x", ylabel="y")
+            canvas.supxlabel("x")
             panel.errorbar([1, 2], [1, 2], 1, label="line")
             panel.bar(["bar"], [1])
             panel.legend(title="title")

@@ -231,6 +231,5 @@ SECTION = Section(
     answer=answer,
     measures="diffusion",
     method="The avalanche test measures diffusion: it flips one bit of the input and counts the"
-    " ciphertext bits that change. The strict criteria ask the same of every pair of input"
-    " and output bits.",
+    " ciphertext bits that change.",
 )

@@ -14,7 +14,7 @@ from aeslab_report.dataset.repeats import best_of_visits, paired_ratios
 from aeslab_report.grouping import group_pairs
 from aeslab_report.names import cipher_of, has_reduced_rounds, implementation_of
 from aeslab_report.phrasing import joined, listed, roughly, times
-from aeslab_report.plain import cipher_title, on_real_hosts, placed_on_real
+from aeslab_report.plain import cipher_title, if_unclear, on_real_hosts, placed_on_real
 from aeslab_report.sections.base import GAIN, Section
 from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, value_text
 from aeslab_report.sections.speed.analysis import POINT, WORK, loop_repeats
@@ -135,6 +135,7 @@ def answer(study: Dataset) -> Answer:
     conclusion = (
         f"with lookup tables in place of AES instructions, {first['code']} takes"
         f" {roughly(*ratios)} times as long to {first['direction']} {_messages(first)}"
+        f"{if_unclear(ratios)}"
     )
     if all(ratio.low > 1 for ratio in ratios):
         conclusion += ", so check that the build you ship uses the instructions"
@@ -146,11 +147,11 @@ def _messages(row: Record) -> str:
 
 
 def _in_brief(study: Dataset, alike: Sequence[Record]) -> str:
-    first, ratio = alike[0], roughly(*(interval_of(row, "ratio") for row in alike))
+    first, ratios = alike[0], [interval_of(row, "ratio") for row in alike]
     clause = (
         f"the processor’s built-in AES instructions make {first['code']} {first['direction']}"
-        f" {ratio} times as fast as with lookup tables, the classic method in software, on"
-        f" {_messages(first)}"
+        f" {roughly(*ratios)} times as fast as with lookup tables, the classic method in software,"
+        f" on {_messages(first)}{if_unclear(ratios)}"
     )
     return placed_on_real(study, (row["host"] for row in alike), clause)
 

@@ -18,7 +18,7 @@ from aeslab_report.sections.energy.series import LOAD, all_series
 from aeslab_report.sections.gain import OPENSSL, pairs_of
 from aeslab_report.sections.printing import MAX_HOSTS_IN_FULL, interval_text, paper_table
 from aeslab_report.stats.energy import POWER_FACTOR
-from aeslab_report.stats.intervals import interval_of
+from aeslab_report.stats.intervals import Interval, interval_of
 
 # The best evidence first.
 _BASES = MEASURED, ESTIMATE, SIMULATED, UNCLEAR = "measured", "estimate", "simulated", "unclear"
@@ -94,7 +94,7 @@ def answer(study: Dataset) -> Answer:
         placed_on_real(study, (r["host"] for r in alike), _clause(alike)) for alike in groups
     ]
     basis = _basis(groups[0][0])
-    if basis == MEASURED:
+    if basis == MEASURED and all(row["net_saving_percent"] > 0 for row in groups[0]):
         watts = roughly(*(interval_of(row, "watts_saving_percent") for row in groups[0]))
         above = "That is the energy above idle, which falls when the work ends sooner"
         sentences.insert(1, f"{above}; the saving in total power while it runs is {watts}%.")
@@ -108,6 +108,9 @@ def _clause(alike: Sequence[Record]) -> str:
         _basis(alike[0]),
         f"the energy that {alike[0]['code']} needs to {alike[0]['direction']} with lookup tables",
     )
+    if basis == MEASURED and all(each.high < 0 for each in savings):
+        rise = roughly(*(Interval(-each.value, -each.high, -each.low) for each in savings))
+        return f"a meter shows that AES instructions add {rise}% to {energy}"
     if basis == MEASURED:
         is_clear = all(each.low > 0 for each in savings)
         doubt = "" if is_clear else ", though the readings do not rule out no saving"

@@ -142,7 +142,7 @@ def _report(
             f"a report needs {absent}, which is not installed",
             "run `make setup`, or copy the run folder to a machine that has it",
         )
-    from aeslab_report.render.naming import UnknownSubjectError
+    from aeslab_report.render.naming import NamingError
 
     style = _read_style(style_file) if style_file else None
     try:
@@ -156,7 +156,7 @@ def _report(
             check_room(_BYTES_TO_TYPESET)
             report = make_report(study, title, author, dict(names), style)
         replace_report(folder, report.files)
-    except (ReportFolderError, UnknownSubjectError) as error:
+    except (ReportFolderError, NamingError) as error:
         raise InputError(str(error)) from error
     for line in to_announce(study, report.gaps):
         say(f"aeslab: {line}")

@@ -72,7 +72,7 @@ def compose(study: Dataset) -> Iterator[Block]:
     yield Paragraph(
         "Published values keep their printed digits, known slips included; the note column of"
         " claims_counterparts.csv explains those, and the same file has our intervals. Beside"
-        f" {ABDALLAH}, our rows are OpenSSL's, as theirs were, unless brackets name other code."
+        f" {ABDALLAH}, our rows are for the library that they timed, unless brackets name another."
         f" Beside {AKDEMIR} and {DRUCKER}, who timed their own code, they are aeslab's. aeslab runs"
         " on Linux, so the Windows rows have no counterpart."
     )

@@ -33,12 +33,11 @@ _SENTENCES = {
     OTHER_HARDWARE: "Our hardware is different, so we can neither confirm nor refute {}.",
 }
 _RULE = (
-    "We compare like with like: where a study timed OpenSSL against OpenSSL, so do we. A claim is"
-    " reproduced if our whole interval lies in the range that we accept, and undecided if it"
-    f" crosses a limit. For most claims that range is {LOOSE:.0%} either side of a figure that"
-    f" depends on the processor, and {TIGHT:.0%} for one that does not, but a gain must keep at"
-    " least half its size. A figure that belongs to one processor is not refuted by"
-    " another’s."
+    "We compare like with like: where a study timed a library against itself, we time that library."
+    " A claim is reproduced if our whole interval lies in the range that we accept, and undecided"
+    f" if it crosses a limit. For most claims that range is {LOOSE:.0%} either side of a figure"
+    f" that depends on the processor, and {TIGHT:.0%} for one that does not, but a gain must keep"
+    " at least half its size. A figure that belongs to one processor is not refuted by another’s."
 )
 # The published speed-ups on either side of OpenSSL's limit of 512 bytes.
 _SHORT, _LONG = 256, 1024
@@ -100,8 +99,8 @@ def _steps(study: Dataset) -> Iterator[tuple[str, str]]:
             continue
         where_ = on_real_hosts(study, [host])
         yield (
-            f"Our data can explain the headline of {ABDALLAH}, a speed-up of {headline:g}×."
-            f" It was measured on messages of {_SHORT} bytes, and below 512 bytes OpenSSL’s x86"
+            f"Our data on OpenSSL can explain the speed-up of {headline:g}× in {ABDALLAH}."
+            f" It was measured on messages of {_SHORT} bytes, and below 512 bytes the library’s x86"
             " table code changes to a slower method with a smaller table. We see that step"
             f"{where_}: the tables encrypt {value_text(short, 'mb_per_s')} megabytes a second in"
             f" messages of {_SHORT} bytes, and {value_text(long, 'mb_per_s')} in those of"
@@ -109,7 +108,7 @@ def _steps(study: Dataset) -> Iterator[tuple[str, str]]:
             f" {times(gains[_LONG])}, as theirs falls to {theirs}×. Their figures for that"
             " processor have the same step, which points to slow tables as the peak’s cause.",
             f"The published speed-up of {headline:g} times is a peak on short messages, where"
-            f" OpenSSL’s tables are slow; our own peak in encryption{where_} is"
+            f" the lookup tables are slow; our own peak in encryption{where_} is"
             f" {roughly(max(gains.values()))} times.",
         )
 

@@ -121,7 +121,7 @@ SECTION = Section(
     compose,
     answers="leakage",
     measures="leaks (by timing)",
-    method="The timing test compares the time of many calls with a fixed key and message to that"
+    method="The timing test compares the time of many calls with one fixed input to that"
     " of calls with random ones (Reparaz et al. 2017). It counts only if it finds a leak"
     " that we planted.",
 )

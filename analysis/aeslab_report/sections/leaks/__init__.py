@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from aeslab_report.content import Block, Table
+from aeslab_report.content import Block, Method, Table
 from aeslab_report.dataset import Dataset
 from aeslab_report.dataset.hosts import Host
 from aeslab_report.grouping import group_pairs
@@ -32,6 +32,10 @@ _READING = (
 def compose(study: Dataset) -> Iterator[Block]:
     by_library = group_pairs(
         ((each.host, study.hosts[each.host].library(each.subject)), each) for each in gather(study)
+    )
+    yield Method(
+        "The worse of the trace’s verdict and the timing test’s stands. A timing test that could"
+        " not decide takes nothing from a clean trace, unless it saw a hint of a leak."
     )
     yield _in_brief(study)
     rows = []

@@ -1,12 +1,14 @@
 """What leaks, by library and over all hosts, for the paper."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from aeslab_report.content import Answer
 from aeslab_report.dataset import Dataset
+from aeslab_report.dataset.hosts import Host
 from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import joined, listed
-from aeslab_report.plain import brand, is_shipped, on_hosts
+from aeslab_report.plain import brand, cipher_title, is_shipped, on_hosts, tested
 from aeslab_report.sections.leaks.evidence import KEY_SETUP, MESSAGES, Evidence, gather
 
 # By outcome.
@@ -49,42 +51,48 @@ def _outcome(both: Evidence) -> str:
     return "traced" if both.trace == "no-evidence" else "timed"
 
 
-def _names(study: Dataset, tested: Sequence[Evidence]) -> Names:
-    """A library is narrowed to its ciphers or hosts only where they differ."""
-    named: list[tuple[str, str]] = []
-    by_library = group_pairs((brand(study.hosts[e.host], e.subject), e) for e in tested)
-    for library, own in by_library.items():
-        by_outcome = group_pairs((_outcome(each), each) for each in own)
-        if set(by_outcome) == set(_CLEAR):
-            del by_outcome["timed"]
-        for outcome, alike in by_outcome.items():
-            # That some of its ciphers are clear is for the table to say.
-            if outcome in _CLEAR and len(by_outcome) > 1 and _hosts(alike) <= _hosts_in_doubt(own):
-                continue
-            hosts = _hosts(alike) - (_hosts_in_doubt(own) if outcome in _CLEAR else set())
-            others = [each for each in own if each.host in hosts and each not in alike]
-            name = library
-            if others and outcome not in _CLEAR:
-                ciphers = _ciphers(study, alike, others)
-                name = f"{ciphers} of {name}" if name.endswith(")") else f"{name}’s {ciphers}"
-            where = f" ({on_hosts(study, hosts).strip()})" if hosts != _hosts(own) else ""
-            named.append((outcome, name + where))
-    return group_pairs(named)
+def _names(study: Dataset, evidence: Sequence[Evidence]) -> Names:
+    """A library is narrowed to the ciphers and hosts that an outcome holds for."""
+    studied = group_pairs(((brand(h, name), h.name), name) for h, name in tested(study))
+    builds = group_pairs(((brand(study.hosts[e.host], e.subject), e.host), e) for e in evidence)
+    places = group_pairs(
+        ((outcome, library, ciphers), host)
+        for (library, host), own in builds.items()
+        for outcome, ciphers in _outcomes(study.hosts[host], own, studied[library, host])
+    )
+    named = []
+    for (outcome, library, ciphers), hosts in places.items():
+        name = library
+        if ciphers:
+            name = f"{ciphers} of {name}" if name.endswith(")") else f"{name}’s {ciphers}"
+        if set(hosts) != {host for other, host in studied if other == library}:
+            name += f" ({on_hosts(study, hosts).strip()})"
+        named.append((outcome, name))
+    # At the end of a list, a bracket would seem to hold for all of it.
+    return group_pairs(sorted(named, key=lambda each: " (on " not in each[1]))
 
 
-def _hosts(tested: Sequence[Evidence]) -> set[str]:
-    return {each.host for each in tested}
+def _outcomes(
+    host: Host, own: Sequence[Evidence], studied: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """One build's, each with its ciphers, unless it holds for all that were studied."""
+    by_outcome = group_pairs((_outcome(each), each.subject) for each in own)
 
+    def primitive(subject: str) -> str:
+        return re.sub("^(AES|ChaCha20)-.*", r"\1", host.family(subject))
 
-def _hosts_in_doubt(tested: Sequence[Evidence]) -> set[str]:
-    return {each.host for each in tested if _outcome(each) not in _CLEAR}
-
-
-def _ciphers(study: Dataset, alike: Sequence[Evidence], others: Sequence[Evidence]) -> str:
-    own, rest = ([study.hosts[e.host].family(e.subject) for e in part] for part in (alike, others))
-    if not any(name.startswith("AES-") for name in rest):
-        own = ["AES" if name.startswith("AES-") else name for name in own]
-    return listed(own, _MAX_NAMED)
+    # Beside a leak, and for single modes, what is clear is for the table to say.
+    if not (faults := [each for each in by_outcome if each not in _CLEAR]):
+        outcome = min(by_outcome, key=_CLEAR.index)
+        clear = list(map(primitive, by_outcome[outcome]))
+        yield outcome, listed(clear, _MAX_NAMED) * (set(clear) != set(map(primitive, studied)))
+    for outcome in faults:
+        others = set(studied) - set(by_outcome[outcome])
+        for name_of in (primitive, host.family, cipher_title):
+            names = list(map(name_of, by_outcome[outcome]))
+            if set(names).isdisjoint(map(name_of, others)):
+                break
+        yield outcome, listed(names, _MAX_NAMED) * bool(others)
 
 
 def _sentences(names: Names) -> Iterator[str]:

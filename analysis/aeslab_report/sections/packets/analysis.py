@@ -19,7 +19,7 @@ POINT = ["host", "subject", "direction", "size_bytes"]
 
 
 def analyse(study: Dataset) -> dict[str, pd.DataFrame]:
-    if (repeats := message_repeats(study)).empty:
+    if (repeats := message_repeats(study)).empty or set(repeats["direction"]) == {"key-setup"}:
         return {}
     blocks = best_of_blocks(repeats)
     table = geometric_means(blocks, POINT, "ns_per_message", "cycles_per_message")

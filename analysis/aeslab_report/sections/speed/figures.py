@@ -65,6 +65,8 @@ def draw_curve(panel: Axes, label: str, look: Look, rows: pd.DataFrame, x: str, 
     panel.plot(rows[x], rows[y], label=label, linewidth=1, **look.line())
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
     panel.fill_between(rows[x], low, high, color=look.colour, alpha=0.18, linewidth=0)
+    if len(rows) == 1:  # Its band would have no width.
+        panel.vlines(rows[x], low, high, color=look.colour, alpha=0.3, linewidth=8)
 
 
 def label_sizes(panel: Axes, sizes: Sequence[int], limit: int = 7) -> None:

@@ -85,7 +85,8 @@ def answer(study: Dataset) -> Answer:
     rows = like_calls(study, headline_rows(real))
     row = where(rows, direction=rows["direction"].iloc[0]).sort_values("mb_per_s").iloc[-1]
     said = (
-        f"The highest speed is that of {row['subject']}{on_real_hosts(study, [row['host']])}, which"
+        f"Of the code that we timed by message size, the fastest is {row['subject']}"
+        f"{on_real_hosts(study, [row['host']])}, which"
         f" {row['direction']}s messages of {row['size_bytes']:,} bytes at"
         f" {value_text(row, 'mb_per_s')} megabytes a second."
     )
