@@ -84,8 +84,8 @@ def share_of_release(folder: Path) -> float:
 
 
 def default_run(folder: Path) -> Path:
-    if manifests := sorted(EXAMPLE.glob("**/manifest.json")):
-        return manifests[0].parent
+    if (EXAMPLE / "run").is_dir():
+        return EXAMPLE / "run"
     command = [*AESLAB, "run", "--profile", "smoke", "--out", str(folder / "smoke")]
     subprocess.run(command, check=True, capture_output=True)
     return folder / "smoke"
