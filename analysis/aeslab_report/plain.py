@@ -84,11 +84,19 @@ def on_hosts(study: Dataset, names: Iterable[str], timed: bool = False) -> str:
     among = [name for name, host in study.hosts.items() if not (timed and host.emulated)]
     if len(among) < 2 or not hosts:
         return ""
+    every = " on every host" if len(among) == len(study.hosts) else " on every real host"
     if hosts == set(among):
-        return " on every host" if len(among) == len(study.hosts) else " on every real host"
+        return every
     if len(hosts) > 3 and len(others := [name for name in among if name not in hosts]) < 3:
-        return f" on every host but {listed(others)}"
+        return f"{every} but {listed(others)}"
     return f" on {listed((name for name in study.hosts if name in hosts), limit=3)}"
+
+
+def with_hosts(study: Dataset, sentence: str, names: Iterable[str], among: set[str]) -> str:
+    """Ends a sentence with its hosts, unless it holds for all that it could."""
+    hosts = set(names)
+    where = on_hosts(study, hosts) if hosts < among else ""
+    return f"{sentence.rstrip('.')}{f' ({where.strip()})' if where else ''}."
 
 
 def placed(study: Dataset, names: Iterable[str], clause: str, timed: bool = False) -> str:

@@ -18,6 +18,7 @@ from aeslab_report.stats.intervals import Interval
 from aeslab_report.summary.advice import choices
 from aeslab_report.summary.answers import answers
 from aeslab_report.summary.digest import compose_digest
+from support.leaks import trace_tables
 from support.packets import packets_run
 from support.reports import stored_study, study_with
 
@@ -91,6 +92,13 @@ def test_many_hosts_keep_their_gains_and_doubts_in_the_digest(tmp_path):
         " OpenSSL. Avoid AES-CCM, AES-GCM and AES-XTS in wolfssl 1 (probably table code, which"
         " leaks). Leaks were not tested."
     )
+
+
+def test_the_digest_says_which_job_was_tested_for_leaks(tmp_path):
+    times, tables = {NETTLE: 100, "aes-256-xts@nettle": 100}, trace_tables({NETTLE: {}})
+    study = load(*(packets_run(tmp_path / n, times, tables=tables, label=n) for n in "abcd"))
+    said = compose_digest(study, answers(study), []).lines[0].sentence
+    assert "For packets and bulk: The trace found no leak. For disk: Leaks were not tested." in said
 
 
 def test_a_neighbour_that_slows_some_rounds_changes_no_time_but_the_mean(tmp_path):

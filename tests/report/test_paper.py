@@ -1,5 +1,6 @@
 """The paper's shape, and that each sentence follows from what the runs hold."""
 
+import hashlib
 import html
 import json
 import re
@@ -56,7 +57,9 @@ def test_the_conclusion_comes_by_page_12_and_the_tables_fit(runs, tmp_path, requ
 @pytest.mark.slow
 def test_the_examples_pdf_is_what_this_code_makes():
     made = make_report(load(*EXAMPLE)).files["report.pdf"]
-    assert pdf_pages(made) == pdf_pages((ROOT / "reports/example/report.pdf").read_bytes())
+    stored = (ROOT / "reports/example/report.pdf").read_bytes()
+    assert pdf_pages(made) == pdf_pages(stored)
+    assert hashlib.sha256(made).hexdigest() == hashlib.sha256(stored).hexdigest()
 
 
 @pytest.mark.usefixtures("text_only")
@@ -137,6 +140,17 @@ class TestText:
         first = paper_of(desk, packets_run(tmp_path / "pi", times, label="pi"))["Page one"]
         assert "no leak in nettle (on desk)." in first
         assert "On pi, the advice is provisional" in first
+
+    def test_a_timing_is_never_said_of_an_emulated_host(self, tmp_path):
+        speeds = {OPENSSL: [800] * 3, OPENSSL_TABLE: [100] * 3}
+        runs = (speed_run(tmp_path / n, speeds, label=n, emulated=n == "e") for n in "abcde")
+        chapter = paper_of(*runs, STORED_RUN)["What AES instructions buy"]
+        assert "On every real host but sample, the processor" in chapter
+
+    def test_hosts_that_differ_in_reach_are_named(self):
+        chapter = paper_of(EXAMPLE[0], STORED_RUN)["Does it look random?"]
+        assert "no higher count that was tried (on epyc-zen5)." in chapter
+        assert "the counts between were not tried (on sample)." in chapter
 
     def test_a_ratio_within_the_noise_is_not_stated_as_a_fact(self, tmp_path):
         times = {GCM["openssl"]: [100, 130, 80, 120, 90], GCM["nettle"]: [120, 80, 110, 85, 100]}

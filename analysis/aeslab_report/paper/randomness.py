@@ -8,7 +8,7 @@ from aeslab_report.facts import ROUND_TRIP
 from aeslab_report.grouping import group_pairs
 from aeslab_report.paper.scope import is_bit_source
 from aeslab_report.phrasing import capitalised, joined, listed
-from aeslab_report.plain import cipher_title, on_hosts
+from aeslab_report.plain import cipher_title, on_hosts, with_hosts
 from aeslab_report.study import Study
 from aeslab_report.summary.gaps import without_paths
 
@@ -82,8 +82,7 @@ def _evidence(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
     worst_first = sorted(findings, key=lambda each: each.status != "bad")
     told = group_pairs((f.sentence, f.host) for f in worst_first if f.status in ("bad", "doubtful"))
     for sentence, hosts in list(told.items())[:_MAX_EVIDENCE]:
-        where = on_hosts(study, hosts) if len({f.host for f in findings}) > len({*hosts}) else ""
-        yield f"{sentence.rstrip('.')}{f' ({where.strip()})' if where else ''}."
+        yield with_hosts(study, sentence, hosts, {f.host for f in findings})
 
 
 def _table(study: Study, findings: Sequence[Finding]) -> Iterator[Table]:

@@ -153,9 +153,10 @@ def _draw_panel(study: Dataset, panel: Axes, rows: pd.DataFrame) -> None:
     ylabel = "Estimated J/GB above idle" if estimated else "J/GB above idle"
     panel.set(xscale="log", yscale="log", xlabel="Speed (MB/s)", ylabel=ylabel)
     panel.margins(0.15)
-    for axis in (panel.xaxis, panel.yaxis):
+    # Labels that stand side by side need more room.
+    for axis, widest in ((panel.xaxis, 20), (panel.yaxis, 100)):
         low, high = axis.get_view_interval()
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < widest * low else (1,)))
 
 
 def findings(study: Dataset) -> Iterator[Finding]:

@@ -86,7 +86,10 @@ def advice_in_brief(study: Study, host: Host) -> str:
     ]
     if faulty := _unfit([each for each in rows if each.cause in _FAULTS]):
         sentences.append(f"Avoid {faulty}")
-    sentences += dict.fromkeys(each.standing.leakage_sentence for each in chosen)
+    jobs = group_pairs((each.standing.leakage_sentence, each.job) for each in chosen)
+    sentences += (
+        f"For {listed(own)}: {said}" if len(jobs) > 1 else said for said, own in jobs.items()
+    )
     return " ".join([*sentences, *dict.fromkeys(doubts_about(rows))]) if chosen else ""
 
 

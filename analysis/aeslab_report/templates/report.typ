@@ -70,6 +70,8 @@
     if item.exhibits != () [The evidence is in #links(item.exhibits). ]
     if item.details != none [Methods and full results are in #links((item.details,)).]
   })
+} else if item.text.ends-with(":") {
+  block(sticky: true, par(breakable(item.text)))
 } else {
   par(breakable(item.text))
 }

@@ -10,6 +10,7 @@ from aeslab_report.dataset import Dataset, records, where
 from aeslab_report.facts import Exclusion, Tested
 from aeslab_report.grouping import group_pairs
 from aeslab_report.phrasing import UNKNOWN, counted, joined, listed
+from aeslab_report.plain import with_hosts
 from aeslab_report.sections import strict
 from aeslab_report.sections.base import RANDOM, Section
 from aeslab_report.sections.margin import figures, references
@@ -172,9 +173,12 @@ def findings(study: Dataset) -> Iterator[Finding]:
 
 
 def answer(study: Dataset) -> Answer:
-    reaches = [sweep.sentence(with_known=False) for sweep in sweeps_of(study)]
+    sweeps = sweeps_of(study)
+    hosts = group_pairs((sweep.sentence(with_known=False), sweep.host) for sweep in sweeps)
+    swept = {sweep.host for sweep in sweeps}
+    reaches = [with_hosts(study, said, own, swept) for said, own in hosts.items()]
     limit = "Attacks designed for one cipher break more rounds than such general tests can see."
-    return Answer([joined([*list(dict.fromkeys(reaches))[:_MAX_REACHES], limit])])
+    return Answer([joined([*reaches[:_MAX_REACHES], limit])])
 
 
 SECTION = Section(

@@ -12,6 +12,7 @@ from aeslab_runs.nist import ALPHA, BIN_STARTS, ROWS, Row, columns_of
 
 _LOWEST_ROWS = 8
 _EDGES = np.array([*BIN_STARTS, 1.0])
+_DECADES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1)  # NumPy's powers vary with the CPU.
 _COARSE_EDGES = np.arange(21) / 20
 _ZOOM_EDGES = np.arange(11) / 100
 _FIRST_OF_GROUP = ("Frequency", "NonOverlappingTemplate", "RandomExcursions")
@@ -28,7 +29,7 @@ def draw_p_values(study: Dataset, host: str, subjects: list[str], canvas: Canvas
             density = np.diff(np.interp(edges, _EDGES, below)) / np.diff(edges)
             axes.stairs(density, edges, baseline=None, color=look.colour, ls=look.dashes, lw=1.1)
         seen = (below > 0) & (_EDGES > 0)
-        marked = np.flatnonzero(np.isin(_EDGES[seen], 10.0 ** np.arange(-6, 1))).tolist()
+        marked = np.flatnonzero(np.isin(_EDGES[seen], _DECADES)).tolist()
         quantiles.plot(below[seen], _EDGES[seen], **look.line(), markevery=marked, label=subject)
     for axes, title in ((whole, "All p-values"), (zoom, "The lowest tenth")):
         axes.axhline(1, color=GREY, lw=0.6, zorder=1)
