@@ -62,11 +62,12 @@ def plain_name(host: Host, subject: str) -> str:
 
 def tested(study: Dataset) -> list[tuple[Host, str]]:
     """The implementations that have results, with their hosts."""
-    return [
-        (study.hosts[host], subject)
+    pairs = dict.fromkeys(
+        pair
         for table in map(study.rows, _TABLES_OF_SUBJECTS)
-        for host, subject in zip(table.get("host", ()), table.get("subject", ()), strict=True)
-    ]
+        for pair in zip(table.get("host", ()), table.get("subject", ()), strict=True)
+    )
+    return [(study.hosts[host], subject) for host, subject in pairs]
 
 
 def if_unclear(ratios: Iterable[Interval]) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from aeslab_report.content import Answer, Finding, Table
 from aeslab_report.facts import ROUND_TRIP
 from aeslab_report.grouping import group_pairs
-from aeslab_report.paper.scope import is_bit_source
+from aeslab_report.paper.scope import has_bit_source, is_bit_source
 from aeslab_report.phrasing import capitalised, joined, listed
 from aeslab_report.plain import cipher_title, on_hosts, with_hosts
 from aeslab_report.study import Study
@@ -30,8 +30,7 @@ _MAX_EVIDENCE = 5
 def answer(study: Study) -> Answer:
     findings = [each for each in study.findings if each.topic in _TOPICS]
     title = partial(_title, study)
-    has_source = any(is_bit_source(study, t.subject) for f in findings for t in f.tested)
-    data, made = ("data", "from") if has_source else ("encrypted data", "encrypted with")
+    data, made = ("data", "from") if has_bit_source(study) else ("encrypted data", "encrypted with")
     verdicts = group_pairs((title(t.subject), t.verdict) for f in findings for t in f.tested)
     failed = [title(each.subject) for f in findings for each in f.rules_out]
     failed += [name for name, own in verdicts.items() if "fail" in own]

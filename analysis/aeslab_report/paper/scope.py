@@ -31,7 +31,7 @@ def _standard(study: Study) -> str:
     return "AES" if any(name.startswith("AES") for name in names) else listed(names)
 
 
-def _has_bit_source(study: Study) -> bool:
+def has_bit_source(study: Study) -> bool:
     return any(is_bit_source(study, t.subject) for each in study.findings for t in each.tested)
 
 
@@ -39,13 +39,13 @@ def title(study: Study) -> str:
     standard, designs = _standard(study), new_ciphers(study)
     if designs and standard != "AES":
         return DEFAULT_TITLE.replace("AES", "New ciphers" if designs[1:] else "A new cipher")
-    if not standard and _has_bit_source(study):
+    if not standard and has_bit_source(study):
         return "A test of randomness"
     return DEFAULT_TITLE.replace("AES", standard or "AES")
 
 
 def sentence(study: Study) -> str:
-    things = ["a source of random bits"] * _has_bit_source(study)
+    things = ["a source of random bits"] * has_bit_source(study)
     if designs := new_ciphers(study):
         things.append(f"{len(designs)} new ciphers" if designs[1:] else "a new cipher")
     if standard := _standard(study):
