@@ -125,17 +125,18 @@ def test_a_home_that_cannot_take_the_probe_is_passed_over_or_named(board, tmp_pa
         "--set=identity.bytes=1000",
         "--host=board",
     )
-    on_board(board, f"mkdir -p /root/.aeslab; mount -t tmpfs -o {options} none /root/.aeslab")
+    folder = on_board(board, "echo ~/.aeslab").strip()
+    on_board(board, f"mkdir -p {folder}; mount -t tmpfs -o {options} none {folder}")
     try:
-        chosen = board | {"AESLAB_HOST_FOLDER": "/root/.aeslab/mine"}
+        chosen = board | {"AESLAB_HOST_FOLDER": f"{folder}/mine"}
         done = aeslab(*words, "--out", tmp_path / "a", env=chosen, status=1)
         (line,) = (each for each in done.stderr.splitlines() if "failed" in each)
         assert {"noexec": "noexec)", "size=64k": "No space", "ro": "Read-only"}[options] in line
         aeslab(*words, "--out", tmp_path / "b", env=board)
         assert read_run(tmp_path / "b/01-board").unfinished() == []
-        assert on_board(board, "ls /root/.aeslab; ls /var/tmp") == "aeslab-0\n"
+        assert on_board(board, f"ls {folder}; ls /var/tmp") == "aeslab-0\n"
     finally:
-        on_board(board, "umount /root/.aeslab; rm -rf /var/tmp")
+        on_board(board, f"umount {folder}; rm -rf /var/tmp")
 
 
 def test_the_glibc_probe_needs_nothing_newer_than_a_jetson_nano_has(tmp_path):
